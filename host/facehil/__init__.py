@@ -1,0 +1,1 @@
+"""Hardware-in-the-loop tests for Cortex-M firmware, without a board."""

@@ -1,0 +1,27 @@
+"""The `facehil` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import sys
+
+import typer
+
+from facehil.errors import FacehilError
+
+app = typer.Typer(
+    help="Test a Cortex-M recogniser's accuracy, cycles and size without a board.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in (
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (FacehilError, OSError) as error:
+        print(f"facehil: {error}", file=sys.stderr)
+        sys.exit(2)

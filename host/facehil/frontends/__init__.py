@@ -1,0 +1,1 @@
+"""Front ends find the faces in a picture."""

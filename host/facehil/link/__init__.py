@@ -1,0 +1,1 @@
+"""Messages between host and firmware, and the conversation that carries them."""

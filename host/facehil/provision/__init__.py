@@ -1,0 +1,1 @@
+"""Tools and data that are fetched into the cache on first use."""

@@ -1,0 +1,33 @@
+"""The table of recognisers. They are imported on demand, so that the command line starts quickly."""
+
+from __future__ import annotations
+
+import pkgutil
+import runpy
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facehil.errors import FacehilError
+
+if TYPE_CHECKING:
+    from facehil.recognisers.base import Recogniser
+
+BUILT_IN = {
+    "paper": "facehil.recognisers.paper:Paper",
+    "wisard": "facehil.recognisers.wisard:Wisard",
+}
+
+
+def load_recogniser(name: str) -> Recogniser:
+    """A built-in recogniser, or the user's own as `FILE.py:CLASS`."""
+    if name in BUILT_IN:
+        return pkgutil.resolve_name(BUILT_IN[name])()
+    file, _, class_name = name.rpartition(":")
+    if not file.endswith(".py"):
+        raise FacehilError(f"No recogniser is called {name!r}. Use {', '.join(BUILT_IN)} or FILE.py:CLASS.")
+    if not Path(file).is_file():
+        raise FacehilError(f"The recogniser's file {file} does not exist.")
+    defined = runpy.run_path(file)
+    if class_name not in defined:
+        raise FacehilError(f"{file} defines no class {class_name}.")
+    return defined[class_name]()

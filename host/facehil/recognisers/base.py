@@ -1,0 +1,54 @@
+"""What a recogniser supplies: an encoding, a gallery, a C kernel and that kernel's NumPy twin."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facehil.frontends.face import Face
+from facehil.link.messages import Frame
+from facehil.recognisers.gallery import Gallery
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What the C kernel leaves behind for each frame of a batch."""
+
+    by_pattern: NDArray[np.int32]  # frames × patterns; higher is better, UNSCORED where not looked at
+    confidence: NDArray[np.int32] | None = None  # by default, the winner's score
+    detail: NDArray[np.uint8] | None = None  # by default, zero
+
+
+Scorer = Callable[[Sequence[Frame]], Scores]
+
+
+class Recogniser(ABC):
+    name: str
+    detector: str = "haar"  # the front end that it uses unless the user names another
+    groups_are_poses: bool = False  # whether the one-pose variant makes sense
+    full_score: int  # the score of a perfect match, so that reports can show shares
+    # C and assembly files. Relative ones are under firmware/recognisers, which is on the include path.
+    sources: Sequence[str | Path]
+
+    @abstractmethod
+    def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        """Learn `faces`, where `names[i]` is the person in `faces[i]`."""
+
+    @abstractmethod
+    def encode(self, face: Face, gallery: Gallery) -> Frame:
+        """The frame that asks the device who this is."""
+
+    @abstractmethod
+    def tables(self, gallery: Gallery) -> Mapping[str, np.ndarray | int]:
+        """What the kernel finds in the generated gallery.h.
+
+        An integer `x` becomes `GALLERY_X`, and an integer array the flat, 16-byte aligned `gallery_x` in
+        flash. The arrays together are what reports call pattern bytes.
+        """
+
+    @abstractmethod
+    def scorer(self, gallery: Gallery) -> Scorer:
+        """The kernel's twin as it is after reset. It may keep state from frame to frame, as the kernel may."""

@@ -1,0 +1,66 @@
+"""What every target offers: it runs an image and moves bytes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from facehil.errors import NotMeasurableError
+
+
+@dataclass(frozen=True, repr=False)
+class Exchange:
+    """Bytes to send, and the reply to wait for: one that ends with `until`, or `count` bytes, or none."""
+
+    send: bytes = b""
+    until: bytes = b""
+    count: int = 0
+    timeout_s: float = 2.0  # from the last byte sent; virtual time wherever the target has it
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    received: bytes
+    complete: bool  # False: the deadline passed first
+    # These run from the last byte sent to the first byte received, on targets that can tell.
+    instructions: int | None = None
+    started_at_instruction: int | None = None
+
+
+class Target(ABC):
+    name: str
+    board: str = "nucleo_f401re"  # the board file that our own firmware needs here
+
+    @abstractmethod
+    def boot(self, image: Path) -> None:
+        """Start `image` from power-on, in place of whatever ran before."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Pull the reset line. Flash keeps its content."""
+
+    @abstractmethod
+    def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
+        """Carry out the exchanges in order, and stop after the first that is not complete.
+
+        Bytes that arrive after a reply's end wait for the next exchange. With `paced` off, a target may
+        deliver bytes faster than the baud rate, and its instruction counts then include their parsing.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release everything. Calling it twice does no harm."""
+
+    def read_memory(self, address: int, size_bytes: int) -> bytes:
+        raise NotMeasurableError(f"The {self.name} target cannot read memory.")
+
+    def registers(self) -> dict[str, int]:
+        """The core's r0 to r12, sp, lr, pc, xpsr, msp and psp."""
+        raise NotMeasurableError(f"The {self.name} target cannot read registers.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The research sets (orl, yaleb, cmu, scenes, face3d), which are not part of the repository."""
+    folder = os.environ.get("FACEHIL_DATA")
+    if not folder:
+        pytest.skip("FACEHIL_DATA does not name the folder of research face sets")
+    return Path(folder)
