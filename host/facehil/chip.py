@@ -1,0 +1,62 @@
+"""Facts about a chip, read from sim/chips/."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.paths import SIM_DIR
+
+CHIPS_DIR = SIM_DIR / "chips"
+
+
+@dataclass(frozen=True)
+class Region:
+    origin: int
+    size_bytes: int
+
+    def __contains__(self, address: int) -> bool:
+        return self.origin <= address < self.origin + self.size_bytes
+
+
+@dataclass(frozen=True)
+class FlashInterface:
+    """ST's flash accelerator."""
+
+    control_register: int  # the address of FLASH_ACR
+    wait_states: int  # the fewest that the chip's full clock allows
+    line_bytes: int
+    instruction_cache_lines: int
+    data_cache_lines: int
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    clock_hz: int
+    flash: Region
+    sram: Region
+    flash_interface: FlashInterface
+
+
+def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
+    """A chip that comes with facehil, by name, or a file of the same form."""
+    bundled = {path.stem: path for path in CHIPS_DIR.glob("*.toml")}
+    path = bundled.get(str(name_or_path).lower(), Path(name_or_path))
+    if not path.is_file():
+        raise FacehilError(
+            f"There is no chip '{name_or_path}'. Name one of {', '.join(sorted(bundled))}, or a TOML file."
+        )
+    try:
+        facts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Chip(
+            name=facts["name"],
+            clock_hz=facts["clock_hz"],
+            flash=Region(**facts["flash"]),
+            sram=Region(**facts["sram"]),
+            flash_interface=FlashInterface(**facts["flash_interface"]),
+        )
+    except KeyError as error:
+        raise FacehilError(f"{path} lacks {error}. {bundled['stm32f401re']} shows the form.") from error
+    except (TypeError, ValueError) as error:
+        raise FacehilError(f"{path} does not describe a chip: {error}") from error
