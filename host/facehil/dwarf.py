@@ -1,0 +1,104 @@
+"""Source files and lines from DWARF. pyelftools is slow, so only the units asked about are read."""
+
+import posixpath
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from elftools.dwarf.descriptions import describe_form_class
+from elftools.dwarf.ranges import BaseAddressEntry
+from elftools.elf.elffile import ELFFile
+
+
+class SourceLine(NamedTuple):
+    file: str
+    number: int
+
+
+class DebugInfo:
+    """Every answer is None for an address that the debug information does not cover."""
+
+    def __init__(self, file: ELFFile) -> None:
+        self._file = file
+        self._line_tables: dict[int, tuple[list[int], list[SourceLine | None]]] = {}
+
+    def line_at(self, address: int) -> SourceLine | None:
+        unit = self._unit_of_code(address)
+        if unit is None:
+            return None
+        if unit.cu_offset not in self._line_tables:
+            self._line_tables[unit.cu_offset] = self._read_lines(unit)
+        addresses, lines = self._line_tables[unit.cu_offset]
+        index = bisect_right(addresses, address) - 1
+        return lines[index] if index >= 0 else None
+
+    @cached_property
+    def _dwarf(self) -> Any:
+        return self._file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+
+    @cached_property
+    def _units(self) -> list[Any]:
+        return list(self._dwarf.iter_CUs()) if self._dwarf.has_debug_info else []
+
+    @cached_property
+    def _code_ranges(self) -> list[tuple[int, int, Any]]:
+        ranges = [(*span, unit) for unit in self._units for span in self._spans(unit.get_top_DIE())]
+        return sorted(ranges, key=lambda entry: entry[:2])
+
+    def _unit_of_code(self, address: int) -> Any:
+        index = bisect_right(self._code_ranges, address, key=lambda entry: entry[0]) - 1
+        return self._code_ranges[index][2] if index >= 0 and address < self._code_ranges[index][1] else None
+
+    def _spans(self, entry: Any) -> Iterator[tuple[int, int]]:
+        """The entry's code. Linkers move discarded code to address 0, where a Cortex-M has its vectors."""
+        attributes = entry.attributes
+        if "DW_AT_ranges" in attributes:
+            unit_start = entry.cu.get_top_DIE().attributes.get("DW_AT_low_pc")
+            base = unit_start.value if unit_start else 0
+            lists = self._dwarf.range_lists()
+            for item in lists.get_range_list_at_offset(attributes["DW_AT_ranges"].value, entry.cu):
+                if isinstance(item, BaseAddressEntry):
+                    base = item.base_address
+                elif start := item.begin_offset + (0 if item.is_absolute else base):
+                    yield start, start + item.end_offset - item.begin_offset
+        elif "DW_AT_high_pc" in attributes and (start := attributes["DW_AT_low_pc"].value):
+            end = attributes["DW_AT_high_pc"]
+            yield start, end.value + (start if describe_form_class(end.form) == "constant" else 0)
+
+    def _read_lines(self, unit: Any) -> tuple[list[int], list[SourceLine | None]]:
+        program = self._dwarf.line_program_for_CU(unit)
+        if program is None:
+            return [], []
+        files = _file_names(unit, program)
+        rows: dict[int, SourceLine | None] = {}
+        sequence: dict[int, SourceLine | None] = {}
+        for state in (entry.state for entry in program.get_entries() if entry.state):
+            if not state.end_sequence:
+                sequence[state.address] = SourceLine(files[state.file], state.line) if state.line else None
+                continue
+            if 0 not in sequence:
+                sequence.pop(state.address, None)
+                rows |= sequence
+                rows.setdefault(state.address, None)
+            sequence = {}
+        addresses = sorted(rows)
+        return addresses, [rows[address] for address in addresses]
+
+
+def _text(entry: Any, attribute: str) -> str:
+    return entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else ""
+
+
+def _file_names(unit: Any, program: Any) -> list[str]:
+    # Before DWARF 5, directories and files were numbered from 1.
+    unnumbered = [b""] if program["version"] < 5 else []
+    folders = [*unnumbered, *program["include_directory"]]
+    paths = unnumbered + [
+        posixpath.join(folders[file.dir_index], file.name) for file in program["file_entry"]
+    ]
+    return [_absolute(unit, path.decode(errors="replace")) for path in paths]
+
+
+def _absolute(unit: Any, path: str) -> str:
+    return posixpath.normpath(posixpath.join(_text(unit.get_top_DIE(), "DW_AT_comp_dir"), path))

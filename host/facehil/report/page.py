@@ -1,0 +1,37 @@
+"""Renders a template of `templates/` into one self-contained page."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from facehil.files import write_atomically
+
+_MISSING = "–"
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    return _MISSING if value is None else f"{value:,.{decimals}f}"
+
+
+def percent(fraction: float | None, decimals: int = 1) -> str:
+    return _MISSING if fraction is None else f"{fraction:.{decimals}%}"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, percent=percent)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def write_page(path: Path, template_name: str, /, **context: object) -> None:
+    page = _environment().get_template(template_name).render(context)
+    write_atomically(path, page.encode(errors="replace"))
