@@ -1,14 +1,21 @@
 """Source files and lines from DWARF. pyelftools is slow, so only the units asked about are read."""
 
 import posixpath
+import re
+import struct
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from elftools.dwarf.descriptions import describe_form_class
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
+
+# An expression of five bytes: DW_OP_addr and an address.
+_STATIC_LOCATION = re.compile(rb"\x05\x03(?=(....))", re.DOTALL)
 
 
 class SourceLine(NamedTuple):
@@ -17,21 +24,47 @@ class SourceLine(NamedTuple):
 
 
 class DebugInfo:
-    """Every answer is None for an address that the debug information does not cover."""
+    """Every answer is None where the debug information is absent or unreadable; `problem` tells which."""
 
     def __init__(self, file: ELFFile) -> None:
+        self.problem = ""
         self._file = file
         self._line_tables: dict[int, tuple[list[int], list[SourceLine | None]]] = {}
 
     def line_at(self, address: int) -> SourceLine | None:
-        unit = self._unit_of_code(address)
-        if unit is None:
-            return None
-        if unit.cu_offset not in self._line_tables:
-            self._line_tables[unit.cu_offset] = self._read_lines(unit)
-        addresses, lines = self._line_tables[unit.cu_offset]
-        index = bisect_right(addresses, address) - 1
-        return lines[index] if index >= 0 else None
+        with self._reading():
+            if unit := self._unit_of_code(address):
+                if unit.cu_offset not in self._line_tables:
+                    self._line_tables[unit.cu_offset] = self._read_lines(unit)
+                addresses, lines = self._line_tables[unit.cu_offset]
+                index = bisect_right(addresses, address) - 1
+                return lines[index] if index >= 0 else None
+        return None
+
+    def file_at(self, address: int) -> str | None:
+        """The source file that was compiled into the code here, or into the variable that starts here."""
+        with self._reading():
+            if unit := self._unit_of_code(address) or self._units_by_variable.get(address):
+                name = _text(unit.get_top_DIE(), "DW_AT_name")
+                if name != "<artificial>":  # gcc's link-time optimiser merges all files into this one
+                    return _absolute(unit, name)
+                return line.file if (line := self.line_at(address)) else None
+        return None
+
+    def mentions(self, name: str) -> bool:
+        strings = self._file.get_section_by_name(".debug_str")
+        with self._reading():
+            return strings is not None and b"\0" + name.encode() + b"\0" in b"\0" + strings.data()
+        return False
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Sizes and cycles do not depend on DWARF, so a part that cannot be read only costs its names."""
+        try:
+            yield
+        except Exception as error:  # pyelftools raises anything from AssertionError to KeyError
+            self.problem = f"The debug information cannot be read ({type(error).__name__}: {error})."
+            self._units, self._code_ranges, self._units_by_variable = [], [], {}
 
     @cached_property
     def _dwarf(self) -> Any:
@@ -45,6 +78,20 @@ class DebugInfo:
     def _code_ranges(self) -> list[tuple[int, int, Any]]:
         ranges = [(*span, unit) for unit in self._units for span in self._spans(unit.get_top_DIE())]
         return sorted(ranges, key=lambda entry: entry[:2])
+
+    @cached_property
+    def _units_by_variable(self) -> dict[int, Any]:
+        """Finds the variables' locations by their bytes, a hundred times sooner than by parsing entries."""
+        units = {}
+        for unit in self._units:
+            entries = _read(self._dwarf.debug_info_sec, unit.cu_offset, unit.size)
+            addresses = [int.from_bytes(found, "little") for found in _STATIC_LOCATION.findall(entries)]
+            if table := unit.get_top_DIE().attributes.get("DW_AT_addr_base"):  # clang's DWARF 5
+                length, _ = struct.unpack("<II", _read(self._dwarf.debug_addr_sec, table.value - 8, 8))
+                listed = _read(self._dwarf.debug_addr_sec, table.value, length - 4)
+                addresses += [address for (address,) in struct.iter_unpack("<I", listed)]
+            units.update(dict.fromkeys(filter(None, addresses), unit))
+        return units
 
     def _unit_of_code(self, address: int) -> Any:
         index = bisect_right(self._code_ranges, address, key=lambda entry: entry[0]) - 1
@@ -75,7 +122,10 @@ class DebugInfo:
         sequence: dict[int, SourceLine | None] = {}
         for state in (entry.state for entry in program.get_entries() if entry.state):
             if not state.end_sequence:
-                sequence[state.address] = SourceLine(files[state.file], state.line) if state.line else None
+                if state.line or not sequence:  # code with line 0 goes to the line before, as in a debugger
+                    sequence[state.address] = (
+                        SourceLine(files[state.file], state.line) if state.line else None
+                    )
                 continue
             if 0 not in sequence:
                 sequence.pop(state.address, None)
@@ -84,6 +134,23 @@ class DebugInfo:
             sequence = {}
         addresses = sorted(rows)
         return addresses, [rows[address] for address in addresses]
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """Each path's file name, with as many of its folders as it takes to tell it from the others."""
+    names: dict[str, str] = {}
+    left, depth = set(paths), 1
+    while left:
+        tails = {path: "/".join(path.split("/")[-depth:]) for path in left}
+        uses = Counter(tails.values())
+        names |= {path: tail for path, tail in tails.items() if uses[tail] == 1}
+        left, depth = left - names.keys(), depth + 1
+    return names
+
+
+def _read(section: Any, offset: int, size_bytes: int) -> bytes:
+    section.stream.seek(offset)
+    return section.stream.read(size_bytes)
 
 
 def _text(entry: Any, attribute: str) -> str:

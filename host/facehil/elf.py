@@ -32,6 +32,18 @@ class Symbol(NamedTuple):
     local: bool
     file: str  # the symbol table names one only for local symbols
 
+    @property
+    def label(self) -> str:
+        """The name as it was written: C++ names are demangled."""
+        if not self.name.startswith("_Z"):
+            return self.name
+        import cxxfilt
+
+        try:
+            return cxxfilt.demangle(self.name)
+        except cxxfilt.Error:
+            return self.name
+
 
 @dataclass(frozen=True)
 class Section:
@@ -42,6 +54,7 @@ class Section:
     address: int
     load_address: int
     size_bytes: int
+    alignment_bytes: int
     stored: bool  # the image holds its bytes, unlike .bss
     writable: bool
     executable: bool
@@ -127,7 +140,7 @@ class Elf:
             return f"{address:#010x}"
         line = self.debug.line_at(address & ~1)
         place = f" ({Path(line.file).name}:{line.number})" if line else ""
-        return f"{function.name}+{(address & ~1) - function.address:#x}{place}"
+        return f"{function.label}+{(address & ~1) - function.address:#x}{place}"
 
     def read(self, address: int, size_bytes: int) -> bytes:
         """The image's bytes at a run-time address; fewer, or none, where it stores none."""
@@ -178,6 +191,7 @@ class Elf:
                     header.sh_addr,
                     next(load_addresses, header.sh_addr),
                     header.sh_size,
+                    header.sh_addralign,
                     stored,
                     writable=bool(flags & SH_FLAGS.SHF_WRITE),
                     executable=bool(flags & SH_FLAGS.SHF_EXECINSTR),

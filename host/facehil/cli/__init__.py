@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from facehil.cli.footprint import footprint
 from facehil.errors import FacehilError
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
 )
 
 for command in (
+    footprint,
 ):
     app.command()(command)
 
