@@ -1,0 +1,1 @@
+"""Enrolling, identifying and evaluating: what the commands, the keywords and Python users call."""

@@ -1,0 +1,1 @@
+"""Users' files: pictures, videos, text patterns and folders of them."""

@@ -1,0 +1,81 @@
+"""Listing a FOLDER: one folder a person, in natural order, without the litter."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from facehil.errors import FacehilError
+from facehil.faces.kinds import kind_of
+
+_LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r", "$recycle.bin"}
+_LITTER_ENDINGS = (".aae", ".xmp", ":zone.identifier")
+
+
+class Entry(NamedTuple):
+    path: Path
+    person: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[Entry, ...]
+    ignored: tuple[Path, ...]  # neither input nor known litter, so the user should hear of them
+
+
+def natural_key(path: Path | str) -> list[tuple[list[str | int], str]]:
+    """Sorts 2.jpg before 10.jpg, whatever the letter case, and a.jpg before `a (1).jpg`."""
+    stem, ending = os.path.splitext(path)  # noqa: PTH122
+    return [
+        ([int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", part.casefold()))], part)
+        for part in (*Path(composed(stem)).parts, ending)
+    ]
+
+
+def composed(name: str) -> str:
+    """One spelling of a file's name: macOS stores accents apart, and old disks hold stray bytes."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+
+
+def list_folder(folder: Path) -> Listing:
+    """Each person's files, at any depth. In a folder with no people's folders, each file is a person."""
+    inputs, ignored = list_inputs(folder)
+    entries = [
+        Entry(path, composed(path.relative_to(folder).parts[0])) for path in inputs if path.parent != folder
+    ]
+    if entries:
+        ignored += [path for path in inputs if path.parent == folder]
+    else:
+        entries = [Entry(path, composed(path.stem)) for path in inputs]
+    return Listing(tuple(entries), tuple(ignored))
+
+
+def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The input files under `folder` in natural order, and the other files."""
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise FacehilError(f"{folder} {problem}. Give a folder that holds one folder of photos a person.")
+    inputs: list[Path] = []
+    others: list[Path] = []
+    for path in _walk(folder, frozenset()):
+        (inputs if kind_of(path) else others).append(path)
+    if not inputs:
+        raise FacehilError(f"{folder} holds no photos. Give it one folder of photos a person.")
+    return inputs, others
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link that leads back up
+        return
+    for path in sorted(folder.iterdir(), key=lambda path: natural_key(path.name)):
+        name = path.name.casefold()
+        if name.startswith(".") or name in _LITTER_NAMES or name.endswith(_LITTER_ENDINGS):
+            continue
+        if path.is_dir():
+            yield from _walk(path, above | {real})
+        else:
+            yield path

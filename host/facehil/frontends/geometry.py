@@ -1,0 +1,41 @@
+"""How far a head is turned, and how far away it is."""
+
+import math
+
+from facehil.frontends.blazeface import landmarks_in
+from facehil.frontends.face import Face
+from facehil.link.messages import GROUP_NAMES
+
+FRONT_LIMIT_DEGREES = 15.0
+FIELD_OF_VIEW_DEGREES = 65.0  # across the longer side; usual for webcams and phones
+_FACE_WIDTH_CM = 15.0
+_NOSE_DEPTH = 0.75  # how far the nose tip stands before the ears, as a share of the width between them
+
+
+def head_turn_degrees(face: Face) -> float:
+    """A rough angle, negative when the nose points to the picture's left, and 0 when nothing tells."""
+    if face.turn_degrees is not None:
+        return face.turn_degrees
+    landmarks = face.landmarks
+    if landmarks is None and face.bits is None:
+        landmarks = landmarks_in(face.grey, face.box)
+    if landmarks is None:
+        return 0.0
+    nose, left_ear, right_ear = (complex(*landmarks[i]) for i in (2, 4, 5))
+    offset = ((nose - (left_ear + right_ear) / 2) / (right_ear - left_ear)).real
+    return round(math.degrees(math.atan(offset / _NOSE_DEPTH)), 1)
+
+
+def pose_group(face: Face) -> int:
+    """The face's place in GROUP_NAMES. Left and right are the picture's."""
+    turn = head_turn_degrees(face)
+    return GROUP_NAMES.index("front" if abs(turn) <= FRONT_LIMIT_DEGREES else "left" if turn < 0 else "right")
+
+
+def distance_cm(face: Face, field_of_view_degrees: float = FIELD_OF_VIEW_DEGREES) -> float | None:
+    """The paper's estimate from the box's size, for an adult's face in an uncropped picture."""
+    if face.origin is None:
+        return None
+    box, columns, rows = face.origin
+    focal_pixels = max(columns, rows) / 2 / math.tan(math.radians(field_of_view_degrees) / 2)
+    return _FACE_WIDTH_CM * focal_pixels / box.width

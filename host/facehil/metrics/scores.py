@@ -1,0 +1,63 @@
+"""Closed-set and verification figures from each probe's best score for each person."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from facehil.link.messages import UNSCORED
+
+STRANGER = -1  # the true person of a probe who is not enrolled
+
+
+def best_by_person(by_pattern: ArrayLike, person_of_pattern: ArrayLike, people: int) -> NDArray[np.int32]:
+    """Probes × patterns becomes probes × people."""
+    owners = np.asarray(person_of_pattern)
+    order = np.argsort(owners, kind="stable")
+    present, starts = np.unique(owners[order], return_index=True)
+    scores = np.asarray(by_pattern, np.int32).reshape(-1, len(owners))
+    best = np.full((len(scores), people), UNSCORED, np.int32)
+    best[:, present] = np.maximum.reduceat(scores[:, order], starts, axis=1)
+    return best
+
+
+def rank1(named: ArrayLike, truth: ArrayLike) -> float:
+    """The share of enrolled people's probes whose best match is right. Name a faceless probe STRANGER."""
+    enrolled = np.asarray(truth) != STRANGER
+    return float(np.mean((np.asarray(named) == truth)[enrolled]))
+
+
+def genuine_and_impostor(by_person: np.ndarray, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    own = np.asarray(truth)[:, None] == np.arange(by_person.shape[1])
+    return by_person[own], by_person[~own]
+
+
+class Curve(NamedTuple):
+    """Error rates when scores from each threshold upwards are accepted; the last accepts nothing."""
+
+    thresholds: np.ndarray
+    far: np.ndarray
+    frr: np.ndarray
+
+    @property
+    def eer(self) -> float:
+        """Where the two rates meet, on the straight line between the nearest thresholds."""
+        return float(np.interp(0, self.frr - self.far, self.frr))
+
+    @property
+    def auc(self) -> float:
+        return float(-np.trapezoid(1 - self.frr, self.far))
+
+
+def error_curve(genuine: ArrayLike, impostor: ArrayLike) -> Curve:
+    genuine, impostor = np.sort(genuine), np.sort(impostor)
+    # Between genuine scores only FAR moves, so these corners give the whole curve.
+    levels = np.unique(genuine).astype(np.float64)
+    thresholds = np.r_[-np.inf, np.column_stack([levels, np.nextafter(levels, np.inf)]).ravel(), np.inf]
+    far = 1 - np.searchsorted(impostor, thresholds) / len(impostor)
+    return Curve(thresholds, np.asarray(far), np.asarray(np.searchsorted(genuine, thresholds) / len(genuine)))
+
+
+def eer(by_person: np.ndarray, truth: ArrayLike) -> float:
+    """The equal error rate, with one threshold on each probe's best score for each person."""
+    return error_curve(*genuine_and_impostor(by_person, truth)).eer
