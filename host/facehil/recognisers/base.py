@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.frontends.face import Face
-from facehil.link.messages import Frame
+from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
 
 
@@ -35,7 +35,10 @@ class Recogniser(ABC):
 
     @abstractmethod
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
-        """Learn `faces`, where `names[i]` is the person in `faces[i]`."""
+        """Learn `faces`, where `names[i]` is the person in `faces[i]`.
+
+        A gallery left with the default threshold gets one calibrated, from calls with some of the people.
+        """
 
     @abstractmethod
     def encode(self, face: Face, gallery: Gallery) -> Frame:
@@ -52,3 +55,7 @@ class Recogniser(ABC):
     @abstractmethod
     def scorer(self, gallery: Gallery) -> Scorer:
         """The kernel's twin as it is after reset. It may keep state from frame to frame, as the kernel may."""
+
+    def last_resort(self, gallery: Gallery, faces: Sequence[Face], verdicts: list[Verdict]) -> list[Verdict]:
+        """The device's verdicts, after the host has had its say on those that the device left open."""
+        return verdicts
