@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 BUILT_IN = {
     "paper": "facehil.recognisers.paper:Paper",
     "wisard": "facehil.recognisers.wisard:Wisard",
+    "lbp": "facehil.recognisers.lbp:Lbp",
+    "cbir": "facehil.recognisers.cbir:Cbir",
+    "lbph": "facehil.recognisers.lbph:Lbph",
+    "eigen": "facehil.recognisers.eigen_fisher:Eigen",
+    "fisher": "facehil.recognisers.eigen_fisher:Fisher",
 }
 
 

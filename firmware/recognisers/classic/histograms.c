@@ -1,0 +1,216 @@
+#include "histograms.h"
+
+#include "arithmetic.h"
+
+#define CELL_SIDE ((LBP_SIDE - 2) / LBP_GRID)
+#define CELL_BYTES (LBP_BINS / 2)
+#define CELL_WORDS (CELL_BYTES / 4)
+#define ROW_BYTES (LBP_CELLS * CELL_BYTES)
+
+/* Clockwise from the upper left, lowest bit first. */
+static const int8_t neighbours[8] = {
+	-LBP_SIDE - 1, -LBP_SIDE, -LBP_SIDE + 1, 1, LBP_SIDE + 1, LBP_SIDE, LBP_SIDE - 1, -1,
+};
+
+#if CLASSIC_TUNED
+
+/* The codes of four pixels at once: UHSUB8 leaves the sign of each difference in its byte's top bit. */
+static inline uint32_t four_codes(const uint8_t *pixels)
+{
+	uint32_t centres = load_word(pixels);
+	uint32_t darker = 0;
+
+#pragma GCC unroll 8
+	for (unsigned bit = 0; bit < 8; bit++) {
+		uint32_t differences = __uhsub8(load_word(pixels + neighbours[bit]), centres);
+
+		darker = (darker >> 1) | (differences & 0x80808080u);
+		/* Without this, clang widens the three steps into four. */
+		__asm__("" : "+r"(darker));
+	}
+	return ~darker;
+}
+
+static void count_line(const uint8_t *pixels, struct lbp_probe *probe)
+{
+	/* Three words of pixels are two cells. */
+	for (unsigned cell = 0; cell < LBP_GRID; cell += 2, pixels += 2 * CELL_SIDE) {
+		uint32_t codes = 0;
+
+#pragma GCC unroll 12
+		for (unsigned x = 0; x < 2 * CELL_SIDE; x++) {
+			codes = x % 4 == 0 ? four_codes(pixels + x) : codes >> 8;
+			probe->counts[cell + x / CELL_SIDE][probe->bin_of_code[codes & 0xFF]]++;
+		}
+	}
+}
+
+/* Four levels, with the first in the top byte. */
+static inline uint32_t four_levels(const uint8_t *level_of_mass, const uint8_t *left, const uint8_t *own,
+				   const uint8_t *right)
+{
+	uint32_t masses = 4 * load_word(own) + __uhadd8(load_word(left), load_word(right));
+
+	return (uint32_t)level_of_mass[masses & 0xFF] << 24 | level_of_mass[masses >> 8 & 0xFF] << 16 |
+	       level_of_mass[masses >> 16 & 0xFF] << 8 | level_of_mass[masses >> 24];
+}
+
+static void level_cell(const uint8_t *level_of_mass, const uint8_t *left, const uint8_t *own,
+		       const uint8_t *right, struct lbp_probe *probe, unsigned cell)
+{
+	uint32_t *factors = probe->factors[cell];
+	uint32_t squares = 0;
+
+	for (unsigned bin = 0; bin < CELL_BYTES; bin += 4) {
+		unsigned upper = bin + CELL_BYTES;
+		uint32_t low = four_levels(level_of_mass, left + bin, own + bin, right + bin);
+		uint32_t high = four_levels(level_of_mass, left + upper, own + upper, right + upper);
+
+		squares += low * __builtin_bswap32(low) + high * __builtin_bswap32(high);
+		*factors++ = low;
+		*factors++ = high - 16 * low;
+	}
+	probe->energy += squares >> 24;
+}
+
+/*
+ * Four bytes times four reversed bytes leaves their dot product in the top byte, and a whole cell adds up
+ * without a carry between bytes, because its squares sum to at most 255. A gallery word is low + 16 * high,
+ * so word * L + high * (H - 16 * L) is low * L + high * H: eight bins cost one AND and two MLAs.
+ */
+static inline uint32_t add_word(uint32_t sum, uint32_t word, uint32_t low, uint32_t high, uint32_t nibbles)
+{
+	__asm__("mla %[sum], %[word], %[low], %[sum]\n\t"
+		"and %[word], %[nibbles], %[word], lsr #4\n\t"
+		"mla %[sum], %[word], %[high], %[sum]"
+		: [sum] "+&r"(sum), [word] "+&r"(word)
+		: [low] "r"(low), [high] "r"(high), [nibbles] "r"(nibbles));
+	return sum;
+}
+
+/* One row, or two that share the loads of the probe. */
+static inline __attribute__((always_inline)) void dot_rows(const uint32_t *words, const uint32_t *factors,
+							   unsigned rows, int32_t *results)
+{
+	const uint32_t *end = words + ROW_BYTES / 4;
+	uint32_t totals[2] = {0, 0};
+
+#pragma GCC unroll 1
+	for (; words != end; words += CELL_WORDS, factors += 2 * CELL_WORDS) {
+		uint32_t sums[2] = {0, 0};
+
+#pragma GCC unroll 6
+		for (unsigned i = 0; i < CELL_WORDS; i++) {
+			uint32_t low = factors[2 * i];
+			uint32_t high = factors[2 * i + 1];
+			uint32_t word = words[i];
+			uint32_t next = words[i + (rows - 1) * ROW_BYTES / 4];
+
+			/* Loads in a row overlap, so keep them together. */
+			__asm__ volatile("" : "+r"(low), "+r"(high), "+r"(word), "+r"(next) : : "memory");
+			sums[0] = add_word(sums[0], word, low, high, 0x0F0F0F0F);
+			if (rows == 2) {
+				sums[1] = add_word(sums[1], next, low, high, 0x0F0F0F0F);
+			}
+		}
+		totals[0] += sums[0] >> 24;
+		totals[1] += sums[1] >> 24;
+	}
+	for (unsigned row = 0; row < rows; row++) {
+		results[row] = (int32_t)totals[row];
+	}
+}
+
+void lbp_dots(const struct lbp_gallery *gallery, const struct lbp_probe *probe, unsigned first,
+	      unsigned count, int32_t *results)
+{
+	const uint32_t *words = (const uint32_t *)(gallery->rows + first * ROW_BYTES);
+	const uint32_t *factors = (const uint32_t *)probe->factors;
+
+	for (; count >= 2; count -= 2, words += 2 * ROW_BYTES / 4, results += 2) {
+		dot_rows(words, factors, 2, results);
+	}
+	if (count != 0) {
+		dot_rows(words, factors, 1, results);
+	}
+}
+
+#else
+
+static void count_line(const uint8_t *pixels, struct lbp_probe *probe)
+{
+	for (unsigned cell = 0; cell < LBP_GRID; cell++) {
+		for (unsigned x = 0; x < CELL_SIDE; x++, pixels++) {
+			unsigned code = 0;
+
+			for (unsigned bit = 0; bit < 8; bit++) {
+				code |= (unsigned)(pixels[neighbours[bit]] >= *pixels) << bit;
+			}
+			probe->counts[cell][probe->bin_of_code[code]]++;
+		}
+	}
+}
+
+static void level_cell(const uint8_t *level_of_mass, const uint8_t *left, const uint8_t *own,
+		       const uint8_t *right, struct lbp_probe *probe, unsigned cell)
+{
+	uint32_t squares = 0;
+
+	for (unsigned bin = 0; bin < LBP_BINS; bin++) {
+		uint8_t level = level_of_mass[4 * own[bin] + (left[bin] + right[bin]) / 2];
+
+		probe->levels[cell][bin] = level;
+		squares += level * level;
+	}
+	probe->energy += squares;
+}
+
+void lbp_dots(const struct lbp_gallery *gallery, const struct lbp_probe *probe, unsigned first,
+	      unsigned count, int32_t *results)
+{
+	const uint8_t *packed = gallery->rows + first * ROW_BYTES;
+
+	for (unsigned row = 0; row < count; row++) {
+		int32_t total = 0;
+
+		for (unsigned cell = 0; cell < LBP_CELLS; cell++, packed += CELL_BYTES) {
+			const uint8_t *levels = probe->levels[cell];
+
+			for (unsigned bin = 0; bin < CELL_BYTES; bin++) {
+				total += (packed[bin] & 15) * levels[bin];
+				total += (packed[bin] >> 4) * levels[bin + CELL_BYTES];
+			}
+		}
+		results[row] = total;
+	}
+}
+
+#endif
+
+void lbp_describe(const struct lbp_gallery *gallery, const uint8_t *grey, struct lbp_probe *probe)
+{
+	const uint8_t *pixels = grey + LBP_SIDE + 1;
+
+	__builtin_memcpy(probe->bin_of_code, gallery->bin_of_code, sizeof(probe->bin_of_code));
+	probe->energy = 0;
+	for (unsigned band = 0; band < LBP_GRID; band++) {
+		__builtin_memset(probe->counts, 0, sizeof(probe->counts));
+		for (unsigned y = 0; y < CELL_SIDE; y++, pixels += LBP_SIDE) {
+			count_line(pixels, probe);
+		}
+		/* Each cell borrows from the two beside it, so that a turned head moves counts gradually. */
+		for (unsigned x = 0; x < LBP_GRID; x++) {
+			level_cell(gallery->level_of_mass, probe->counts[x - (x > 0)], probe->counts[x],
+				   probe->counts[x + (x + 1 < LBP_GRID)], probe, band * LBP_GRID + x);
+		}
+	}
+}
+
+void lbp_distances(const struct lbp_gallery *gallery, const struct lbp_probe *probe, unsigned first,
+		   unsigned count, int32_t *results)
+{
+	lbp_dots(gallery, probe, first, count, results);
+	for (unsigned i = 0; i < count; i++) {
+		results[i] = (int32_t)probe->energy + gallery->energies[first + i] - 2 * results[i];
+	}
+}

@@ -1,0 +1,88 @@
+"""Retrieval from a clustered gallery (Fachrurrozi et al. 2018): only the nearest clusters are searched."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facehil.errors import FacehilError
+from facehil.frontends.face import Face
+from facehil.link.messages import UNSCORED, Frame
+from facehil.recognisers.base import Scorer, Scores
+from facehil.recognisers.classic import histograms
+from facehil.recognisers.classic.grey import FULL_SCORE
+from facehil.recognisers.classic.histograms import CELL_ENERGY, Histograms, Levels, describe
+from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.lbp import AlignedRecogniser
+
+LINKAGES = ("single", "complete", "average")
+
+
+class Cbir(AlignedRecogniser):
+    name = "cbir"
+    sources = ("cbir.c", *histograms.SOURCES, "classic/grey_frame.c", "classic/one_pass.c")
+
+    def __init__(self, linkage: str = "average") -> None:
+        if linkage not in LINKAGES:
+            raise FacehilError(f"No linkage is called {linkage!r}. Use {', '.join(LINKAGES)}.")
+        self.linkage = linkage
+
+    def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        levels = describe(self._enrolment(faces))
+        members = _clusters(self._tree(levels), len(faces))
+        order = np.concatenate(members)
+        rows = np.concatenate([levels[order], [_centre(levels[cluster]) for cluster in members]])
+        arrays = {
+            **Histograms(rows).tables("lbp"),
+            "cluster_ends": np.cumsum([len(cluster) for cluster in members]).astype(np.uint16),
+        }
+        return self._gallery([names[face] for face in order], arrays)
+
+    def tree(self, gallery: Gallery) -> NDArray[np.float64]:
+        """How the gallery's patterns merge, as SciPy's linkage matrix."""
+        return self._tree(Histograms.from_tables(gallery.arrays, "lbp").levels[: gallery.pattern_count])
+
+    def tables(self, gallery: Gallery) -> Mapping[str, np.ndarray | int]:
+        clusters = len(gallery.arrays["cluster_ends"])
+        return {**super().tables(gallery), "clusters": clusters, "searched_clusters": _searched(clusters)}
+
+    def scorer(self, gallery: Gallery) -> Scorer:
+        rows = Histograms.from_tables(gallery.arrays, "lbp")
+        sizes = np.diff(gallery.arrays["cluster_ends"], prepend=0)
+
+        def score(frames: Sequence[Frame]) -> Scores:
+            distances = rows.distances(describe(self._greys(frames)))
+            to_patterns, to_centres = np.split(distances, [gallery.pattern_count], axis=1)
+            chosen = to_centres.argsort(kind="stable").argsort() < _searched(len(sizes))
+            return Scores(np.where(chosen.repeat(sizes, axis=1), FULL_SCORE - to_patterns, UNSCORED))
+
+        return score
+
+    def _tree(self, levels: Levels) -> NDArray[np.float64]:
+        from scipy.cluster.hierarchy import linkage
+
+        if len(levels) == 1:
+            return np.empty((0, 4))
+        return linkage(levels.reshape(len(levels), -1), self.linkage, "cityblock")
+
+
+def _searched(clusters: int) -> int:
+    return min(max(math.ceil(clusters / 5), 2), clusters)
+
+
+def _clusters(tree: NDArray[np.float64], faces: int) -> list[list[int]]:
+    """The faces of each cluster, once the merges have left twice the square root of their number."""
+    members = {face: [face] for face in range(faces)}
+    merges = max(faces - round(2 * math.sqrt(faces)), 0)
+    for merged, (left, right) in enumerate(tree[:merges, :2].astype(int).tolist(), start=faces):
+        members[merged] = members.pop(left) + members.pop(right)
+    return sorted(map(sorted, members.values()))
+
+
+def _centre(members: Levels) -> Levels:
+    mean = members.mean(axis=0)
+    nearest = np.rint(mean)
+    # Rounding up may break a cell's bound; rounding down cannot.
+    fits = np.square(nearest).sum(axis=1, keepdims=True) <= CELL_ENERGY
+    return np.where(fits, nearest, np.floor(mean)).astype(np.uint8)

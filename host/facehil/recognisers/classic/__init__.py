@@ -1,0 +1,1 @@
+"""The parts that `lbph`, `lbp`, `cbir`, `eigen`, `fisher` and `cascade` are made of."""

@@ -1,0 +1,119 @@
+"""Learning Eigenfaces and Fisherfaces, and the twin of classic/subspace.c, which matches in either."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facehil.recognisers.classic.grey import FULL_SCORE, Greys, floor_root
+
+SIDE = 25
+SOURCES = ("classic/subspace.c",)
+
+_PIXELS = SIDE**2
+_PADDED_PIXELS = 640
+_MIN_COMPONENTS, _MAX_COMPONENTS, _COMPONENT_STEP = 32, 64, 16
+_PATTERN_LENGTH, _DIRECTION_LENGTH = 127, 2064
+_TONE_OF_GREY = np.rint(np.sqrt(255 * np.arange(256))).astype(np.uint8)  # lifts the shadows
+
+_PRIOR_REACH_PIXELS = 5
+_EIGEN_WHITENING = 0.175  # 0 lets the light's few components rule; 0.5 lets the noise
+_FISHER_NOISE, _FISHER_SHADING = 0.3, 0.03  # assumed within a person, beside a face's variance of 1
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    basis: NDArray[np.int8] = field(repr=False)  # components × padded pixels
+    centre: NDArray[np.int16] = field(repr=False)
+    patterns: NDArray[np.int8] = field(repr=False)  # faces × components
+
+    def tables(self, name: str) -> dict[str, np.ndarray]:
+        """The arrays that `SUBSPACE(name)` names. They can be a gallery's arrays too."""
+        arrays = {"tone_of_grey": _TONE_OF_GREY, **vars(self)}
+        return {f"{name}_{key}": array for key, array in arrays.items()}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, np.ndarray], name: str) -> Self:
+        return cls(*(tables[f"{name}_{part.name}"] for part in fields(cls)))
+
+    def distances(self, greys: Greys) -> NDArray[np.int32]:
+        """1 − cosine in 1/32,768ths, faces × patterns."""
+        coefficients = _project(self.basis, greys) - self.centre
+        lengths = floor_root(np.square(coefficients).sum(axis=1, keepdims=True)) + 1
+        directions = np.trunc(coefficients * _DIRECTION_LENGTH / lengths)
+        return np.maximum(FULL_SCORE - (directions @ self.patterns.T / 8).astype(np.int32), 0)
+
+
+def learn_eigenfaces(greys: Greys, names: Sequence[str]) -> Subspace:
+    """The directions in which the faces differ most, partly whitened."""
+    faces = _centred(greys, names)
+    variances, directions = _leading(_MAX_COMPONENTS, faces.T @ faces + _smooth_images())
+    return _quantise(directions / variances**_EIGEN_WHITENING, greys, names)
+
+
+def learn_fisherfaces(greys: Greys, names: Sequence[str]) -> Subspace:
+    """The directions in which people differ most, relative to how each one's photos differ."""
+    faces = _centred(greys, names)
+    _, person_of_face, photos = np.unique(names, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(photos), _PIXELS))
+    np.add.at(sums, person_of_face, faces)
+    between = sums.T @ (sums / photos[:, None])
+    assumed = _FISHER_NOISE * np.eye(_PIXELS) + _FISHER_SHADING * _smooth_images()
+    within = faces.T @ faces - between + len(faces) * assumed
+    wanted = -(-(len(photos) - 1) // _COMPONENT_STEP) * _COMPONENT_STEP
+    components = min(max(wanted, _MIN_COMPONENTS), _MAX_COMPONENTS)
+    return _quantise(_leading(components, between + _smooth_images(), within)[1], greys, names)
+
+
+def _tones(greys: Greys) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Each face's tones, and their length about the mean. Doubles hold all these integers exactly."""
+    tones = _TONE_OF_GREY.take(greys).reshape(-1, _PIXELS).astype(np.float64)
+    spread = np.square(tones - tones.sum(axis=1, keepdims=True) // _PIXELS).sum(axis=1, keepdims=True)
+    return tones, floor_root(spread + _PIXELS)
+
+
+def _project(basis: NDArray[np.int8], greys: Greys) -> NDArray[np.float64]:
+    tones, contrasts = _tones(greys)
+    return np.trunc(tones @ basis[:, :_PIXELS].T / contrasts)
+
+
+def _mean(rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """The mean with one blank face counted as a person, so that a lone person is not the origin."""
+    people = len(set(names))
+    return rows.mean(axis=0) * people / (people + 1)
+
+
+def _centred(greys: Greys, names: Sequence[str]) -> NDArray[np.float64]:
+    tones, contrasts = _tones(greys)
+    faces = (tones - tones.mean(axis=1, keepdims=True)) * SIDE / contrasts
+    return faces - _mean(faces, names)
+
+
+def _smooth_images() -> NDArray[np.float64]:
+    """The covariance of a generic picture. It fills out a small gallery's basis, so that strangers show."""
+    rows, columns = np.divmod(np.arange(_PIXELS), SIDE)
+    covariance = np.exp(-np.hypot(rows[:, None] - rows, columns[:, None] - columns) / _PRIOR_REACH_PIXELS)
+    covariance -= covariance.mean(axis=0)
+    covariance -= covariance.mean(axis=1, keepdims=True)
+    return covariance / covariance.diagonal().mean()
+
+
+def _leading(count: int, scatter: np.ndarray, against: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
+    from scipy.linalg import eigh
+
+    return eigh(scatter, against, subset_by_index=(_PIXELS - count, _PIXELS - 1))
+
+
+def _quantise(directions: NDArray[np.float64], greys: Greys, names: Sequence[str]) -> Subspace:
+    rows = (directions - directions.mean(axis=0)).T
+    # Rounding the running sum makes each row sum to exactly zero, and moves no weight by more than one.
+    weights = np.diff(np.rint(np.cumsum(rows * 126 / np.abs(rows).max(), axis=1)), prepend=0)
+    basis = np.pad(weights, ((0, 0), (0, _PADDED_PIXELS - _PIXELS))).astype(np.int8)
+    coefficients = _project(basis, greys)
+    centre = np.rint(_mean(coefficients, names))
+    coefficients -= centre
+    lengths = np.maximum(np.linalg.norm(coefficients, axis=1, keepdims=True), 1)
+    patterns = np.rint(coefficients * _PATTERN_LENGTH / lengths)
+    return Subspace(basis, centre.astype(np.int16), patterns.astype(np.int8))

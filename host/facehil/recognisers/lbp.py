@@ -1,0 +1,48 @@
+"""One photo a person (Nastiti et al. 2026): an aligned face, LBP histograms, the L2 norm and the cosine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facehil.frontends.face import Face
+from facehil.link.messages import Frame
+from facehil.recognisers.base import Scorer, Scores
+from facehil.recognisers.classic import histograms
+from facehil.recognisers.classic.grey import FRAME_SOURCES, GreyRecogniser, floor_root
+from facehil.recognisers.classic.histograms import Histograms, Levels, describe, energies
+from facehil.recognisers.gallery import Gallery
+
+
+class AlignedRecogniser(GreyRecogniser):
+    detector = "blazeface"
+    side = histograms.SIDE
+    scale = 1.0
+
+    def pixels(self, face: Face) -> NDArray[np.uint8]:
+        return face.aligned(self.side, self.side, self.scale)
+
+
+class Lbp(AlignedRecogniser):
+    name = "lbp"
+    sources = ("lbp.c", *histograms.SOURCES, *FRAME_SOURCES)
+
+    def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        levels = describe(self._enrolment(faces))
+        scales = _scales(levels).astype(np.uint32)
+        return self._gallery(names, {**Histograms(levels).tables("lbp"), "scales": scales})
+
+    def scorer(self, gallery: Gallery) -> Scorer:
+        enrolled = Histograms.from_tables(gallery.arrays, "lbp")
+
+        def score(frames: Sequence[Frame]) -> Scores:
+            probes = describe(self._greys(frames))
+            cosines = enrolled.dots(probes) * _scales(probes)[:, None] * gallery.arrays["scales"] >> 29
+            return Scores(cosines.astype(np.int32))
+
+        return score
+
+
+def _scales(levels: Levels) -> NDArray[np.int64]:
+    """2**22 over each vector's length."""
+    return 2**30 // (floor_root(energies(levels) << 16) + 1)
