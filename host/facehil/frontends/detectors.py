@@ -1,5 +1,6 @@
 """The table of detectors, and finding the faces of a picture with one."""
 
+import math
 import pkgutil
 from collections.abc import Callable
 
@@ -22,6 +23,8 @@ _LEAST_FACE_PIXELS = 24
 # The smallest face of each search, as a share of the picture's longer side. A portrait needs only the first.
 _SEARCHES = (1 / 4, 1 / 12, 1 / 40)
 _SEARCH_FACE_PIXELS = 32  # a picture is shrunk until the smallest face wanted has this size
+_LEAST_SEARCH_PIXELS = 320
+_RIVAL_SIZE = 0.75
 
 
 def whole_picture(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
@@ -36,31 +39,41 @@ def load_detector(name: str) -> Detector:
 
 def find_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
     """Every face of a scene, from left to right."""
-    return sorted(_search(grey, detector, _SEARCHES[-1]), key=lambda face: face.origin or ())
+    found = sorted(_search(grey, detector, _SEARCHES[-1]), key=lambda detection: detection.box)
+    return [Face.cut_from(grey, detection) for detection in found]
 
 
 def find_main_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
-    """The subject of a portrait, followed by any face that is nearly as large."""
+    """The subject of a portrait, which is its largest face, followed by any that is nearly as large."""
     for least_share in _SEARCHES:
-        if faces := _search(grey, detector, least_share):
-            widths = {face: face.origin.box.width for face in faces if face.origin}
-            return [face for face in faces if widths[face] >= 0.75 * max(widths.values())]
+        found = _search(grey, detector, least_share)
+        if found:
+            sure = [detection for detection in found if not detection.doubtful]
+            found = sure or [min(found, key=lambda detection: _off_centre(detection.box, grey))]
+            found.sort(key=lambda detection: -detection.box.width)
+            return [Face.cut_from(grey, d) for d in found if d.box.width >= _RIVAL_SIZE * found[0].box.width]
         if least_share * max(grey.shape) <= _LEAST_FACE_PIXELS:
             break
     return []
 
 
-def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[Face]:
+def _off_centre(box: Box, grey: NDArray[np.uint8]) -> float:
+    return math.dist(box.centre, (grey.shape[1] / 2, grey.shape[0] / 2))
+
+
+def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[Detection]:
     detect = load_detector(detector)
     if detect is whole_picture:
-        return [Face.cut_from(grey, *detect(grey, 0))]
+        return detect(grey, 0)
     if min(grey.shape) < _LEAST_FACE_PIXELS:
         return []
     least_pixels = max(least_share * max(grey.shape), _LEAST_FACE_PIXELS)
-    small, zoom = shrunk(grey, max(_SEARCH_FACE_PIXELS / least_pixels, 320 / max(grey.shape)))
+    small, zoom = shrunk(
+        grey, max(_SEARCH_FACE_PIXELS / least_pixels, _LEAST_SEARCH_PIXELS / max(grey.shape))
+    )
     found = [
-        Detection(Box(*(value / zoom for value in box)), None if landmarks is None else landmarks / zoom)
-        for box, landmarks in detect(small, least_pixels * zoom)
+        Detection(Box(*(side / zoom for side in box)), None if points is None else points / zoom, doubtful)
+        for box, points, doubtful in detect(small, least_pixels * zoom)
     ]
     picture = Box(0, 0, grey.shape[1], grey.shape[0])
-    return [Face.cut_from(grey, detection) for detection in found if detection.box.overlap(picture) > 0.5]
+    return [detection for detection in found if detection.box.overlap(picture) > 0.5]

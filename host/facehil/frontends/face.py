@@ -42,6 +42,7 @@ class Detection(NamedTuple):
 
     box: Box
     landmarks: NDArray[np.float32] | None = None
+    doubtful: bool = False  # only just good enough to count as a face
 
 
 class Origin(NamedTuple):
@@ -66,7 +67,7 @@ class Face:
     @classmethod
     def cut_from(cls, picture: NDArray[np.uint8], detection: Detection) -> Self:
         """A small copy of the face's part of `picture`, so that the picture itself can be freed."""
-        box, landmarks = detection
+        box, landmarks, _ = detection
         around = box.scaled(1 + 2 * _MARGIN)
         left, top = max(int(around.left), 0), max(int(around.top), 0)
         part = picture[top : round(around.top + around.height), left : round(around.left + around.width)]

@@ -1,0 +1,37 @@
+"""The files that gave no face, which every result counts and names."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from facehil.faces.folders import composed
+from facehil.frontends.loading import Reading
+
+
+@dataclass
+class Omissions:
+    unreadable: dict[Path, str] = field(default_factory=dict)  # with the reason
+    no_face: list[Path] = field(default_factory=list)
+    several_faces: list[Path] = field(default_factory=list)  # not enrolled, since nothing tells who is meant
+    ignored: list[Path] = field(default_factory=list)
+
+    def note(self, reading: Reading) -> None:
+        if reading.unreadable:
+            self.unreadable[reading.entry.path] = reading.unreadable
+        elif not reading.faces:
+            self.no_face.append(reading.entry.path)
+
+    def reasons(self) -> list[tuple[str, str]]:
+        """Each file's name, and why it gave no face."""
+        reasons = {
+            **{path: f"unreadable: {reason}" for path, reason in self.unreadable.items()},
+            **dict.fromkeys(self.no_face, "no face found"),
+            **dict.fromkeys(self.several_faces, "not enrolled: it shows several faces, so crop it to one"),
+            **dict.fromkeys(self.ignored, "ignored: not a photo, or not in a person's folder"),
+        }
+        return [(composed(str(path)), reason) for path, reason in reasons.items()]
+
+    def lines(self) -> list[str]:
+        return [f"{name}: {reason}" for name, reason in self.reasons()]
+
+    def as_json(self) -> dict[str, list[str]]:
+        return {kind: [composed(str(path)) for path in paths] for kind, paths in vars(self).items()}
