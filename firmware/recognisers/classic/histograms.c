@@ -4,7 +4,6 @@
 
 #define CELL_SIDE ((LBP_SIDE - 2) / LBP_GRID)
 #define CELL_BYTES (LBP_BINS / 2)
-#define CELL_WORDS (CELL_BYTES / 4)
 #define ROW_BYTES (LBP_CELLS * CELL_BYTES)
 
 /* Clockwise from the upper left, lowest bit first. */
@@ -73,65 +72,21 @@ static void level_cell(const uint8_t *level_of_mass, const uint8_t *left, const 
 	probe->energy += squares >> 24;
 }
 
-/*
- * Four bytes times four reversed bytes leaves their dot product in the top byte, and a whole cell adds up
- * without a carry between bytes, because its squares sum to at most 255. A gallery word is low + 16 * high,
- * so word * L + high * (H - 16 * L) is low * L + high * H: eight bins cost one AND and two MLAs.
- */
-static inline uint32_t add_word(uint32_t sum, uint32_t word, uint32_t low, uint32_t high, uint32_t nibbles)
-{
-	__asm__("mla %[sum], %[word], %[low], %[sum]\n\t"
-		"and %[word], %[nibbles], %[word], lsr #4\n\t"
-		"mla %[sum], %[word], %[high], %[sum]"
-		: [sum] "+&r"(sum), [word] "+&r"(word)
-		: [low] "r"(low), [high] "r"(high), [nibbles] "r"(nibbles));
-	return sum;
-}
-
-/* One row, or two that share the loads of the probe. */
-static inline __attribute__((always_inline)) void dot_rows(const uint32_t *words, const uint32_t *factors,
-							   unsigned rows, int32_t *results)
-{
-	const uint32_t *end = words + ROW_BYTES / 4;
-	uint32_t totals[2] = {0, 0};
-
-#pragma GCC unroll 1
-	for (; words != end; words += CELL_WORDS, factors += 2 * CELL_WORDS) {
-		uint32_t sums[2] = {0, 0};
-
-#pragma GCC unroll 6
-		for (unsigned i = 0; i < CELL_WORDS; i++) {
-			uint32_t low = factors[2 * i];
-			uint32_t high = factors[2 * i + 1];
-			uint32_t word = words[i];
-			uint32_t next = words[i + (rows - 1) * ROW_BYTES / 4];
-
-			/* Loads in a row overlap, so keep them together. */
-			__asm__ volatile("" : "+r"(low), "+r"(high), "+r"(word), "+r"(next) : : "memory");
-			sums[0] = add_word(sums[0], word, low, high, 0x0F0F0F0F);
-			if (rows == 2) {
-				sums[1] = add_word(sums[1], next, low, high, 0x0F0F0F0F);
-			}
-		}
-		totals[0] += sums[0] >> 24;
-		totals[1] += sums[1] >> 24;
-	}
-	for (unsigned row = 0; row < rows; row++) {
-		results[row] = (int32_t)totals[row];
-	}
-}
+/* histogram_dots.S, which also explains the factors. */
+void lbp_dot_1(const uint8_t *rows, const uint32_t *factors, int32_t *results);
+void lbp_dot_2(const uint8_t *rows, const uint32_t *factors, int32_t *results);
+void lbp_dot_3(const uint8_t *rows, const uint32_t *factors, int32_t *results);
 
 void lbp_dots(const struct lbp_gallery *gallery, const struct lbp_probe *probe, unsigned first,
 	      unsigned count, int32_t *results)
 {
-	const uint32_t *words = (const uint32_t *)(gallery->rows + first * ROW_BYTES);
-	const uint32_t *factors = (const uint32_t *)probe->factors;
+	const uint8_t *rows = gallery->rows + first * ROW_BYTES;
 
-	for (; count >= 2; count -= 2, words += 2 * ROW_BYTES / 4, results += 2) {
-		dot_rows(words, factors, 2, results);
+	for (; count >= 3; count -= 3, rows += 3 * ROW_BYTES, results += 3) {
+		lbp_dot_3(rows, probe->factors[0], results);
 	}
 	if (count != 0) {
-		dot_rows(words, factors, 1, results);
+		(count == 2 ? lbp_dot_2 : lbp_dot_1)(rows, probe->factors[0], results);
 	}
 }
 

@@ -7,54 +7,32 @@
 
 #if CLASSIC_TUNED
 
-/* SXTB16 takes bytes 0 and 2, then 1 and 3, so the vector is kept in that order. */
+/* subspace_dots.S, which also explains the order of the vector. */
+void subspace_dot_4(const int8_t *rows, unsigned stride, const int16_t *vector, unsigned length,
+		    int32_t *results);
+
 static inline unsigned slot(unsigned index)
 {
 	return (index & ~3u) | (index & 1) << 1 | (index >> 1 & 1);
 }
 
-static inline int32_t add_word(int32_t sum, uint32_t word, uint32_t even, uint32_t odd)
-{
-	uint32_t pair;
-
-	__asm__("sxtb16 %[pair], %[word]\n\t"
-		"smlad %[sum], %[pair], %[even], %[sum]\n\t"
-		"sxtb16 %[pair], %[word], ror #8\n\t"
-		"smlad %[sum], %[pair], %[odd], %[sum]"
-		: [sum] "+&r"(sum), [pair] "=&r"(pair)
-		: [word] "r"(word), [even] "r"(even), [odd] "r"(odd));
-	return sum;
-}
-
-/* Two rows at a time share the loads of the vector. An odd row out is paired with itself. */
 static void dot_rows(const int8_t *rows, unsigned length, unsigned count, const int16_t *vector,
 		     int32_t *results)
 {
-	for (unsigned row = 0; row < count; row += 2) {
-		unsigned partner = row + (row + 1 < count);
-		const int8_t *upper = rows + row * length;
-		const int8_t *lower = rows + partner * length;
-		int32_t upper_sum = 0;
-		int32_t lower_sum = 0;
+	if (count < 4) {
+		for (unsigned row = 0; row < count; row++) {
+			int32_t copies[4];
 
-#pragma GCC unroll 1
-		for (const int16_t *values = vector; values != vector + length;
-		     values += 16, upper += 16, lower += 16) {
-#pragma GCC unroll 4
-			for (unsigned i = 0; i < 16; i += 4) {
-				uint32_t even = load_word(values + i);
-				uint32_t odd = load_word(values + i + 2);
-				uint32_t above = load_word(upper + i);
-				uint32_t below = load_word(lower + i);
-
-				/* Loads in a row overlap, so keep them together. */
-				__asm__ volatile("" : "+r"(even), "+r"(odd), "+r"(above), "+r"(below) : : "memory");
-				upper_sum = add_word(upper_sum, above, even, odd);
-				lower_sum = add_word(lower_sum, below, even, odd);
-			}
+			subspace_dot_4(rows + row * length, 0, vector, length, copies);
+			results[row] = copies[0];
 		}
-		results[row] = upper_sum;
-		results[partner] = lower_sum;
+		return;
+	}
+	for (unsigned row = 0; row < count; row += 4) {
+		/* The last four may overlap the four before. */
+		unsigned first = row + 4 <= count ? row : count - 4;
+
+		subspace_dot_4(rows + first * length, length, vector, length, results + first);
 	}
 }
 

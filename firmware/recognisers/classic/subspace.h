@@ -14,7 +14,7 @@ struct subspace {
 	const int8_t *basis;    /* components by padded pixels. Each row sums to zero, so brightness drops out */
 	const int16_t *centre;  /* the mean face's coefficients */
 	const int8_t *patterns; /* patterns by components, each 127 long */
-	unsigned components;    /* a multiple of 16 */
+	unsigned components;    /* 32 or 64 */
 };
 
 /* The initialiser for what Subspace.tables(name) wrote to gallery.h. */

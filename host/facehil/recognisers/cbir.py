@@ -11,7 +11,7 @@ from facehil.frontends.face import Face
 from facehil.link.messages import UNSCORED, Frame
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
-from facehil.recognisers.classic.grey import FULL_SCORE
+from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE
 from facehil.recognisers.classic.histograms import CELL_ENERGY, Histograms, Levels, describe
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.lbp import AlignedRecogniser
@@ -21,7 +21,7 @@ LINKAGES = ("single", "complete", "average")
 
 class Cbir(AlignedRecogniser):
     name = "cbir"
-    sources = ("cbir.c", *histograms.SOURCES, "classic/grey_frame.c", "classic/one_pass.c")
+    sources = ("cbir.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def __init__(self, linkage: str = "average") -> None:
         if linkage not in LINKAGES:

@@ -1,11 +1,12 @@
 """One photo a person (Nastiti et al. 2026): an aligned face, LBP histograms, the L2 norm and the cosine."""
 
+import cmath
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.frontends.face import Face
+from facehil.frontends.face import Face, sample_square
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
@@ -13,14 +14,20 @@ from facehil.recognisers.classic.grey import FRAME_SOURCES, GreyRecogniser, floo
 from facehil.recognisers.classic.histograms import Histograms, Levels, describe, energies
 from facehil.recognisers.gallery import Gallery
 
+_HEAD_BOXES = 1.3  # BlazeFace's box ends at the brows
+
 
 class AlignedRecogniser(GreyRecogniser):
     detector = "blazeface"
     side = histograms.SIDE
-    scale = 1.0
 
     def pixels(self, face: Face) -> NDArray[np.uint8]:
-        return face.aligned(self.side, self.side, self.scale)
+        """The head with its eyes level. Its size and centre come from the box, which is the steadier."""
+        if face.landmarks is None:
+            return super().pixels(face)
+        eye_line = complex(*(face.landmarks[1] - face.landmarks[0]))
+        across = cmath.rect(_HEAD_BOXES * face.box.width, cmath.phase(eye_line))
+        return sample_square(face.grey, complex(*face.box.centre), across, self.side, self.side)
 
 
 class Lbp(AlignedRecogniser):

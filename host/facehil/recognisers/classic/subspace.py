@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from facehil.recognisers.classic.grey import FULL_SCORE, Greys, floor_root
 
 SIDE = 25
-SOURCES = ("classic/subspace.c",)
+SOURCES = ("classic/subspace.c", "classic/subspace_dots.S")
 
 _PIXELS = SIDE**2
 _PADDED_PIXELS = 640
-_MIN_COMPONENTS, _MAX_COMPONENTS, _COMPONENT_STEP = 32, 64, 16
+_FEW_COMPONENTS, _MAX_COMPONENTS = 32, 64
 _PATTERN_LENGTH, _DIRECTION_LENGTH = 127, 2064
 _TONE_OF_GREY = np.rint(np.sqrt(255 * np.arange(256))).astype(np.uint8)  # lifts the shadows
 
@@ -62,8 +62,7 @@ def learn_fisherfaces(greys: Greys, names: Sequence[str]) -> Subspace:
     between = sums.T @ (sums / photos[:, None])
     assumed = _FISHER_NOISE * np.eye(_PIXELS) + _FISHER_SHADING * _smooth_images()
     within = faces.T @ faces - between + len(faces) * assumed
-    wanted = -(-(len(photos) - 1) // _COMPONENT_STEP) * _COMPONENT_STEP
-    components = min(max(wanted, _MIN_COMPONENTS), _MAX_COMPONENTS)
+    components = _FEW_COMPONENTS if len(photos) - 1 <= _FEW_COMPONENTS else _MAX_COMPONENTS
     return _quantise(_leading(components, between + _smooth_images(), within)[1], greys, names)
 
 
