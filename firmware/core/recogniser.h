@@ -67,4 +67,13 @@ void recogniser_score(unsigned group, int32_t *scores);
  */
 bool recogniser_settle(const int32_t *scores, struct verdict *verdict);
 
+/* Optional. Runs once after reset, in the main thread. */
+void recogniser_start(void);
+
+/*
+ * Optional: requests of the recogniser's own, such as learning a face. If one carries a frame, that has gone
+ * through recogniser_take. Returns a value for the reply, or an enum protocol_error negated.
+ */
+int32_t recogniser_command(unsigned type, uint32_t argument, bool has_frame);
+
 #endif

@@ -1,0 +1,107 @@
+#include "uart_link.h"
+
+#include <zephyr/device.h>
+#include <zephyr/drivers/uart.h>
+#include <zephyr/kernel.h>
+
+#include "port.h"
+#include "protocol.h"
+
+#define RING_BYTES 256u
+/* Waking the main thread for each byte would cost more than decoding it. */
+#define MOST_BYTES_A_WAKE 64u
+
+static const struct device *const uart = DEVICE_DT_GET(DT_CHOSEN(zephyr_shell_uart));
+
+/* The counters run freely. Only the interrupt moves `received`, and only the main thread the other two. */
+static uint8_t ring[RING_BYTES];
+static volatile uint32_t received;
+static volatile uint32_t released;
+static volatile uint32_t wake_at;
+static volatile bool paused;
+K_SEM_DEFINE(bytes_ready, 0, 1);
+
+static volatile uint32_t delimiter_at_cycles;
+static uint32_t latency_cycles;
+static bool replying;
+
+static void on_uart_interrupt(const struct device *device, void *unused)
+{
+	uint32_t count = received;
+	bool wake = false;
+
+	ARG_UNUSED(unused);
+	uart_irq_update(device);
+	if (uart_irq_rx_ready(device) <= 0) {
+		return;
+	}
+	for (;;) {
+		uint8_t *slot = &ring[count % RING_BYTES];
+
+		if (count - released == RING_BYTES) {
+			/* Leave the rest with the UART. If it overruns, the checksum tells. */
+			uart_irq_rx_disable(device);
+			paused = true;
+			break;
+		}
+		if (uart_fifo_read(device, slot, 1) <= 0) {
+			break;
+		}
+		count++;
+		if (*slot == PROTOCOL_DELIMITER) {
+			delimiter_at_cycles = k_cycle_get_32();
+			wake = true;
+		}
+	}
+	received = count;
+	if (wake || (int32_t)(count - wake_at) >= 0) {
+		k_sem_give(&bytes_ready);
+	}
+}
+
+bool uart_link_start(void)
+{
+	if (!device_is_ready(uart) || uart_irq_callback_user_data_set(uart, on_uart_interrupt, NULL) != 0) {
+		return false;
+	}
+	uart_irq_rx_enable(uart);
+	return true;
+}
+
+size_t uart_link_wait(size_t wanted_bytes, const uint8_t **bytes)
+{
+	uint32_t oldest = released % RING_BYTES;
+
+	wake_at = released + MIN(wanted_bytes, MOST_BYTES_A_WAKE);
+	while (received == released) {
+		k_sem_take(&bytes_ready, K_FOREVER);
+	}
+
+	uint32_t waiting = received - released;
+
+	*bytes = &ring[oldest];
+	return MIN(waiting, RING_BYTES - oldest);
+}
+
+void uart_link_release(size_t count)
+{
+	released += count;
+	if (paused) {
+		paused = false;
+		uart_irq_rx_enable(uart);
+	}
+}
+
+void port_send(uint8_t byte)
+{
+	if (!replying) {
+		latency_cycles = k_cycle_get_32() - delimiter_at_cycles;
+	}
+	replying = byte != PROTOCOL_DELIMITER;
+	uart_poll_out(uart, byte);
+}
+
+uint32_t port_last_latency_cycles(void)
+{
+	return latency_cycles;
+}

@@ -1,0 +1,82 @@
+/* Zephyr's interrupt-driven UART calls, on the STM32F4's USART2 at 115,200 baud. */
+#include <zephyr/drivers/uart.h>
+
+#include "scheduler.h"
+
+#define BAUD 115200u
+
+#define SR(dev) REGISTER((dev)->registers + 0x00)
+#define DR(dev) REGISTER((dev)->registers + 0x04)
+#define BRR(dev) REGISTER((dev)->registers + 0x08)
+#define CR1(dev) REGISTER((dev)->registers + 0x0C)
+#define SR_RXNE (1u << 5)
+#define SR_TXE (1u << 7)
+#define CR1_RE (1u << 2)
+#define CR1_TE (1u << 3)
+#define CR1_RXNEIE (1u << 5)
+#define CR1_UE (1u << 13)
+
+#define NVIC_ISER(irq) REGISTER(0xE000E100 + (irq) / 32 * 4)
+
+const struct device zephyr_shell_uart = {0x40004400};
+
+static uart_irq_callback_user_data_t callback;
+static void *callback_data;
+
+void uart_start(uint32_t clock_hz)
+{
+	BRR(&zephyr_shell_uart) = (clock_hz + BAUD / 2) / BAUD;
+	CR1(&zephyr_shell_uart) = CR1_UE | CR1_TE | CR1_RE;
+	NVIC_ISER(USART2_IRQ) = 1u << (USART2_IRQ % 32);
+}
+
+void uart_interrupt(void)
+{
+	callback(&zephyr_shell_uart, callback_data);
+}
+
+int uart_irq_callback_user_data_set(const struct device *dev, uart_irq_callback_user_data_t cb, void *user_data)
+{
+	ARG_UNUSED(dev);
+	callback = cb;
+	callback_data = user_data;
+	return 0;
+}
+
+void uart_irq_rx_enable(const struct device *dev)
+{
+	CR1(dev) |= CR1_RXNEIE;
+}
+
+void uart_irq_rx_disable(const struct device *dev)
+{
+	CR1(dev) &= ~CR1_RXNEIE;
+}
+
+int uart_irq_update(const struct device *dev)
+{
+	ARG_UNUSED(dev);
+	return 1;
+}
+
+int uart_irq_rx_ready(const struct device *dev)
+{
+	return (SR(dev) & SR_RXNE) != 0;
+}
+
+int uart_fifo_read(const struct device *dev, uint8_t *rx_data, const int size)
+{
+	int count = 0;
+
+	while (count < size && uart_irq_rx_ready(dev)) {
+		rx_data[count++] = (uint8_t)DR(dev);
+	}
+	return count;
+}
+
+void uart_poll_out(const struct device *dev, unsigned char out_char)
+{
+	while (!(SR(dev) & SR_TXE)) {
+	}
+	DR(dev) = out_char;
+}
