@@ -15,3 +15,20 @@ def data_dir():
     if not folder:
         pytest.skip("FACEHIL_DATA does not name the folder of research face sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def renode_process():
+    from facehil.targets.renode import RenodeTarget
+
+    with RenodeTarget() as target:
+        yield target
+
+
+@pytest.fixture
+def renode(renode_process):
+    """One Renode for the whole run, set back to the default platform. Boot your image on it."""
+    from facehil.targets.renode import DEFAULT_PLATFORM
+
+    renode_process.platform, renode_process.uart, renode_process.baud = DEFAULT_PLATFORM, "usart2", 115_200
+    return renode_process

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from facehil.errors import NotMeasurableError
 
@@ -26,11 +26,15 @@ class Answer:
     # These run from the last byte sent to the first byte received, on targets that can tell.
     instructions: int | None = None
     started_at_instruction: int | None = None
+    elapsed_s: float | None = None  # virtual time of the whole exchange
 
 
 class Target(ABC):
     name: str
     board: str = "nucleo_f401re"  # the board file that our own firmware needs here
+    # "modelled": it can be traced for the timing model. "measured": the chip's cycle counter is real.
+    cycle_source: Literal["modelled", "measured"] | None = None
+    lossless: bool = True  # False for a real wire, over which requests go one at a time and are retried
 
     @abstractmethod
     def boot(self, image: Path) -> None:
@@ -51,6 +55,14 @@ class Target(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release everything. Calling it twice does no harm."""
+
+    def listen(self, duration_s: float) -> bytes:
+        """Let the firmware run, and return all that it has sent and nobody has read."""
+        return self.exchange([Exchange(count=2**31 - 1, timeout_s=duration_s)])[0].received
+
+    def resets(self) -> int:
+        """How often the firmware has reset itself since the last `boot` or `reset`."""
+        raise NotMeasurableError(f"The {self.name} target cannot count resets.")
 
     def read_memory(self, address: int, size_bytes: int) -> bytes:
         raise NotMeasurableError(f"The {self.name} target cannot read memory.")

@@ -1,0 +1,6 @@
+"""Renode, in virtual time and over a private Unix socket."""
+
+from facehil.targets.renode.channel import quote
+from facehil.targets.renode.target import DEFAULT_PLATFORM, RenodeTarget
+
+__all__ = ["DEFAULT_PLATFORM", "RenodeTarget", "quote"]

@@ -1,0 +1,103 @@
+"""The host's end of the conversation with sim/renode/Server.cs."""
+
+import os
+import socket
+import struct
+import time
+import uuid
+from collections.abc import Callable
+from enum import IntEnum
+
+from facehil.errors import FacehilError
+from facehil.paths import SIM_DIR
+
+SERVER_SOURCES = (SIM_DIR / "renode" / "Feeder.cs", SIM_DIR / "renode" / "Server.cs")
+_START_TIMEOUT_S = 180
+_REPLY_HEAD = struct.Struct("<?i")
+
+
+class Operation(IntEnum):
+    MONITOR = 0
+    ATTACH = 1
+    DETACH = 2
+    EXCHANGE = 3
+    DISCARD_UNREAD = 4
+    READ_MEMORY = 5
+    MEMORIES = 6
+    STATE = 7
+
+
+def quote(text: object) -> str:
+    """One Monitor argument that stays text, whatever it holds."""
+    text = str(text)
+    if not text.isprintable() or "\\" in text:
+        raise FacehilError(f"Renode's Monitor cannot take the backslash or control character in {text!r}.")
+    return '"' + text.replace('"', '\\"') + '"'
+
+
+def blob(content: bytes) -> bytes:
+    return struct.pack("<i", len(content)) + content
+
+
+class Channel:
+    """Listens at once. The first call waits for Renode to connect, so that it starts in the background.
+
+    `obituary` says why Renode has gone, and returns None while it lives.
+    """
+
+    def __init__(self, obituary: Callable[[], str | None]) -> None:
+        self.name = f"facehil-{uuid.uuid4().hex}"
+        self._obituary = obituary
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind("\0" + self.name)
+        self._listener.listen()
+        self._listener.settimeout(0.2)
+        self._connections: list[socket.socket] = []  # requests, then the lifeline whose end stops Renode
+        self._midway = False
+
+    def call(self, operation: Operation, arguments: bytes = b"") -> bytes:
+        if self._midway:
+            raise FacehilError(self._obituary() or "Renode was interrupted and cannot go on. Start it again.")
+        self._midway = True
+        self._accept()
+        try:
+            self._connections[0].sendall(blob(bytes([operation]) + arguments))
+            succeeded, size_bytes = _REPLY_HEAD.unpack(self._receive(_REPLY_HEAD.size))
+            reply = self._receive(size_bytes)
+        except ConnectionError as error:
+            raise FacehilError(self._obituary() or "Renode stopped unexpectedly.") from error
+        self._midway = False
+        if not succeeded:
+            raise FacehilError(f"Renode: {reply.decode().strip()}")
+        return reply
+
+    def close(self) -> None:
+        for connection in (self._listener, *self._connections):
+            connection.close()
+
+    def _receive(self, size_bytes: int) -> bytes:
+        received = bytearray()
+        while len(received) < size_bytes:
+            if not (piece := self._connections[0].recv(size_bytes - len(received))):
+                raise ConnectionResetError
+            received += piece
+        return bytes(received)
+
+    def _accept(self) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while len(self._connections) < 2:
+            try:
+                connection, _ = self._listener.accept()
+            except TimeoutError:
+                if reason := self._obituary():
+                    raise FacehilError(reason) from None
+                if time.monotonic() > deadline:
+                    raise FacehilError(f"Renode did not start within {_START_TIMEOUT_S} s.") from None
+                continue
+            # An abstract socket has no permissions of its own, and faces go through this one.
+            _, user, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+            if user == os.geteuid():
+                self._connections.append(connection)
+            else:
+                connection.close()
+        self._listener.close()

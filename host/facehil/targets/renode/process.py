@@ -1,0 +1,99 @@
+"""Renode as a child process that leaves nothing behind."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import weakref
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.files import write_atomically
+from facehil.paths import cache_dir
+from facehil.provision.renode import RENODE_VERSION, renode_prefix
+from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
+
+_CONFIG = "[general]\ncompiler-cache-enabled = True\n"
+_DOTNET_SETTINGS = {
+    "DOTNET_EnableDiagnostics": "0",  # or .NET opens a socket and two pipes of its own
+    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+    "DOTNET_LTTNG": "0",
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_gcConcurrent": "0",
+}
+
+
+def renode_command() -> list[str]:
+    """The Renode named in FACEHIL_RENODE, or the pinned one."""
+    if own := os.environ.get("FACEHIL_RENODE"):
+        if not (found := shutil.which(own)):
+            raise FacehilError(f"FACEHIL_RENODE names {own}, which is not a program that can be run.")
+        return [str(Path(found).absolute())]
+    prefix = renode_prefix()
+    return [str(prefix / "lib/dotnet/dotnet"), "exec", str(prefix / "libexec/renode-cli/Renode.dll")]
+
+
+class RenodeProcess:
+    def __init__(self) -> None:
+        command = renode_command()
+        self._folder = Path(tempfile.mkdtemp(prefix="facehil-"))
+        self._log = self._folder / "renode.log"
+        # Compiling our C# takes over a second. Renode's own cache of it is not safe against interruption,
+        # so each process gets a copy. Another Renode's would not suit the pinned one.
+        self._compiled = self._folder / "renode" / "compiler-cache"
+        self._kept = None if "FACEHIL_RENODE" in os.environ else cache_dir() / f"csharp-{RENODE_VERSION}"
+        self._compiled.mkdir(parents=True)
+        for assembly in self._kept.glob("[!.]*") if self._kept else ():
+            shutil.copy(assembly, self._compiled)
+        (self._folder / "renode" / "config").write_text(_CONFIG)
+
+        self.channel = Channel(self._obituary)
+        script = (
+            f"include {' '.join(map(quote, SERVER_SOURCES))}; "
+            f"emulation ServeFacehil {quote(self.channel.name)} {quote(self._folder)}"
+        )
+        private = {"XDG_CONFIG_HOME": str(self._folder), "TMPDIR": str(self._folder)}
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [*command, "--disable-gui", "--console", "--plain", "--execute", script, "--execute", "quit"],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                cwd=self._folder,
+                env=os.environ | _DOTNET_SETTINGS | private,
+                start_new_session=True,  # Ctrl-C goes to the harness, which then stops Renode
+            )
+        self._stop = weakref.finalize(self, _stop, self._process, self.channel, self._folder)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def close(self) -> None:
+        self._stop()
+
+    def keep_compiled(self) -> None:
+        """Call it while Renode waits, when none of its files is half written."""
+        for assembly in self._compiled.glob("[!.]*"):
+            if self._kept and not (self._kept / assembly.name).exists():
+                write_atomically(self._kept / assembly.name, assembly.read_bytes())
+
+    def _obituary(self) -> str | None:
+        try:
+            code = self._process.wait(timeout=0.05)
+        except subprocess.TimeoutExpired:
+            return None
+        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
+        output = self._log.read_text(errors="replace") if self._log.exists() else ""
+        return f"Renode {cause}. Its last output:\n{output[-1500:].strip()}"
+
+
+def _stop(process: subprocess.Popen[bytes], channel: Channel, folder: Path) -> None:
+    if process.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    channel.close()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,137 @@
+"""A Cortex-M machine in Renode."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from facehil.chip import Region
+from facehil.errors import FacehilError
+from facehil.paths import SIM_DIR
+from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.image_file import check_fit, is_hex, read_layout
+from facehil.targets.renode.channel import Channel, Operation, blob, quote
+from facehil.targets.renode.process import RenodeProcess
+
+DEFAULT_PLATFORM = SIM_DIR / "platforms" / "nucleo_f401re.repl"
+_ANSWER = struct.Struct("<?qqdi")
+_STATE = struct.Struct("<Qdi?19I")
+_CORE_REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr")
+
+
+class Host(Protocol):
+    """Whatever runs Renode: a child process, or this one."""
+
+    channel: Channel
+
+    def keep_compiled(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class State(NamedTuple):
+    executed_instructions: int
+    virtual_time_s: float
+    resets: int
+    halted: bool
+    registers: dict[str, int]
+
+
+class RenodeTarget(Target):
+    """Renode starts in the background, and the first call waits for it.
+
+    `platform`, `uart` (None for no UART) and `baud` may be changed between boots.
+    """
+
+    name = "renode"
+    cycle_source = "modelled"
+
+    def __init__(
+        self,
+        platform: Path = DEFAULT_PLATFORM,
+        uart: str | None = "usart2",
+        baud: int = 115_200,
+        host: Host | None = None,
+    ) -> None:
+        self.platform = platform
+        self.uart = uart
+        self.baud = baud
+        self.host = host or RenodeProcess()
+        self._own_resets = 0
+
+    def monitor(self, command: str) -> str:
+        """Run a Monitor command, with the emulation paused. Pass text through `quote`."""
+        output = self.host.channel.call(Operation.MONITOR, blob(command.encode())).decode().strip()
+        if command.startswith("include "):
+            self.host.keep_compiled()
+        return output
+
+    def boot(self, image: Path) -> None:
+        """Load `image` into a new machine. No instruction runs until time is let pass."""
+        layout = read_layout(image)
+        if not self.platform.is_file():
+            raise FacehilError(f"The platform file {self.platform} does not exist.")
+        self.host.channel.call(Operation.DETACH)
+        self.host.keep_compiled()
+        # Only errors are logged: firmware that polls a register with no model would fill the disk.
+        self.monitor("Clear; logLevel 3; mach create")
+        self.monitor(f"machine LoadPlatformDescription {quote(self.platform.absolute())}")
+        memories = struct.iter_unpack("<QQ", self.host.channel.call(Operation.MEMORIES))
+        check_fit(image, layout, [Region(*memory) for memory in memories])
+        self.monitor(f"sysbus {'LoadHEX' if is_hex(image) else 'LoadELF'} {quote(image.absolute())}")
+        self.attach(layout.vector_table)
+
+    def attach(self, vector_table: int) -> None:
+        """Take over the Monitor's current machine."""
+        # Timers fire at their own times whatever the quantum, so a long one only saves thread switches.
+        self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
+        arguments = struct.pack("<II", vector_table, self.baud) + blob((self.uart or "").encode())
+        self.host.channel.call(Operation.ATTACH, arguments)
+        self._own_resets = 0
+
+    def reset(self) -> None:
+        self.monitor("machine Reset")
+        self.host.channel.call(Operation.DISCARD_UNREAD)
+        self._own_resets = self.state().resets
+
+    def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
+        packed = (struct.pack("<id", e.count, e.timeout_s) + blob(e.send) + blob(e.until) for e in exchanges)
+        arguments = struct.pack("<?i", paced, len(exchanges)) + b"".join(packed)
+        return list(_answers(self.host.channel.call(Operation.EXCHANGE, arguments)))
+
+    def read_memory(self, address: int, size_bytes: int) -> bytes:
+        return self.host.channel.call(Operation.READ_MEMORY, struct.pack("<Ii", address, size_bytes))
+
+    def state(self) -> State:
+        instructions, time_s, resets, halted, *core, other_sp, control = _STATE.unpack(
+            self.host.channel.call(Operation.STATE)
+        )
+        registers = dict(zip(_CORE_REGISTERS, core, strict=True))
+        on_process_stack = registers["xpsr"] & 0x1FF == 0 and control & 2
+        stacks = (other_sp, registers["sp"]) if on_process_stack else (registers["sp"], other_sp)
+        registers["msp"], registers["psp"] = stacks
+        return State(instructions, time_s, resets, halted, registers)
+
+    def registers(self) -> dict[str, int]:
+        return self.state().registers
+
+    def resets(self) -> int:
+        return self.state().resets - self._own_resets
+
+    def close(self) -> None:
+        self.host.close()
+
+
+def _answers(reply: bytes) -> Iterator[Answer]:
+    offset = 0
+    while offset < len(reply):
+        complete, sent_at, replied_at, elapsed_s, size_bytes = _ANSWER.unpack_from(reply, offset)
+        offset += _ANSWER.size + size_bytes
+        timed = 0 <= sent_at <= replied_at
+        yield Answer(
+            reply[offset - size_bytes : offset],
+            complete,
+            instructions=replied_at - sent_at if timed else None,
+            started_at_instruction=sent_at if timed else None,
+            elapsed_s=elapsed_s,
+        )

@@ -1,0 +1,170 @@
+// Feeds a UART at its baud rate and collects replies. Everything happens in virtual time, on the ticks of one
+// clock entry, so the counts are the same on every run.
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Reflection;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.UART;
+using Antmicro.Renode.Time;
+
+namespace Facehil
+{
+    public class Exchange
+    {
+        public byte[] Send, Until;
+        public int Count;
+        public double TimeoutSeconds;
+
+        public readonly List<byte> Received = new List<byte>();
+        public bool Complete;
+        public int SentCount;
+        public long Ticks, TicksWaited;
+        public long LastSentAtInstruction = -1, FirstReceivedAtInstruction = -1;
+
+        public bool AllSent => SentCount == Send.Length;
+
+        public bool ReplyIsWhole()
+        {
+            if(Until.Length == 0)
+            {
+                return Received.Count >= Count;
+            }
+            var start = Received.Count - Until.Length;
+            for(var i = 0; start >= 0 && i < Until.Length; i++)
+            {
+                if(Received[start + i] != Until[i])
+                {
+                    return false;
+                }
+            }
+            return start >= 0;
+        }
+    }
+
+    public class Feeder : IDisposable
+    {
+        public Feeder(IMachine machine, ICPU cpu, IUART uart, uint baud)
+        {
+            this.cpu = cpu;
+            this.uart = uart;
+            BytesPerSecond = baud / BitsPerByteOnTheWire;
+            ticker = machine.ObtainManagedThread(Tick, BytesPerSecond, "facehil feeder");
+            uart.CharReceived += OnReceived;
+            // The STM32 model starts an idle-line timer for each byte, which makes a burst take quadratic time.
+            burstQueue = (uart as STM32_UART)?.GetType()
+                .GetField("receiveFifo", BindingFlags.NonPublic | BindingFlags.Instance)?.GetValue(uart) as Queue<byte>;
+        }
+
+        // Returns how many exchanges were attempted. It stops after one that is incomplete.
+        public int Run(Exchange[] batch, bool paced, Func<bool> giveUp)
+        {
+            exchanges = batch;
+            index = 0;
+            stopped = batch.Length == 0;
+            this.paced = paced;
+            ticker.Start();
+            var elapsedSeconds = 0.0;
+            while(!stopped && !giveUp())
+            {
+                // Each RunFor starts and stops threads, so take few. Overshooting only adds idle time.
+                var wireSeconds = paced ? batch.Skip(index).Sum(e => e.Send.Length - e.SentCount) / (double)BytesPerSecond : 0;
+                var stepSeconds = Math.Min(Math.Max(wireSeconds, elapsedSeconds / 2) + LeastStepSeconds, LongestStepSeconds);
+                EmulationManager.Instance.CurrentEmulation.RunFor(TimeInterval.FromMicroseconds((ulong)(stepSeconds * 1e6)));
+                elapsedSeconds += stepSeconds;
+            }
+            ticker.Stop();
+            return Math.Min(index + 1, batch.Length);
+        }
+
+        public void DiscardUnread()
+        {
+            unread.Clear();
+        }
+
+        public void Dispose()
+        {
+            uart.CharReceived -= OnReceived;
+            ticker.Dispose();
+        }
+
+        public uint BytesPerSecond { get; }
+
+        private void Tick()
+        {
+            if(stopped)
+            {
+                ticker.Stop();
+                return;
+            }
+            var exchange = exchanges[index];
+            exchange.Ticks++;
+            if(!exchange.AllSent)
+            {
+                Send(exchange);
+                return;
+            }
+            while(!(exchange.Complete = exchange.ReplyIsWhole()) && unread.Count > 0)
+            {
+                exchange.Received.Add(unread.Dequeue());
+            }
+            if(exchange.Complete)
+            {
+                stopped = ++index == exchanges.Length;
+            }
+            else
+            {
+                stopped = ++exchange.TicksWaited >= exchange.TimeoutSeconds * BytesPerSecond;
+            }
+        }
+
+        private void Send(Exchange exchange)
+        {
+            var last = paced ? exchange.SentCount : exchange.Send.Length - 1;
+            while(burstQueue != null && exchange.SentCount < last)
+            {
+                burstQueue.Enqueue(exchange.Send[exchange.SentCount++]);
+            }
+            while(exchange.SentCount <= last)
+            {
+                uart.WriteChar(exchange.Send[exchange.SentCount++]);
+            }
+            if(exchange.AllSent)
+            {
+                exchange.LastSentAtInstruction = (long)cpu.ExecutedInstructions;
+                awaitingFirstByte = exchange;
+            }
+        }
+
+        private void OnReceived(byte value)
+        {
+            if(unread.Count < MostUnreadBytes)
+            {
+                unread.Enqueue(value);
+            }
+            var exchange = awaitingFirstByte;
+            if(exchange != null)
+            {
+                awaitingFirstByte = null;
+                ((TranslationCPU)cpu).SyncTime();
+                exchange.FirstReceivedAtInstruction = (long)cpu.ExecutedInstructions;
+            }
+        }
+
+        private Exchange[] exchanges;
+        private Exchange awaitingFirstByte;
+        private int index;
+        private bool paced, stopped;
+
+        private readonly ICPU cpu;
+        private readonly IUART uart;
+        private readonly IManagedThread ticker;
+        private readonly Queue<byte> burstQueue;
+        private readonly Queue<byte> unread = new Queue<byte>();
+
+        private const uint BitsPerByteOnTheWire = 10;
+        private const int MostUnreadBytes = 16 << 20;
+        private const double LeastStepSeconds = 0.002, LongestStepSeconds = 1;
+    }
+}

@@ -1,0 +1,252 @@
+// Takes the host's requests over a Unix socket. host/facehil/targets/renode/channel.py is the other end.
+using System;
+using System.IO;
+using System.Linq;
+using System.Net.Sockets;
+using System.Text;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals;
+using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.UART;
+using Antmicro.Renode.UserInterface;
+using Antmicro.Renode.Utilities;
+
+namespace Facehil
+{
+    public static class ServerExtensions
+    {
+        // Serves until the host hangs up. With a work folder, this process exists only for the host.
+        public static void ServeFacehil(this Emulation emulation, string socketName, string workFolder = null)
+        {
+            try
+            {
+                using(var socket = Connect(socketName))
+                using(var lifeline = Connect(socketName))
+                using(var server = new Server(socket))
+                {
+                    if(workFolder != null)
+                    {
+                        // Nothing is ever sent on it, so this ends with the host, whatever Renode is doing then.
+                        lifeline.ReceiveAsync(new byte[1], SocketFlags.None).ContinueWith(_ => Vanish(workFolder));
+                    }
+                    server.Serve();
+                }
+            }
+            catch(Exception e) when(e is IOException || e is SocketException)
+            {
+                // The host has gone, which is how every conversation ends.
+            }
+            if(workFolder != null)
+            {
+                Vanish(workFolder);
+            }
+        }
+
+        // The name is in the abstract namespace, which leaves no file behind.
+        private static Socket Connect(string name)
+        {
+            var socket = new Socket(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
+            socket.Connect(new UnixDomainSocketEndPoint("\0" + name));
+            return socket;
+        }
+
+        private static void Vanish(string workFolder)
+        {
+            lock(typeof(ServerExtensions))
+            {
+                try
+                {
+                    Directory.Delete(workFolder, recursive: true);
+                }
+                finally
+                {
+                    System.Diagnostics.Process.GetCurrentProcess().Kill();
+                }
+            }
+        }
+    }
+
+    public class Server : IDisposable
+    {
+        public Server(Socket socket)
+        {
+            stream = new NetworkStream(socket);
+            monitor = (Monitor)ObjectCreator.Instance.GetSurrogate(typeof(Monitor));
+        }
+
+        public void Serve()
+        {
+            var wire = new BinaryReader(stream);
+            while(true)
+            {
+                var request = new BinaryReader(new MemoryStream(ReadBlob(wire)));
+                var reply = new BinaryWriter(new MemoryStream());
+                var succeeded = true;
+                try
+                {
+                    Dispatch(request, reply);
+                }
+                catch(Exception e)
+                {
+                    succeeded = false;
+                    reply = new BinaryWriter(new MemoryStream());
+                    reply.Write(Encoding.UTF8.GetBytes(e.Message));
+                }
+                var packet = new MemoryStream();
+                var writer = new BinaryWriter(packet);
+                writer.Write(succeeded);
+                WriteBlob(writer, ((MemoryStream)reply.BaseStream).ToArray());
+                packet.WriteTo(stream);
+            }
+        }
+
+        public void Dispose()
+        {
+            Detach();
+        }
+
+        private void Dispatch(BinaryReader request, BinaryWriter reply)
+        {
+            switch((Operation)request.ReadByte())
+            {
+            case Operation.Monitor:
+                reply.Write(Encoding.UTF8.GetBytes(RunMonitor(ReadText(request))));
+                break;
+            case Operation.Attach:
+                Attach(request.ReadUInt32(), request.ReadUInt32(), ReadText(request));
+                break;
+            case Operation.Detach:
+                Detach();
+                break;
+            case Operation.Exchange:
+                RunExchanges(request, reply);
+                break;
+            case Operation.DiscardUnread:
+                feeder?.DiscardUnread();
+                break;
+            case Operation.ReadMemory:
+                reply.Write(machine.SystemBus.ReadBytes(request.ReadUInt32(), request.ReadInt32(), context: cpu));
+                break;
+            case Operation.Memories:
+                foreach(var memory in monitor.Machine.SystemBus.GetRegisteredPeripherals().Where(r => r.Peripheral is IMemory))
+                {
+                    reply.Write(memory.RegistrationPoint.Range.StartAddress);
+                    reply.Write(memory.RegistrationPoint.Range.Size);
+                }
+                break;
+            case Operation.State:
+                WriteState(reply);
+                break;
+            }
+        }
+
+        private string RunMonitor(string command)
+        {
+            var output = new CommandInteractionEater();
+            if(!monitor.Parse(command, output) || output.HasError)
+            {
+                throw new InvalidOperationException(output.GetError() + output.GetContents());
+            }
+            return output.GetContents();
+        }
+
+        private void Attach(uint vectorTable, uint baud, string uartName)
+        {
+            Detach();
+            machine = monitor.Machine;
+            cpu = machine.SystemBus.GetCPUs().OfType<CortexM>().FirstOrDefault()
+                ?? throw new InvalidOperationException("The platform has no Cortex-M core.");
+            resets = 0;
+            cpu.VectorTableOffset = this.vectorTable = vectorTable;
+            machine.MachineReset += OnReset;
+            if(uartName.Length == 0)
+            {
+                return;
+            }
+            var uarts = machine.GetPeripheralsOfType<IUART>().ToDictionary(u => machine.GetLocalName(u));
+            if(!uarts.TryGetValue(uartName, out var uart))
+            {
+                throw new InvalidOperationException($"The platform has no UART called {uartName}. It has: {string.Join(", ", uarts.Keys)}.");
+            }
+            feeder = new Feeder(machine, cpu, uart, baud);
+        }
+
+        private void Detach()
+        {
+            feeder?.Dispose();
+            feeder = null;
+            if(machine != null)
+            {
+                machine.MachineReset -= OnReset;
+                machine = null;
+            }
+        }
+
+        private void OnReset(IMachine _)
+        {
+            resets++;
+            cpu.VectorTableOffset = vectorTable; // Renode forgets it
+        }
+
+        private void RunExchanges(BinaryReader request, BinaryWriter reply)
+        {
+            if(feeder == null)
+            {
+                throw new InvalidOperationException("No UART was named for this platform.");
+            }
+            var paced = request.ReadBoolean();
+            var batch = new Exchange[request.ReadInt32()];
+            for(var i = 0; i < batch.Length; i++)
+            {
+                batch[i] = new Exchange { Count = request.ReadInt32(), TimeoutSeconds = request.ReadDouble(), Send = ReadBlob(request), Until = ReadBlob(request) };
+            }
+            var attempted = feeder.Run(batch, paced, () => CpuIsStopped);
+            foreach(var exchange in batch.Take(attempted))
+            {
+                reply.Write(exchange.Complete);
+                reply.Write(exchange.LastSentAtInstruction);
+                reply.Write(exchange.FirstReceivedAtInstruction);
+                reply.Write(exchange.Ticks / (double)feeder.BytesPerSecond);
+                WriteBlob(reply, exchange.Received.ToArray());
+            }
+        }
+
+        private void WriteState(BinaryWriter reply)
+        {
+            reply.Write(cpu.ExecutedInstructions);
+            reply.Write(machine.ElapsedVirtualTime.TimeElapsed.TotalSeconds);
+            reply.Write(resets);
+            reply.Write(CpuIsStopped);
+            for(var number = 0; number < 16; number++)
+            {
+                reply.Write((uint)cpu.GetRegister(number).RawValue);
+            }
+            reply.Write(cpu.XProgramStatusRegister);
+            reply.Write((uint)cpu.OtherSP.RawValue);
+            reply.Write((uint)cpu.Control.RawValue);
+        }
+
+        private bool CpuIsStopped => cpu.IsHalted || cpu.EmulationState == EmulationCPUState.Aborted;
+
+        private static byte[] ReadBlob(BinaryReader reader) => reader.ReadBytes(reader.ReadInt32());
+
+        private static string ReadText(BinaryReader reader) => Encoding.UTF8.GetString(ReadBlob(reader));
+
+        private static void WriteBlob(BinaryWriter writer, byte[] blob)
+        {
+            writer.Write(blob.Length);
+            writer.Write(blob);
+        }
+
+        private IMachine machine;
+        private CortexM cpu;
+        private Feeder feeder;
+        private int resets;
+        private uint vectorTable;
+
+        private readonly NetworkStream stream;
+        private readonly Monitor monitor;
+
+        private enum Operation : byte { Monitor, Attach, Detach, Exchange, DiscardUnread, ReadMemory, Memories, State }
+    }
+}
