@@ -1,0 +1,169 @@
+"""The conversation with our firmware on any target."""
+
+import struct
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from facehil.errors import FirmwareError
+from facehil.link import protocol
+from facehil.link.messages import GROUP_NAMES, Frame, Variant, Verdict
+from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error, Reply, Request, RequestType
+from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.diagnosis import diagnose
+
+THREAD_NAMES = ("main", *GROUP_NAMES)
+_BATCH_BYTES = 256 * 1024
+_ATTEMPTS = 20
+_SILENT_ATTEMPTS = 5
+_START_UP_S = 0.002
+
+
+class Hello(NamedTuple):
+    gallery_digest: int
+    kernel: str
+
+
+class StackUse(NamedTuple):
+    size_bytes: int
+    used_bytes: int
+
+
+class Status(NamedTuple):
+    latency_cycles: int  # of the previous request, by the chip's counter: true cycles only on silicon
+    stacks: dict[str, StackUse]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A reply, and what the target saw of it."""
+
+    payload: bytes
+    answer: Answer
+    request_bytes: int
+
+
+class RefusedError(FirmwareError):
+    """The firmware got the request intact and turned it down."""
+
+    def __init__(self, error: Error, request: str) -> None:
+        super().__init__(f"The firmware refused {request} with the error {error.name.lower()}.")
+        self.error = error
+
+
+class Device:
+    """Boots `elf` on the target and talks to it."""
+
+    def __init__(self, target: Target, elf: Path, timeout_s: float = 5.0) -> None:
+        self.target = target
+        self.elf = elf
+        self.timeout_s = timeout_s
+        self.retries = 0
+        self._traffic: deque[str] = deque(maxlen=6)
+        self._sequence = 0
+        target.boot(elf)
+        self.hello = self._greet()
+
+    def reset(self) -> None:
+        self.target.reset()
+        self.hello = self._greet()
+
+    def identify(
+        self,
+        frames: Sequence[Frame],
+        variant: Variant = Variant.THREE_THREADS,
+        all_scores: bool = False,
+        paced: bool = True,
+    ) -> list[Verdict]:
+        requests = [protocol.identify_request(frame, variant, all_scores) for frame in frames]
+        return [protocol.decode_verdict(outcome.payload) for outcome in self.ask(requests, paced)]
+
+    def status(self) -> Status:
+        payload = self.ask([Request(RequestType.STATUS)])[0].payload
+        stacks = map(StackUse._make, struct.iter_unpack("<II", payload[4:]))
+        return Status(int.from_bytes(payload[:4], "little"), dict(zip(THREAD_NAMES, stacks, strict=True)))
+
+    def ask(self, requests: Sequence[Request], paced: bool = True) -> list[Outcome]:
+        """Each request's reply, in order."""
+        if not self.target.lossless:
+            return [self._ask_until_answered(request) for request in requests]
+        return [outcome for batch in _batches(requests) for outcome in self._ask_batch(batch, paced)]
+
+    def next_packet(self, request: Request) -> bytes:
+        """The request's bytes under a new sequence number, for callers that send it their own way."""
+        self._sequence = (self._sequence + 1) % 2**16
+        return protocol.encode_request(request, self._sequence)
+
+    def failure(self, what: str) -> FirmwareError:
+        traffic = "".join(f"\n  {line}" for line in self._traffic)
+        return FirmwareError(f"{what} {diagnose(self.target, self.elf)}\nLast traffic:{traffic}")
+
+    def _greet(self) -> Hello:
+        self.target.listen(_START_UP_S)
+        payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
+        return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
+
+    def _ask_batch(self, requests: Sequence[Request], paced: bool) -> Iterator[Outcome]:
+        numbered = [(request, self.next_packet(request), self._sequence) for request in requests]
+        exchanges = [Exchange(packet, DELIMITER, timeout_s=self.timeout_s) for _, packet, _ in numbered]
+        for (request, packet, sequence), answer in zip(
+            numbered, self.target.exchange(exchanges, paced), strict=False
+        ):
+            self._traffic.append(f"sent {protocol.describe_request(request, sequence)}")
+            reply = self._read(answer)
+            if not answer.complete:
+                raise self.failure(f"No reply came within {self.timeout_s:g} s.")
+            if reply is None or reply.error in LINK_ERRORS or reply.sequence != sequence:
+                raise self.failure(f"Request #{sequence} went over a sound link, but its reply is not sound.")
+            yield _outcome(request, packet, reply, answer)
+
+    def _ask_until_answered(self, request: Request, timeout_s: float | None = None) -> Outcome:
+        """A repeat keeps its sequence number, so the firmware acts on the request only once."""
+        timeout_s = timeout_s or self.timeout_s
+        packet = self.next_packet(request)
+        silences = 0
+        for attempt in range(_ATTEMPTS):
+            self.retries += attempt > 0
+            self._traffic.append(f"sent {protocol.describe_request(request, self._sequence)}")
+            answer, reply = self._exchange_one(packet, timeout_s)
+            if reply and reply.error not in LINK_ERRORS:
+                return _outcome(request, packet, reply, answer)
+            silences = 0 if answer.received else silences + 1
+            if silences == _SILENT_ATTEMPTS:
+                raise self.failure(f"No reply came to {silences} requests, with {timeout_s:g} s for each.")
+            # Damage can split a packet in two, and each half gets an error reply of its own.
+            self.target.listen(0.02)
+        raise self.failure(f"The request or its reply was damaged {_ATTEMPTS} times in a row.")
+
+    def _exchange_one(self, packet: bytes, timeout_s: float) -> tuple[Answer, Reply | None]:
+        for stale_replies in range(_ATTEMPTS):
+            send = b"" if stale_replies else packet
+            answer = self.target.exchange([Exchange(send, DELIMITER, timeout_s=timeout_s)])[0]
+            if answer.received == DELIMITER:
+                continue
+            reply = self._read(answer)
+            if reply is None or reply.error in LINK_ERRORS or reply.sequence == self._sequence:
+                return answer, reply
+        return answer, None
+
+    def _read(self, answer: Answer) -> Reply | None:
+        reply = protocol.decode_reply(answer.received) if answer.complete else None
+        if reply is None:
+            self._traffic.append(f"got  {len(answer.received)} bytes that are no reply")
+        else:
+            result = f"error {reply.error.name.lower()}" if reply.error else f"{len(reply.payload)} bytes"
+            self._traffic.append(f"got  #{reply.sequence} {result}")
+        return reply
+
+
+def _outcome(request: Request, packet: bytes, reply: Reply, answer: Answer) -> Outcome:
+    if reply.error:
+        raise RefusedError(reply.error, protocol.describe_request(request, reply.sequence))
+    return Outcome(reply.payload, answer, len(packet))
+
+
+def _batches(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
+    size = _BATCH_BYTES // (64 + max((len(request.frame.data) for request in requests), default=0)) + 1
+    return (requests[first : first + size] for first in range(0, len(requests), size))

@@ -1,0 +1,111 @@
+"""Messages to bytes and back. docs/protocol.md describes the format."""
+
+import struct
+import zlib
+from dataclasses import dataclass
+from enum import IntEnum
+
+from cobs import cobs
+
+from facehil.errors import FacehilError, FirmwareError
+from facehil.link.messages import Frame, Match, Variant, Verdict
+
+VERSION = 1
+DELIMITER = b"\0"
+MAX_DATA_BYTES = 16_384
+BAUD = 115_200
+BYTE_TIME_S = 10 / BAUD
+
+_REQUEST_HEADER = struct.Struct("<BBHIBBH")
+_REPLY_HEADER = struct.Struct("<BBBH")
+_VERDICT = struct.Struct("<" + "Hi" * 4 + "i?B")
+_NO_FRAME = Frame(0, 0, b"")
+
+
+class RequestType(IntEnum):
+    HELLO = 1
+    IDENTIFY = 2
+    STATUS = 3
+
+
+class Error(IntEnum):
+    NONE = 0
+    VERSION = 1
+    SHORT = 2
+    OVERSIZED = 3
+    CHECKSUM = 4
+    TYPE = 5
+    SHAPE = 6
+    ARGUMENT = 7
+    FULL = 8
+    STORAGE = 9
+
+
+# What damage on the wire can cause. The other errors answer a request that arrived intact.
+LINK_ERRORS = frozenset({Error.VERSION, Error.SHORT, Error.OVERSIZED, Error.CHECKSUM})
+
+
+@dataclass(frozen=True)
+class Request:
+    type: int
+    argument: int = 0
+    frame: Frame = _NO_FRAME
+
+
+@dataclass(frozen=True, repr=False)
+class Reply:
+    error: Error
+    type: int
+    sequence: int
+    payload: bytes
+
+
+def identify_request(frame: Frame, variant: Variant, all_scores: bool) -> Request:
+    return Request(RequestType.IDENTIFY, variant | frame.pose << 8 | all_scores << 16, frame)
+
+
+def seal(message: bytes) -> bytes:
+    """Checksum and delimit a message. The leading delimiter ends whatever junk came before it."""
+    return DELIMITER + cobs.encode(message + zlib.crc32(message).to_bytes(4, "little")) + DELIMITER
+
+
+def unseal(wire: bytes) -> bytes | None:
+    """The message in a sealed packet, or None if it is damaged."""
+    try:
+        decoded = cobs.decode(wire.strip(DELIMITER))
+    except cobs.DecodeError:
+        return None
+    message, checksum = decoded[:-4], decoded[-4:]
+    return message if zlib.crc32(message).to_bytes(4, "little") == checksum else None
+
+
+def encode_request(request: Request, sequence: int) -> bytes:
+    frame = request.frame
+    if len(frame.data) > MAX_DATA_BYTES or max(frame.rows, frame.columns) > 255:
+        raise FacehilError(f"{frame} is past the link's limit of 255×255 and {MAX_DATA_BYTES:,} bytes.")
+    header = (VERSION, request.type, sequence, request.argument, frame.rows, frame.columns, len(frame.data))
+    return seal(_REQUEST_HEADER.pack(*header) + frame.data)
+
+
+def decode_reply(wire: bytes) -> Reply | None:
+    """None if the packet is damaged."""
+    message = unseal(wire)
+    if message is None or len(message) < _REPLY_HEADER.size:
+        return None
+    version, error, request_type, sequence = _REPLY_HEADER.unpack_from(message)
+    if version != VERSION or error > max(Error):
+        raise FirmwareError(f"The firmware speaks protocol version {version}, and this host {VERSION}.")
+    return Reply(Error(error), request_type, sequence, message[_REPLY_HEADER.size :])
+
+
+def decode_verdict(payload: bytes) -> Verdict:
+    *matches, confidence, accepted, detail = _VERDICT.unpack_from(payload)
+    winner, *groups = map(Match, matches[::2], matches[1::2])
+    scores = struct.unpack_from(f"<{(len(payload) - _VERDICT.size) // 4}i", payload, _VERDICT.size)
+    return Verdict(winner, tuple(groups), confidence, accepted, detail, scores)
+
+
+def describe_request(request: Request, sequence: int) -> str:
+    """For logs and errors, so it leaves out the frame's data."""
+    name = RequestType(request.type).name if request.type <= max(RequestType) else f"command {request.type}"
+    return f"#{sequence} {name.lower()}" + (f" {request.frame}" if request.frame.data else "")

@@ -1,0 +1,94 @@
+"""A recogniser running on a target, with every reply checked against the reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from facehil.build import build_image
+from facehil.errors import FirmwareError
+from facehil.link import protocol
+from facehil.link.device import Device, Outcome
+from facehil.link.messages import Frame, Variant, Verdict
+from facehil.paths import FIRMWARE_DIR
+from facehil.recognisers.base import Recogniser
+from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.reference import Reference
+from facehil.targets.base import Target
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """What the device said to some frames."""
+
+    frames: Sequence[Frame]
+    variant: Variant
+    paced: bool
+    verdicts: list[Verdict]
+    outcomes: list[Outcome]
+    mismatches: dict[int, str]  # by frame number: how the verdict differs from the reference's
+
+    @property
+    def instructions(self) -> list[int] | None:
+        """Of each decision, if the target counts them. Unpaced, they include the parsing of the frame."""
+        counts = [o.answer.instructions for o in self.outcomes if o.answer.instructions is not None]
+        return counts if len(counts) == len(self.outcomes) else None
+
+
+class Session:
+    """Builds the image and boots it. The target serves this session until something else boots on it."""
+
+    def __init__(
+        self,
+        target: Target,
+        recogniser: Recogniser,
+        gallery: Gallery,
+        defines: Sequence[str] = (),
+        firmware_dir: Path = FIRMWARE_DIR,
+    ) -> None:
+        self.target = target
+        self.recogniser = recogniser
+        self.gallery = gallery
+        self.image = build_image(
+            recogniser, gallery, board=target.board, defines=defines, firmware_dir=firmware_dir
+        )
+        self.device = Device(target, self.image.elf)
+        if self.device.hello.gallery_digest != self.image.gallery_digest:
+            raise FirmwareError(
+                f"The device runs another image. Flash this one and run again: {self.image.elf}"
+            )
+        self.reference = Reference(recogniser, gallery)
+        self.frame_count = 0
+        self.mismatch_count = 0
+
+    def reset(self) -> None:
+        self.device.reset()
+        self.reference = Reference(self.recogniser, self.gallery)
+
+    def identify(
+        self,
+        frames: Sequence[Frame],
+        variant: Variant = Variant.THREE_THREADS,
+        all_scores: bool = False,
+        paced: bool = True,
+    ) -> Run:
+        """Unpaced is several times quicker and gives the same verdicts, but no decision's cost."""
+        expected = self.reference.identify(frames, variant, all_scores)
+        outcomes = self.device.ask([protocol.identify_request(f, variant, all_scores) for f in frames], paced)
+        verdicts = [protocol.decode_verdict(outcome.payload) for outcome in outcomes]
+        mismatches = {
+            number: _difference(wanted, got)
+            for number, (wanted, got) in enumerate(zip(expected, verdicts, strict=True))
+            if wanted != got
+        }
+        self.frame_count += len(frames)
+        self.mismatch_count += len(mismatches)
+        return Run(frames, variant, paced, verdicts, outcomes, mismatches)
+
+
+def _difference(expected: Verdict, actual: Verdict) -> str:
+    name = next(f.name for f in fields(Verdict) if getattr(expected, f.name) != getattr(actual, f.name))
+    wanted, got = getattr(expected, name), getattr(actual, name)
+    if name == "scores" and len(wanted) == len(got):
+        pattern = next(p for p in range(len(got)) if wanted[p] != got[p])
+        name, wanted, got = f"the score of pattern {pattern}", wanted[pattern], got[pattern]
+    return f"{name}: expected {wanted}, but the device said {got}"
