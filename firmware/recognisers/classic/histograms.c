@@ -13,21 +13,24 @@ static const int8_t neighbours[8] = {
 
 #if CLASSIC_TUNED
 
-/* The codes of four pixels at once: UHSUB8 leaves the sign of each difference in its byte's top bit. */
+/* Renode 1.16.1 computes UHADD8 and UHSUB8 wrongly, so this file uses neither. */
 static inline uint32_t four_codes(const uint8_t *pixels)
 {
 	uint32_t centres = load_word(pixels);
-	uint32_t darker = 0;
+	uint32_t around[8];
+	uint32_t codes = 0;
 
 #pragma GCC unroll 8
 	for (unsigned bit = 0; bit < 8; bit++) {
-		uint32_t differences = __uhsub8(load_word(pixels + neighbours[bit]), centres);
-
-		darker = (darker >> 1) | (differences & 0x80808080u);
-		/* Without this, clang widens the three steps into four. */
-		__asm__("" : "+r"(darker));
+		around[bit] = load_word(pixels + neighbours[bit]);
 	}
-	return ~darker;
+#pragma GCC unroll 8
+	for (unsigned bit = 0; bit < 8; bit++) {
+		/* USUB8 flags the bytes that do not borrow, and SEL takes those from its first operand. */
+		(void)__usub8(around[bit], centres);
+		codes = __sel(codes | 0x01010101u << bit, codes);
+	}
+	return codes;
 }
 
 static void count_line(const uint8_t *pixels, struct lbp_probe *probe)
@@ -48,7 +51,7 @@ static void count_line(const uint8_t *pixels, struct lbp_probe *probe)
 static inline uint32_t four_levels(const uint8_t *level_of_mass, const uint8_t *left, const uint8_t *own,
 				   const uint8_t *right)
 {
-	uint32_t masses = 4 * load_word(own) + __uhadd8(load_word(left), load_word(right));
+	uint32_t masses = 4 * load_word(own) + (uint32_t)__shadd8(load_word(left), load_word(right));
 
 	return (uint32_t)level_of_mass[masses & 0xFF] << 24 | level_of_mass[masses >> 8 & 0xFF] << 16 |
 	       level_of_mass[masses >> 16 & 0xFF] << 8 | level_of_mass[masses >> 24];
