@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from facehil.cli.enrol import enrol
+from facehil.cli.evaluate import evaluate
 from facehil.cli.footprint import footprint
+from facehil.cli.identify import identify
+from facehil.cli.patterns import patterns
 from facehil.errors import FacehilError
 
 app = typer.Typer(
@@ -16,6 +20,10 @@ app = typer.Typer(
 )
 
 for command in (
+    evaluate,
+    enrol,
+    identify,
+    patterns,
     footprint,
 ):
     app.command()(command)

@@ -1,1 +1,8 @@
 """Enrolling, identifying and evaluating: what the commands, the keywords and Python users call."""
+
+from facehil.evaluation.enrolment import Enrolment, enrol
+from facehil.evaluation.identification import Identification, Sighting, identify
+from facehil.evaluation.measuring import evaluate
+from facehil.evaluation.result import Evaluation
+
+__all__ = ["Enrolment", "Evaluation", "Identification", "Sighting", "enrol", "evaluate", "identify"]

@@ -1,9 +1,11 @@
 """The files that gave no face, which every result counts and names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from facehil.faces.folders import composed
+from facehil.frontends.face import Face
 from facehil.frontends.loading import Reading
 
 
@@ -11,7 +13,7 @@ from facehil.frontends.loading import Reading
 class Omissions:
     unreadable: dict[Path, str] = field(default_factory=dict)  # with the reason
     no_face: list[Path] = field(default_factory=list)
-    several_faces: list[Path] = field(default_factory=list)  # not enrolled, since nothing tells who is meant
+    several_faces: list[Path] = field(default_factory=list)
     ignored: list[Path] = field(default_factory=list)
 
     def note(self, reading: Reading) -> None:
@@ -19,6 +21,13 @@ class Omissions:
             self.unreadable[reading.entry.path] = reading.unreadable
         elif not reading.faces:
             self.no_face.append(reading.entry.path)
+
+    def enrollable(self, reading: Reading) -> Sequence[Face]:
+        """The reading's faces, unless it is unclear whose they are."""
+        self.note(reading)
+        if reading.crowded:
+            self.several_faces.append(reading.entry.path)
+        return () if reading.crowded else reading.faces
 
     def reasons(self) -> list[tuple[str, str]]:
         """Each file's name, and why it gave no face."""

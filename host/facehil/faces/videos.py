@@ -2,20 +2,31 @@
 
 import os
 import re
+import shutil
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from facehil.errors import FacehilError
+from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import UnreadableError
 
 MAX_FRAME_PIXELS = 7680 * 4320
+VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 _CAMERA = re.compile(r"(?:camera:|/dev/video)(\d+)|camera")
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its complaints name no file; ours do
+
+
+def is_video(source: Path) -> bool:
+    return is_camera(source) or kind_of(source) is Kind.VIDEO
 
 
 def is_camera(source: Path) -> bool:
@@ -31,8 +42,7 @@ class Video:
         if self.is_live:
             self._capture = cv2.VideoCapture(int(re.sub(r"\D", "", str(source)) or 0))
         elif source.is_file():
-            # As an absolute path, no file's name can be taken for a URL.
-            self._capture = cv2.VideoCapture(os.fsencode(source.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+            self._capture = cv2.VideoCapture(_for_ffmpeg(source), cv2.CAP_FFMPEG)
         else:
             raise UnreadableError(source, "no such file")
         if not self._capture.isOpened():
@@ -43,6 +53,11 @@ class Video:
             raise UnreadableError(source, "its frames are larger than the limit of 7680×4320")
         self.frames_per_s = max(self._capture.get(cv2.CAP_PROP_FPS), 0) or 25.0
         self.frame_count = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+        self._opened_s = time.monotonic()
+
+    def time_s(self, frame: int) -> float:
+        """A camera drops the frames that nobody waits for, so its time is the clock's."""
+        return round(time.monotonic() - self._opened_s if self.is_live else frame / self.frames_per_s, 3)
 
     def frames(self, every: int = 1) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         """Every `every`th frame in BGR, with its number from 0."""
@@ -56,6 +71,34 @@ class Video:
 
     def close(self) -> None:
         self._capture.release()
+
+
+class VideoWriter:
+    """The file appears, readable only by its owner, when the writer is closed."""
+
+    def __init__(self, path: Path, frames_per_s: float, shape: tuple[int, ...]) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._draft = Path(tempfile.mkdtemp(prefix=".", dir=path.parent), f"draft{path.suffix.lower()}")
+        codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[self._draft.suffix])
+        self._writer = cv2.VideoWriter(_for_ffmpeg(self._draft), codec, frames_per_s, (shape[1], shape[0]))
+        if not self._writer.isOpened():
+            shutil.rmtree(self._draft.parent)
+            raise FacehilError(f"OpenCV cannot write the video {path}. Try a name that ends in .avi.")
+
+    def write(self, frame: NDArray[np.uint8]) -> None:
+        self._writer.write(frame)
+
+    def close(self) -> None:
+        self._writer.release()
+        self._draft.chmod(0o600)
+        self._draft.replace(self._path)
+        self._draft.parent.rmdir()
+
+
+def _for_ffmpeg(path: Path) -> Any:
+    """Absolute, so that no name is taken for a URL, and bytes, so that any name passes."""
+    return os.fsencode(path.absolute())
 
 
 def sample_frames(source: Path, count: int) -> Iterator[NDArray[np.uint8]]:

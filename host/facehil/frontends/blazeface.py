@@ -22,8 +22,6 @@ _CLOSE_LOOK = 2.0  # the side of the second look, in boxes
 _CANDIDATE_SCORE = 0.35
 _FACE_SCORE = 0.6
 _SURE_SCORE = 0.7
-_DIM_LEVEL = 80
-_LIFTED_SHADOWS = np.sqrt(np.arange(256) * 255).astype(np.uint8)
 _MIRRORED_ORDER = [1, 0, 2, 3, 5, 4]
 _per_thread = threading.local()  # a network keeps scratch state
 
@@ -56,13 +54,6 @@ _ANCHORS = _anchor_centres()
 
 
 def detect(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
-    found = _detect(grey, least_pixels)
-    if not found and grey.mean() < _DIM_LEVEL:
-        return _detect(_LIFTED_SHADOWS[grey], least_pixels)
-    return found
-
-
-def _detect(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
     candidates = [find for tile in _tiles(grey, least_pixels) for find in tile]
     confirmed = [_look_closely(grey, find) for find in _suppress(candidates)]
     return [find.detection for find in _suppress([find for find in confirmed if find.score >= _FACE_SCORE])]

@@ -25,6 +25,7 @@ _SEARCHES = (1 / 4, 1 / 12, 1 / 40)
 _SEARCH_FACE_PIXELS = 32  # a picture is shrunk until the smallest face wanted has this size
 _LEAST_SEARCH_PIXELS = 320
 _RIVAL_SIZE = 0.75
+_DIM_LEVEL = 80
 
 
 def whole_picture(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
@@ -71,9 +72,13 @@ def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[
     small, zoom = shrunk(
         grey, max(_SEARCH_FACE_PIXELS / least_pixels, _LEAST_SEARCH_PIXELS / max(grey.shape))
     )
+    found = detect(small, least_pixels * zoom)
+    if not found and small.mean() < _DIM_LEVEL:
+        lifted = (np.sqrt(small / max(small.max(), 1)) * 255).astype(np.uint8)
+        found = detect(lifted, least_pixels * zoom)
     found = [
         Detection(Box(*(side / zoom for side in box)), None if points is None else points / zoom, doubtful)
-        for box, points, doubtful in detect(small, least_pixels * zoom)
+        for box, points, doubtful in found
     ]
     picture = Box(0, 0, grey.shape[1], grey.shape[0])
     return [detection for detection in found if detection.box.overlap(picture) > 0.5]

@@ -12,7 +12,7 @@ from facehil.faces.folders import Entry, list_folder
 from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import UnreadableError, read_picture
 from facehil.faces.text_patterns import read_pattern
-from facehil.faces.videos import is_camera, sample_frames
+from facehil.faces.videos import is_video, sample_frames
 from facehil.frontends.detectors import find_main_faces, load_detector
 from facehil.frontends.face import Box, Face
 from facehil.parallel import map_in_threads
@@ -83,8 +83,7 @@ def read_entry(entry: Entry, detector: str) -> Reading:
     try:
         if (faces := read_without_detector(path, detector)) is not None:
             return Reading(entry, faces)
-        is_video = is_camera(path) or kind_of(path) is Kind.VIDEO
-        pictures = sample_frames(path, FRAMES_A_VIDEO) if is_video else [read_picture(path)]
+        pictures = sample_frames(path, FRAMES_A_VIDEO) if is_video(path) else [read_picture(path)]
         found = [find_main_faces(picture, detector) for picture in pictures]
     except UnreadableError as error:
         return Reading(entry, unreadable=error.reason)

@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
 
 
 def share(hits: ArrayLike, subjects: ArrayLike) -> Estimate | None:
-    """The share of `hits` that are true, where `subjects[i]` tells whose probe `i` is. None if there are none."""
+    """The share of `hits` that are true, if there are any. `subjects` tells whose each probe is."""
     _, subject, trials = np.unique(subjects, return_inverse=True, return_counts=True)
     if not len(subject):
         return None
@@ -31,7 +31,7 @@ def share(hits: ArrayLike, subjects: ArrayLike) -> Estimate | None:
 def bootstrap(
     by_subject: np.ndarray, figure: Callable[[np.ndarray], ArrayLike], trials: int, value: float | None = None
 ) -> Estimate:
-    """`figure` turns rows of sums over `by_subject` into figures. Pass `value` if it is known more exactly."""
+    """`figure` turns rows of sums over `by_subject` into figures. Pass `value` if it is known exactly."""
     subjects = len(by_subject)
     if value is None:
         value = float(np.asarray(figure(by_subject.sum(axis=0, keepdims=True)))[0])

@@ -69,9 +69,7 @@ def load_gallery(path: Path) -> Enrolled:
         raise FacehilError(f"{path} is not a gallery. Make one with `facehil enrol`.")
     _, version, header_bytes = _START.unpack(start)
     if version != VERSION:
-        raise FacehilError(
-            f"{path} is a gallery of version {version}, and this facehil reads version {VERSION}. Enrol again."
-        )
+        raise FacehilError(f"{path} is a gallery of version {version}, not {VERSION}. Enrol again.")
     _check_size(path, path.stat().st_size)
     content = memoryview(path.read_bytes())
     body, digest = content[:-_DIGEST_BYTES], content[-_DIGEST_BYTES:]

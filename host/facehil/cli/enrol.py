@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facehil.cli import face_options as options
+
+
+def enrol(
+    folder: Annotated[
+        Path, typer.Argument(help="One folder a person; or one person's photo, video, folder or camera:N.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="GALLERY", help="The gallery file to write.")],
+    recogniser: options.Recogniser = "robust",
+    name: Annotated[str | None, typer.Option(help="Everything in the input is this one person.")] = None,
+    detector: options.Detector = None,
+    cropped: options.Cropped = False,
+    far: options.Far = 0.01,
+    target: Annotated[
+        str, typer.Option(metavar="NAME", help="With reference, the gallery need not fit the chip.")
+    ] = "renode",
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn people's faces and write a gallery."""
+    from facehil import evaluation
+
+    detector = options.front_end(detector, cropped)
+    made = evaluation.enrol(folder, out, recogniser, name=name, detector=detector, far=far, target=target)
+    options.print_result(made.as_json(), f"Wrote {out}. {made.as_text()}", made.omissions.lines(), as_json)

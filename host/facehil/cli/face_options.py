@@ -1,0 +1,47 @@
+"""What the commands that take faces share."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Annotated
+
+import typer
+
+from facehil.errors import FacehilError
+from facehil.recognisers import BUILT_IN
+
+Recogniser = Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(BUILT_IN)} or FILE.py:CLASS.")]
+Target = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="renode, pyrenode, qemu, serial:PORT, or reference for NumPy alone."),
+]
+Detector = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="haar, blazeface or range, in place of the recogniser's own front end."
+    ),
+]
+Cropped = Annotated[bool, typer.Option("--cropped", help="Each picture is one face already: skip detection.")]
+Far = Annotated[
+    float, typer.Option(metavar="SHARE", help="The share of strangers that the threshold may let in.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")]
+
+
+def front_end(detector: str | None, cropped: bool) -> str | None:
+    if cropped and detector:
+        raise FacehilError("Give --cropped or --detector, not both.")
+    return "cropped" if cropped else detector
+
+
+def print_result(result: Mapping[str, object], text: str, omissions: Iterable[str], as_json: bool) -> None:
+    for line in omissions:
+        print(line, file=sys.stderr)
+    print(json.dumps(result) if as_json else text)
+
+
+def exit_on_mismatches(mismatches: int, first: str | None) -> None:
+    if mismatches:
+        message = f"{mismatches:,} of the device's replies differ from the NumPy reference. {first or ''}"
+        print(f"facehil: {message}", file=sys.stderr)
+        raise typer.Exit(1)

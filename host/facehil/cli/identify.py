@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facehil.cli import face_options as options
+
+
+def identify(
+    gallery: Annotated[Path, typer.Argument(help="A file from `facehil enrol`.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="INPUT", help="A photo, text pattern, video, folder of those, or camera:N."),
+    ],
+    draw: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write a copy with boxes, names and distances.")
+    ] = None,
+    attendance: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write who was there.")] = None,
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Search every Nth frame of a video.")] = 1,
+    frames: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Stop a video after N searches.")
+    ] = None,
+    target: options.Target = "renode",
+    recogniser: Annotated[
+        str | None, typer.Option(metavar="FILE.py:CLASS", help="Needed if your own made the gallery.")
+    ] = None,
+    detector: options.Detector = None,
+    cropped: options.Cropped = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Name the faces in photos, a video or a camera's view. Strangers are "unknown"."""
+    from facehil import evaluation
+
+    result = evaluation.identify(
+        gallery,
+        source,
+        target=target,
+        recogniser=recogniser,
+        detector=options.front_end(detector, cropped),
+        draw=draw,
+        attendance=attendance,
+        every=every,
+        frames=frames,
+        report=None if as_json else lambda sighting: print(sighting, flush=True),
+    )
+    options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
+    options.exit_on_mismatches(result.run.mismatches, result.run.first_mismatch)

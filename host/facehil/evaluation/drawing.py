@@ -1,0 +1,105 @@
+"""Copies of pictures and videos with boxes, names and distances drawn on."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from facehil.errors import FacehilError
+from facehil.evaluation.scenes import Scene
+from facehil.evaluation.sightings import Sighting
+from facehil.faces.kinds import Kind, kind_of
+from facehil.faces.pictures import read_picture
+from facehil.faces.videos import VIDEO_CODECS, VideoWriter, is_video
+from facehil.files import write_atomically
+
+_NAMED_BGR = (80, 140, 20)
+_UNKNOWN_BGR = (50, 50, 200)
+_PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+
+
+class Painter:
+    """Writes to the file `out`, or for a folder of inputs to the same names under the folder `out`."""
+
+    def __init__(self, source: Path, out: Path) -> None:
+        self._source = source
+        self._out = out
+        self._video: VideoWriter | None = None
+        if out.resolve().is_relative_to(source.resolve()) or source.resolve().is_relative_to(out.resolve()):
+            raise FacehilError(
+                f"Drawing to {out} could replace what is in {source}. Name a place apart from it."
+            )
+        if not source.is_dir() and (out.is_dir() or out.suffix.lower() not in _endings(source)):
+            raise FacehilError(f"Name a file to draw to that ends in one of {', '.join(_endings(source))}.")
+
+    def paint(self, scene: Scene, sightings: Sequence[Sighting]) -> None:
+        if not scene.frame:
+            self.close()
+        path = self._destination(scene.source)
+        if scene.picture is not None:
+            self._video = self._video or VideoWriter(path, scene.scenes_per_s, scene.picture.shape)
+            self._video.write(_drawn(scene.picture, sightings))
+        elif kind_of(scene.source) is Kind.PICTURE:
+            picture = _drawn(read_picture(scene.source, colour=True), sightings)
+            write_atomically(path, cv2.imencode(path.suffix, picture)[1].tobytes(), mode=0o600)
+
+    def close(self) -> None:
+        if self._video:
+            self._video.close()
+        self._video = None
+
+    def _destination(self, source: Path) -> Path:
+        if not self._source.is_dir():
+            return self._out
+        path, endings = self._out / source.relative_to(self._source), _endings(source)
+        return path if path.suffix.lower() in endings else path.with_name(path.name + endings[0])
+
+
+def _endings(source: Path) -> Sequence[str]:
+    return tuple(VIDEO_CODECS) if is_video(source) else _PICTURE_ENDINGS
+
+
+def _drawn(picture: NDArray[np.uint8], sightings: Sequence[Sighting]) -> NDArray[np.uint8]:
+    canvas = Image.fromarray(picture)
+    pen = ImageDraw.Draw(canvas)
+    for sighting in sightings:
+        if sighting.box is None:
+            continue
+        left, top, width, height = sighting.box
+        colour = _NAMED_BGR if sighting.person else _UNKNOWN_BGR
+        pen.rectangle(
+            (left, top, left + width, top + height), outline=colour, width=max(round(width / 50), 2)
+        )
+        label = " ".join(sighting.label.split())
+        font = _font(sighting.person or "", max(round(width / 7), 11))
+        _, _, right, bottom = pen.textbbox((2, 1), label, font)
+        x = max(min(left, canvas.width - right - 2), 0)
+        y = max(min(top + height, canvas.height - bottom - 3), 0)
+        pen.rectangle((x, y, x + right + 2, y + bottom + 3), fill=colour)
+        pen.text((x + 2, y + 1), label, "white", font)
+    return np.asarray(canvas)
+
+
+@lru_cache(maxsize=256)
+def _font(name: str, size_pixels: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_font_file(name), size_pixels)
+
+
+@cache
+def _font_file(name: str) -> str:
+    """The system's best font for this name's letters, or else Matplotlib's DejaVu Sans."""
+    if shutil.which("fc-match"):
+        letters = " ".join(f"{ord(letter):x}" for letter in sorted(set(name + "0m")))
+        command = ["fc-match", "--format=%{file}", f"sans:scalable=true:charset={letters}"]
+        if file := subprocess.run(command, capture_output=True).stdout:
+            return os.fsdecode(file)
+    import matplotlib
+
+    return str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"))

@@ -1,0 +1,156 @@
+"""Naming the faces in photos, folders, videos and a camera's frames."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.evaluation.drawing import Painter
+from facehil.evaluation.matching import Matcher, Provenance, opened
+from facehil.evaluation.omissions import Omissions
+from facehil.evaluation.scenes import Scene, scenes_of
+from facehil.evaluation.sightings import Attendance, Sighting
+from facehil.faces.folders import list_inputs
+from facehil.faces.pictures import UnreadableError
+from facehil.faces.videos import is_camera, is_video
+from facehil.frontends.face import Face
+from facehil.frontends.geometry import distance_cm
+from facehil.frontends.loading import check_front_end
+from facehil.link.messages import Verdict
+from facehil.parallel import batches
+from facehil.recognisers import BUILT_IN, load_recogniser
+from facehil.recognisers.base import Recogniser
+from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.gallery_file import load_gallery
+from facehil.targets.base import Target
+
+
+@dataclass(repr=False)
+class Identification:
+    recogniser: str
+    run: Provenance
+    attendance: Attendance
+    omissions: Omissions
+    pictures: int = 0
+    sightings: list[Sighting] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "recogniser": self.recogniser,
+            "target": self.run.target,
+            "kernel": self.run.kernel,
+            "mismatches": self.run.mismatches,
+            "pictures": self.pictures,
+            "faces": [sighting.as_json() for sighting in self.sightings],
+            "present": self.attendance.present,
+            **self.omissions.as_json(),
+        }
+
+    def as_text(self) -> str:
+        present = ", ".join(self.attendance.present) or "nobody"
+        return f"Pictures searched: {self.pictures:,}, on {self.run}. Present: {present}."
+
+
+def identify(
+    gallery: Path | str,
+    source: Path | str,
+    *,
+    target: str | Target = "renode",
+    recogniser: str | None = None,
+    detector: str | None = None,
+    draw: Path | str | None = None,
+    attendance: Path | str | None = None,
+    every: int = 1,
+    frames: int | None = None,
+    report: Callable[[Sighting], object] | None = None,
+) -> Identification:
+    """Name every face in `source`: a photo, text pattern, video, folder of those, or `camera:N`.
+
+    Of a video, every `every`th frame is searched, up to `frames` of them; a camera runs until Ctrl-C.
+    With `report`, each sighting goes there as it is made and is not kept, so a camera can run for days.
+    """
+    source = Path(source)
+    enrolled = load_gallery(Path(gallery))
+    method = _recogniser_of(enrolled.gallery, recogniser)
+    detector = detector or enrolled.detector
+    check_front_end(detector)
+    if every < 1:
+        raise FacehilError(f"Search every frame (1) or fewer (2 or more), not every {every}.")
+    if attendance and Path(attendance).suffix.lower() != ".csv":
+        raise FacehilError(f"The attendance sheet's name must end in .csv, which {attendance} does not.")
+    if not source.exists() and not is_camera(source):
+        raise FacehilError(f"{source} does not exist. Give a photo, a video, a folder or camera:0.")
+    sources, ignored = list_inputs(source) if source.is_dir() else ([source], [])
+    # A video's scenes hold their pictures, and a camera's answers should not wait.
+    batch_size = 1 if is_camera(source) else 4 if any(map(is_video, sources)) else 64
+
+    with ExitStack() as stack:
+        painter = stack.enter_context(closing(Painter(source, Path(draw)))) if draw else None
+        matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target)))
+        result = Identification(
+            method.name, matcher.run, Attendance(enrolled.gallery.people), Omissions(ignored=ignored)
+        )
+        if is_camera(source):
+            stack.enter_context(suppress(KeyboardInterrupt))
+        for batch in batches(scenes_of(sources, detector, every, frames), batch_size):
+            for scene, sightings in _sightings(matcher, batch, detector):
+                if scene.unreadable:
+                    if not source.is_dir():
+                        raise UnreadableError(source, scene.unreadable)
+                    result.omissions.unreadable[scene.source] = scene.unreadable
+                    continue
+                _note(result, scene, sightings, report or result.sightings.append)
+                if painter:
+                    painter.paint(scene, sightings)
+    if attendance:
+        result.attendance.write(Path(attendance))
+    return result
+
+
+def _recogniser_of(gallery: Gallery, named: str | None) -> Recogniser:
+    # Only the user may name a Python file to run; a gallery may have come from anywhere.
+    if named is None and gallery.recogniser not in BUILT_IN:
+        raise FacehilError(
+            f"The gallery was made by {gallery.recogniser!r}, which is not built in. "
+            "Name it with --recogniser FILE.py:CLASS."
+        )
+    method = load_recogniser(named or gallery.recogniser)
+    if method.name != gallery.recogniser:
+        raise FacehilError(f"The gallery was made by {gallery.recogniser!r}, not by {method.name!r}.")
+    try:
+        method.scorer(gallery)
+    except (LookupError, ValueError, TypeError) as error:
+        raise FacehilError(
+            f"The gallery is not as this version of {method.name} makes it. Enrol again."
+        ) from error
+    return method
+
+
+def _sightings(
+    matcher: Matcher, scenes: Sequence[Scene], detector: str
+) -> Iterator[tuple[Scene, list[Sighting]]]:
+    def sighting(scene: Scene, face: Face, verdict: Verdict) -> Sighting:
+        person = matcher.gallery.person(verdict.winner.pattern) if verdict.accepted else None
+        distance = None if detector == "cropped" else distance_cm(face)
+        box = face.origin.box if face.origin else None
+        return Sighting(scene.source, scene.frame, scene.time_s, person, verdict.confidence, box, distance)
+
+    verdicts = iter(matcher.match([face for scene in scenes for face in scene.faces]))
+    for scene in scenes:
+        yield scene, [sighting(scene, face, next(verdicts)) for face in scene.faces]
+
+
+def _note(
+    result: Identification, scene: Scene, sightings: Sequence[Sighting], report: Callable[[Sighting], object]
+) -> None:
+    result.pictures += 1
+    result.attendance.note(scene.frame, sightings)
+    for sighting in sightings:
+        report(sighting)
+    # A video counts as faceless from its first frame until one shows a face.
+    faceless = result.omissions.no_face
+    if not scene.frame:
+        faceless.append(scene.source)
+    if sightings and faceless[-1:] == [scene.source]:
+        faceless.pop()

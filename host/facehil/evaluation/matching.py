@@ -1,0 +1,86 @@
+"""Asking a target who some faces are. The NumPy reference checks a device, or stands in for one."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from facehil.errors import NotMeasurableError
+from facehil.frontends.face import Face
+from facehil.latency import measure_latency
+from facehil.link.messages import Frame, Verdict
+from facehil.recognisers.base import Recogniser
+from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.reference import Reference
+from facehil.session import Session
+from facehil.targets import open_target
+from facehil.targets.base import Target
+
+REFERENCE = "reference"
+_COSTLIEST_FRAMES = 16
+
+
+@dataclass
+class Provenance:
+    """Where the answers came from."""
+
+    target: str = REFERENCE
+    kernel: str | None = None
+    mismatches: int = 0
+    first_mismatch: str | None = None
+    cycles_worst: int | None = None
+    cycles_source: str | None = None  # "modelled" or "measured"
+
+    def __str__(self) -> str:
+        if self.kernel is None:
+            return "the NumPy reference alone, with no device"
+        return f"{self.target} with the {self.kernel} kernel"
+
+
+class Matcher:
+    def __init__(self, recogniser: Recogniser, gallery: Gallery, target: Target | None = None) -> None:
+        self.recogniser = recogniser
+        self.gallery = gallery
+        self._session = Session(target, recogniser, gallery) if target else None
+        self._reference = self._session.reference if self._session else Reference(recogniser, gallery)
+        self.run = (
+            Provenance(target.name, self._session.image.kernel) if target and self._session else Provenance()
+        )
+        self._costliest: list[tuple[int, Frame]] = []
+
+    def match(self, faces: Sequence[Face], all_scores: bool = False) -> list[Verdict]:
+        frames = [self.recogniser.encode(face, self.gallery) for face in faces]
+        if self._session and frames:
+            verdicts = self._ask(self._session, frames, all_scores)
+        else:
+            verdicts = self._reference.identify(frames, all_scores=all_scores)
+        return self.recogniser.last_resort(self.gallery, faces, verdicts)
+
+    def count_cycles(self) -> None:
+        """Time the frames that took most instructions so far, if the target can."""
+        if not self._session or not self._costliest:
+            return
+        with suppress(NotMeasurableError):
+            latency = measure_latency(self._session, self._session.identify([f for _, f in self._costliest]))
+            self.run.cycles_worst, self.run.cycles_source = latency.cycles_worst, latency.source
+        self.run.mismatches = self._session.mismatch_count
+
+    def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool) -> list[Verdict]:
+        run = session.identify(frames, all_scores=all_scores, paced=False)
+        self.run.mismatches = session.mismatch_count
+        self.run.first_mismatch = self.run.first_mismatch or next(iter(run.mismatches.values()), None)
+        costs = zip(run.instructions or [0] * len(frames), frames, strict=True)
+        self._costliest = heapq.nlargest(_COSTLIEST_FRAMES, [*self._costliest, *costs], lambda cost: cost[0])
+        return run.verdicts
+
+
+@contextmanager
+def opened(target: str | Target) -> Iterator[Target | None]:
+    """The target of that name, None for the reference, or the caller's own, which stays open."""
+    if isinstance(target, Target):
+        yield target
+    elif target == REFERENCE:
+        yield None
+    else:
+        with open_target(target) as new:
+            yield new

@@ -1,0 +1,111 @@
+"""Evaluating a recogniser on a folder: enrol some of the photos, and probe with the rest."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
+from facehil.evaluation.enrolment import DEFAULT_RECOGNISER, faces_to_enrol, not_enrolled
+from facehil.evaluation.matching import Matcher, opened
+from facehil.evaluation.omissions import Omissions
+from facehil.evaluation.result import Evaluation
+from facehil.evaluation.sweeps import Sweeper
+from facehil.evaluation.tally import Probe, Tally
+from facehil.faces.folders import Entry, list_folder
+from facehil.faces.split import first_of_each, listed_in
+from facehil.frontends.loading import FaceSet, read_entries
+from facehil.parallel import batches
+from facehil.recognisers import load_recogniser
+from facehil.recognisers.base import Recogniser
+from facehil.targets.base import Target
+
+_BATCH_PROBES = 256
+
+
+def evaluate(
+    folder: Path | str,
+    recogniser: str = DEFAULT_RECOGNISER,
+    *,
+    enrol: int | None = None,
+    enrol_list: Path | str | None = None,
+    detector: str | None = None,
+    target: str | Target = "renode",
+    far: float = DEFAULT_FAR,
+    sweeps: bool = False,
+) -> Evaluation:
+    """Enrol each person's first `enrol` files (by default half), or those in `enrol_list`, and probe with the
+    rest. People with no file on the list are strangers."""
+    method = load_recogniser(recogniser)
+    detector = detector or method.detector
+    listing = list_folder(Path(folder))
+    members, others = _split(Path(folder), listing.entries, enrol, enrol_list)
+    omissions = Omissions(ignored=list(listing.ignored))
+    has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
+    with opened(target) as device:  # an emulator starts while the faces are enrolled
+        found = faces_to_enrol(members, detector, omissions)
+        gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
+        matcher = Matcher(method, gallery, device)
+        failed = not_enrolled(members, gallery)
+        tally = Tally(matcher, failed)
+        half = None if has_strangers else _half_the_people(method, found, detector, far)
+        sweeper = Sweeper(method, gallery, detector) if sweeps else None
+        for batch in batches(_probes(others, detector, omissions), _BATCH_PROBES):
+            for listener in (tally, half, sweeper):
+                if listener:
+                    listener.add(batch)
+        matcher.count_cycles()
+    outcomes = tally.outcomes()
+    if not len(outcomes.truth):
+        raise FacehilError("\n  ".join(["None of the probes can be read.", *omissions.lines()[:10]]))
+    return Evaluation(
+        gallery=gallery,
+        full_score=method.full_score,
+        detector=detector,
+        enrolled=len(found.faces),
+        not_enrolled=failed,
+        outcomes=outcomes,
+        half_enrolled=half.outcomes() if half else None,
+        run=matcher.run,
+        omissions=omissions,
+        sweeps=sweeper.sweeps(outcomes) if sweeper else [],
+    )
+
+
+def _split(
+    folder: Path, entries: Sequence[Entry], count: int | None, list_file: Path | str | None
+) -> tuple[list[Entry], list[Entry]]:
+    if count is not None and list_file is not None:
+        raise FacehilError("Give --enrol or --enrol-list, not both.")
+    members = (
+        first_of_each(entries, count) if list_file is None else listed_in(Path(list_file), folder, entries)
+    )
+    chosen = set(members)
+    others = [entry for entry in entries if entry not in chosen]
+    if not others:
+        raise FacehilError(
+            f"All {len(entries):,} photos in {folder} would be enrolled, which leaves none to probe with. "
+            "Give it one folder a person, with more photos in each than are enrolled."
+        )
+    return members, others
+
+
+def _half_the_people(method: Recogniser, found: FaceSet, detector: str, far: float) -> Tally | None:
+    """A second gallery, to which every other person is a stranger, for a split that has no strangers."""
+    people = list(dict.fromkeys(found.names))
+    kept = set(people[::2])
+    if len(people) < 2:
+        return None
+    faces = [face for face, name in zip(found.faces, found.names, strict=True) if name in kept]
+    names = [name for name in found.names if name in kept]
+    try:
+        return Tally(Matcher(method, calibrated_gallery(method, faces, names, detector, far)))
+    except FacehilError:
+        return None  # half are too few for this recogniser
+
+
+def _probes(entries: Sequence[Entry], detector: str, omissions: Omissions) -> Iterator[Probe]:
+    for reading in read_entries(entries, detector, "Probing"):
+        omissions.note(reading)
+        yield from (Probe(reading.entry.person, face) for face in reading.faces)
+        if not reading.faces and not reading.unreadable:
+            yield Probe(reading.entry.person, None)

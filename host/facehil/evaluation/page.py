@@ -1,0 +1,136 @@
+"""The evaluation's page. It holds figures and names, and no pictures of faces."""
+
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+from markupsafe import Markup
+
+from facehil.evaluation.result import FIGURES, Evaluation
+from facehil.evaluation.sweeps import Sweep
+from facehil.link.messages import UNSCORED
+from facehil.metrics.outcomes import Outcomes
+from facehil.metrics.scores import STRANGER, Curve
+from facehil.report.page import write_page
+from facehil.report.plots import INK, plot
+
+_MOST_PEOPLE_IN_MATRIX = 40
+_DET_TICKS_PERCENT = (0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
+
+
+def write_evaluation_page(evaluation: Evaluation, path: Path) -> None:
+    curve = evaluation.outcomes.curve
+    write_page(
+        path,
+        "evaluation.html",
+        evaluation=evaluation,
+        figures=[(*FIGURES[key], figure) for key, figure in evaluation.figures.items()],
+        roc=curve and _roc(curve),
+        det=curve and _det(curve),
+        scores=_scores(evaluation),
+        confidences=_confidences(evaluation),
+        confusion=_confusion(evaluation.outcomes, (*evaluation.gallery.people, *evaluation.not_enrolled)),
+        sweeps=[(sweep, _sweep(sweep)) for sweep in evaluation.sweeps],
+    )
+
+
+def _roc(curve: Curve) -> Markup:
+    with plot("ROC curve") as drawing:
+        drawing.axes.semilogx(np.maximum(curve.far * 100, 1e-3), 100 - curve.frr * 100)
+        drawing.axes.set(xlim=(0.01, 100), ylim=(0, 101))
+        drawing.axes.set(xlabel="impostor scores accepted, %", ylabel="genuine scores accepted, %")
+    return drawing.svg
+
+
+def _det(curve: Curve) -> Markup:
+    def deviates(rates: np.ndarray) -> list[float]:
+        return [NormalDist().inv_cdf(rate) for rate in np.clip(rates, 1e-5, 1 - 1e-5)]
+
+    ticks = deviates(np.array(_DET_TICKS_PERCENT) / 100)
+    labels = [f"{tick:g}" for tick in _DET_TICKS_PERCENT]
+    ends = (ticks[0], ticks[-1])
+    with plot("DET curve") as drawing:
+        axes = drawing.axes
+        axes.plot(deviates(curve.far), deviates(curve.frr))
+        axes.plot(ends, ends, ":", color=INK, linewidth=0.8, label=f"equal rates: {curve.eer:.1%}")
+        axes.set_xticks(ticks, labels)
+        axes.set_yticks(ticks, labels)
+        axes.set(
+            xlim=ends, ylim=ends, xlabel="impostor scores accepted, %", ylabel="genuine scores rejected, %"
+        )
+        axes.legend(loc="upper center")
+    return drawing.svg
+
+
+def _scores(evaluation: Evaluation) -> Markup:
+    genuine, impostor = evaluation.outcomes.genuine_and_impostor()
+    series = {"genuine": genuine, "impostor": impostor}
+    return _histograms("score, % of a perfect match", series, 100 / evaluation.full_score)
+
+
+def _confidences(evaluation: Evaluation) -> Markup:
+    outcomes = evaluation.outcomes
+    series = {
+        "right person": outcomes.confidence[outcomes.right],
+        "wrong person": outcomes.confidence[outcomes.known & ~outcomes.right],
+        "stranger": outcomes.confidence[~outcomes.known],
+    }
+    return _histograms("confidence in the best match", series, 1, evaluation.gallery.threshold)
+
+
+def _histograms(
+    label: str, series: dict[str, np.ndarray], scale: float, threshold: int | None = None
+) -> Markup:
+    series = {name: scored for name, values in series.items() if len(scored := values[values != UNSCORED])}
+    ends = [float(end) for values in series.values() for end in (values.min(), values.max())]
+    edges = np.histogram_bin_edges(ends, 40)
+    with plot(f"Histograms of {label}") as drawing:
+        for name, values in series.items():
+            shares = np.histogram(values, edges)[0] * 100 / len(values)
+            drawing.axes.stairs(
+                shares, edges * scale, fill=True, alpha=0.6, label=f"{name} ({len(values):,})"
+            )
+        if threshold is not None:
+            drawing.axes.axvline(threshold, color=INK, linestyle=":", label="threshold")
+        drawing.axes.set(xlabel=label, ylabel="share of each kind, %")
+        if series:
+            drawing.axes.legend()
+    return drawing.svg
+
+
+def _confusion(outcomes: Outcomes, people: tuple[str, ...]) -> dict[str, object]:
+    """Best matches, before the threshold. Of many people, those most often confused are shown."""
+    wrong = outcomes.known & ~outcomes.right
+    involved = np.concatenate([outcomes.truth[wrong], outcomes.best[wrong]])
+    errors = np.bincount(involved[involved >= 0], minlength=len(people))
+    shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_PEOPLE_IN_MATRIX])
+    rows = []
+    for truth in (*shown, STRANGER):
+        own = outcomes.truth == truth
+        if not own.any():
+            continue
+        counts = (outcomes.best[own, None] == shown).sum(axis=0)
+        faceless = int((own & ~outcomes.has_face).sum())
+        rows.append(
+            {
+                "name": "(strangers)" if truth == STRANGER else people[truth],
+                "probes": int(own.sum()),
+                "cells": list(zip(counts.tolist(), shown == truth, strict=True)),
+                "others": int(own.sum() - counts.sum() - faceless),
+                "faceless": faceless,
+                "unknown": int((own & outcomes.has_face & ~outcomes.accepted).sum()),
+            }
+        )
+    return {"columns": [people[person] for person in shown], "rows": rows, "hidden": len(people) - len(shown)}
+
+
+def _sweep(sweep: Sweep) -> Markup:
+    levels = [point.level for point in sweep.points]
+    with plot(f"Accuracy against {sweep.title.lower()}", height_in=2.8) as drawing:
+        for label, field in (("rank-1", "rank1"), ("recall", "recall")):
+            value, low, high = np.array([getattr(point, field) for point in sweep.points]).T * 100
+            drawing.axes.plot(levels, value, "o-", label=label, markersize=4)
+            drawing.axes.fill_between(levels, low, high, alpha=0.15, linewidth=0)
+        drawing.axes.set(xlabel=sweep.unit, ylabel="%", ylim=(-2, 102))
+        drawing.axes.legend()
+    return drawing.svg
