@@ -35,6 +35,7 @@ class Target(ABC):
     # "modelled": it can be traced for the timing model. "measured": the chip's cycle counter is real.
     cycle_source: Literal["modelled", "measured"] | None = None
     lossless: bool = True  # False for a real wire, over which requests go one at a time and are retried
+    keeps_flash: bool = True  # False where the firmware's own writes to flash are lost
 
     @abstractmethod
     def boot(self, image: Path) -> None:
@@ -68,7 +69,7 @@ class Target(ABC):
         raise NotMeasurableError(f"The {self.name} target cannot read memory.")
 
     def registers(self) -> dict[str, int]:
-        """The core's r0 to r12, sp, lr, pc, xpsr, msp and psp."""
+        """The core's r0 to r12, sp, lr, pc, xpsr and, where the target can tell, msp and psp."""
         raise NotMeasurableError(f"The {self.name} target cannot read registers.")
 
     def __enter__(self) -> Self:

@@ -2,14 +2,17 @@
 
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from facehil.elf import Elf, read_elf
 from facehil.errors import NotMeasurableError
 from facehil.targets.base import Target
-from facehil.targets.image_file import is_hex
+from facehil.targets.image_file import is_hex, read_layout
+from facehil.targets.stacks import main_stack
 
 _FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
+_MEMORY_MANAGEMENT_FAULT = 4
 _CFSR = 0xE000ED28
 _FAULT_CAUSES = {
     0: "code was fetched from a place that may not run",
@@ -25,8 +28,14 @@ _FAULT_CAUSES = {
     24: "unaligned access",
     25: "division by zero",
 }
+_WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
+_SRAM_START = 0x2000_0000
+_RUNAWAY_BYTES = 0x800_0000  # how far below SRAM a stack pointer is still taken for one that ran out of it
+_MPU_GUARD_BYTES = 128
 _THREAD_PREFIX = "_k_thread_obj_"
+
+Registers = dict[str, int]
 
 
 def diagnose(target: Target, image: Path) -> str:
@@ -36,54 +45,83 @@ def diagnose(target: Target, image: Path) -> str:
     except NotMeasurableError:
         return f"The {target.name} target cannot tell where the firmware is."
     elf = None if is_hex(image) else read_elf(image)
-
-    def place(address: int) -> str:
-        return f"PC {address:#010x}" + (f" in {elf.describe(address)}" if elf else "")
-
-    try:
+    pc = registers["pc"]
+    with suppress(NotMeasurableError):
         if (resets := target.resets()) >= _BOOT_LOOP_RESETS:
-            return f"Boot loop: the firmware reset itself {resets} times, and is now at {place(registers['pc'])}."
-    except NotMeasurableError:
-        pass
-    if elf and (overflow := _stack_overflow(elf, registers)):
-        return f"Stack overflow: {overflow}. The core is at {place(registers['pc'])}."
+            return f"Boot loop: the firmware reset itself {resets} times, and is now at {_place(elf, pc)}."
+    if overflow := _stack_overflow(image, elf, registers):
+        return overflow
     if fault := _FAULTS.get(registers["xpsr"] & 0x1FF):
-        return _describe_fault(target, fault, registers, place)
-    sleeping = target.read_memory(registers["pc"] - 2, 2) == b"\x30\xbf"  # just past a WFI
-    return f"The firmware is {'asleep' if sleeping else 'busy'} at {place(registers['pc'])}."
+        return _describe_fault(target, fault, registers, lambda address: _place(elf, address))
+    if not any(pc in region for region in read_layout(image).regions):
+        return (
+            f"The core jumped out of the image, to {pc:#010x}. Its LR is {_place(elf, registers['lr'] & ~1)}."
+        )
+    sleeping = target.read_memory(pc - 2, 2) == _WFI
+    return f"The firmware is {'asleep' if sleeping else 'busy'} at {_place(elf, pc)}."
 
 
-def _describe_fault(
-    target: Target, fault: str, registers: dict[str, int], place: Callable[[int], str]
-) -> str:
+def describe_lockup(image: Path, registers: Registers) -> str:
+    """For an emulator that ends when the core locks up, and leaves only its registers."""
+    elf = None if is_hex(image) else read_elf(image)
+    return _stack_overflow(image, elf, registers) or (
+        f"Hard fault inside its own handler, which locks the core up, at {_place(elf, registers['pc'])}."
+    )
+
+
+def _place(elf: Elf | None, address: int) -> str:
+    return f"{address:#010x}" + (f" in {elf.describe(address)}" if elf and elf.function_at(address) else "")
+
+
+def _describe_fault(target: Target, fault: str, registers: Registers, place: Callable[[int], str]) -> str:
     status = int.from_bytes(target.read_memory(_CFSR, 4), "little")
     causes = [cause for bit, cause in _FAULT_CAUSES.items() if status >> bit & 1]
     headline = f"{fault} ({'; '.join(causes)})" if causes else fault
     if frame := _exception_frame(target, registers):
         caller, pc = struct.unpack("<20xII", target.read_memory(frame, 28))
-        return f"{headline} at {place(pc)}, with a return address of {place(caller & ~1)[3:]}."
+        return f"{headline} at PC {place(pc)}, with a return address of {place(caller & ~1)}."
     return f"{headline}. Its handler is at {place(registers['pc'])}."
 
 
-def _exception_frame(target: Target, registers: dict[str, int]) -> int | None:
+def _exception_frame(target: Target, registers: Registers) -> int | None:
     """Where the core stacked the faulting code's registers. A handler that calls on has pushed its own LR."""
-    above = struct.unpack("<64I", target.read_memory(registers["msp"], 256))
-    for depth, word in enumerate((registers["lr"], *above)):
+    for depth in range(64):
+        address = registers["msp"] + 4 * depth
+        word = int.from_bytes(target.read_memory(address - 4, 4), "little") if depth else registers["lr"]
         if word | 0x1C == 0xFFFFFFFD:
-            return registers["psp"] if word & 4 else registers["msp"] + 4 * depth
+            return registers.get("psp") if word & 4 else address
     return None
 
 
-def _stack_overflow(elf: Elf, registers: dict[str, int]) -> str | None:
+def _stack_overflow(image: Path, elf: Elf | None, registers: Registers) -> str | None:
+    cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(image, registers)
+    return cause and f"Stack overflow: {cause}. The core is at {_place(elf, registers['pc'])}."
+
+
+def _overran_a_known_stack(elf: Elf, registers: Registers) -> str | None:
     function = elf.function_at(registers["pc"])
     if function and function.name == "halt_on_stack_overflow":
-        owner = next((s.name for s in elf.symbols if s.address == registers["r0"] and s.size_bytes), "?")
-        return f"the thread {owner.removeprefix(_THREAD_PREFIX)} ran past the end of its stack"
-    sp = registers["sp"]
-    in_ram = [s.address for s in elf.sections if s.address >> 28 == 2]
-    ram_start = min(in_ram, default=0x20000000) & ~0xFFFF
-    if ram_start - 0x8000000 <= sp < ram_start and not any(
-        s.address <= sp <= s.address + s.size_bytes for s in elf.sections
-    ):
-        return f"the stack pointer {sp:#010x} has left the memory that starts at {ram_start:#010x}"
+        owner = elf.variable_at(registers["r0"])
+        name = owner.name.removeprefix(_THREAD_PREFIX) if owner else "?"
+        return f"the thread {name} ran past the end of its stack"
+    if registers["xpsr"] & 0x1FF == _MEMORY_MANAGEMENT_FAULT:
+        psp = registers.get("psp", 0)
+        array = elf.variable_at(psp)
+        if array and "stack" in array.name.lower() and psp - array.address < _MPU_GUARD_BYTES:
+            return f"a thread ran into the guard of {array.name}"
+    stack, msp = main_stack(elf), registers.get("msp", 0)
+    victim = elf.variable_at(msp)
+    # Zephyr starts on one stack and then moves the main stack pointer to another.
+    if stack and victim and msp < stack.origin and "stack" not in victim.name.lower():
+        return f"the main stack has {stack.size_bytes:,} bytes, and has grown into {victim.label}"
+    return None
+
+
+def _left_memory(image: Path, registers: Registers) -> str | None:
+    # Some chips, such as NXP's Kinetis, have SRAM on both sides of its usual start.
+    origins = (region.origin for region in read_layout(image).regions)
+    start = min([_SRAM_START, *(origin for origin in origins if origin >= _SRAM_START - _RUNAWAY_BYTES)])
+    for pointer in filter(None, map(registers.get, ("sp", "psp"))):
+        if start - _RUNAWAY_BYTES <= pointer < start:
+            return f"the stack pointer {pointer:#010x} has left the SRAM, which starts at {start:#010x}"
     return None

@@ -1,5 +1,6 @@
 """Where an ELF or Intel HEX file wants to lie in memory."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,16 +21,27 @@ def is_hex(image: Path) -> bool:
     return image.suffix.lower() in (".hex", ".ihex")
 
 
+def read_content(image: Path) -> IntelHex:
+    """The bytes that a programmer would write, by address."""
+    if is_hex(image):
+        try:
+            return IntelHex(io.StringIO(image.read_text(encoding="utf-8-sig")))
+        except (IntelHexError, UnicodeDecodeError, OSError) as error:
+            raise FacehilError(f"{image} cannot be read as Intel HEX: {error}") from error
+    elf, content = read_elf(image), IntelHex()
+    for section in elf.sections:
+        if section.stored:
+            content.puts(section.load_address, elf.read(section.address, section.size_bytes))
+    return content
+
+
 def read_layout(image: Path) -> Layout:
     """The vector table is taken to be at the lowest address that the image fills."""
     if is_hex(image):
-        try:
-            stored = [Region(start, end - start) for start, end in IntelHex(str(image)).segments()]
-        except (IntelHexError, UnicodeDecodeError, OSError) as error:
-            raise FacehilError(f"{image} cannot be read as Intel HEX: {error}") from error
+        stored = [Region(start, end - start) for start, end in read_content(image).segments()]
         running = []
     else:
-        sections = [section for section in read_elf(image).sections if section.size_bytes]
+        sections = read_elf(image).sections
         stored = [Region(s.load_address, s.size_bytes) for s in sections if s.stored]
         running = [Region(s.address, s.size_bytes) for s in sections]
     if not stored:

@@ -16,7 +16,7 @@ from facehil.provision.renode import RENODE_VERSION, renode_prefix
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 
 _CONFIG = "[general]\ncompiler-cache-enabled = True\n"
-_DOTNET_SETTINGS = {
+DOTNET_SETTINGS = {
     "DOTNET_EnableDiagnostics": "0",  # or .NET opens a socket and two pipes of its own
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_LTTNG": "0",
@@ -62,7 +62,7 @@ class RenodeProcess:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 cwd=self._folder,
-                env=os.environ | _DOTNET_SETTINGS | private,
+                env=os.environ | DOTNET_SETTINGS | private,
                 start_new_session=True,  # Ctrl-C goes to the harness, which then stops Renode
             )
         self._stop = weakref.finalize(self, _stop, self._process, self.channel, self._folder)

@@ -1,0 +1,122 @@
+"""QEMU as a child process that leaves nothing behind, and the QMP conversation with it."""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from facehil.errors import FacehilError
+
+PROGRAM = "qemu-system-arm"
+INSTALL_HINT = "sudo apt install qemu-system-arm"
+
+# Its input ends when the harness does, however that dies. It then ends its process group, which QEMU joins.
+_WATCHDOG = ("sh", "-c", "read _; kill -s KILL 0")
+_QMP_TIMEOUT_S = 60
+_READ_BYTES = 1 << 16
+
+
+class QemuStoppedError(FacehilError):
+    def __init__(self, code: int, output: str) -> None:
+        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
+        super().__init__(f"QEMU {cause}." + (f" Its last output:\n{output[-1500:]}" if output else ""))
+        self.output = output
+
+
+class QemuProcess:
+    """Starts paused. `arguments` connect the character device `uart` to the machine."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.guest_resets = 0
+        self._messages = b""
+        self._replies: list[dict[str, Any]] = []
+        with ExitStack() as ours, ExitStack() as theirs:
+            self.uart, uart_end = socket.socketpair()
+            self._qmp, qmp_end = socket.socketpair()
+            self._log = ours.enter_context(tempfile.TemporaryFile())
+            self._dump = ours.enter_context(tempfile.TemporaryFile())
+            ours.enter_context(self.uart)
+            ours.enter_context(self._qmp)
+            ends = [theirs.enter_context(end).fileno() for end in (uart_end, qmp_end)]
+            watchdog = ours.enter_context(subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0))
+            command = [
+                *(PROGRAM, "-S", "-nodefaults", "-no-user-config", "-display", "none"),
+                *("-chardev", f"socket,id=uart,fd={ends[0]}", "-chardev", f"socket,id=qmp,fd={ends[1]}"),
+                *("-mon", "chardev=qmp,mode=control", *arguments),
+            ]
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=(*ends, self._dump.fileno()),
+                process_group=watchdog.pid,
+            )
+            ours.callback(self._process.wait)
+            ours.callback(self._process.kill)
+            self.close = weakref.finalize(self, ours.pop_all().close)
+        self._qmp.settimeout(_QMP_TIMEOUT_S)
+        self.execute("qmp_capabilities")
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def execute(self, command: str, arguments: dict[str, Any] | None = None) -> Any:
+        number = os.urandom(4).hex()  # an interrupted call's reply must not answer this one
+        try:
+            self._qmp.sendall(
+                json.dumps({"execute": command, "arguments": arguments or {}, "id": number}).encode()
+            )
+            while not (self._replies and self._replies[-1]["id"] == number):
+                self._receive_messages()
+        except ConnectionError:
+            raise self.obituary() from None
+        except TimeoutError:
+            raise FacehilError(f"QEMU did not answer {command} within {_QMP_TIMEOUT_S} s.") from None
+        reply, self._replies = self._replies[-1], []
+        if "error" in reply:
+            raise FacehilError(f"QEMU refused {command}: {reply['error']['desc']}")
+        return reply["return"]
+
+    def read_uart(self, timeout_s: float) -> bytes:
+        """Also takes QMP's events, which a boot loop would otherwise pile up in QEMU."""
+        ready, _, _ = select.select([self.uart, self._qmp], [], [], timeout_s)
+        try:
+            if self.uart in ready:
+                return _receive(self.uart)
+            if ready:
+                self._receive_messages()
+        except ConnectionError:
+            raise self.obituary() from None
+        return b""
+
+    def read_memory(self, address: int, size_bytes: int) -> bytes:
+        dump = self._dump.fileno()
+        self.execute("memsave", {"val": address, "size": size_bytes, "filename": f"/dev/fd/{dump}"})
+        return os.pread(dump, size_bytes, 0)
+
+    def obituary(self) -> QemuStoppedError:
+        code = self._process.wait()
+        self._log.seek(0)
+        return QemuStoppedError(code, self._log.read().decode(errors="replace").strip())
+
+    def _receive_messages(self) -> None:
+        *lines, self._messages = (self._messages + _receive(self._qmp)).split(b"\n")
+        for message in map(json.loads, lines):
+            if "id" in message:
+                self._replies.append(message)
+            self.guest_resets += message.get("event") == "RESET" and message["data"]["guest"]
+
+
+def _receive(connection: socket.socket) -> bytes:
+    if received := connection.recv(_READ_BYTES):
+        return received
+    raise ConnectionResetError

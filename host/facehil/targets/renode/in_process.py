@@ -1,0 +1,115 @@
+"""Renode hosted in this process by pyrenode3."""
+
+import importlib.util
+import os
+import sys
+import threading
+from typing import Any
+
+from facehil.errors import FacehilError
+from facehil.provision.renode import renode_prefix
+from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
+from facehil.targets.renode.process import DOTNET_SETTINGS
+from facehil.targets.renode.target import RenodeTarget
+
+INSTALL_HINT = "see https://github.com/antmicro/pyrenode3"
+_OWN_RENODE_SETTINGS = ("PYRENODE_PKG", "PYRENODE_BUILD_DIR", "PYRENODE_BIN")
+_ONE_AT_A_TIME = threading.Lock()  # a process has one emulation
+
+
+class InProcessRenode:
+    """Serves the same requests as the child process does, from a thread."""
+
+    def __init__(self) -> None:
+        self._monitor = _load_monitor()
+        if not _ONE_AT_A_TIME.acquire(blocking=False):
+            raise FacehilError("A process can hold one pyrenode target at a time. Close the other first.")
+        self._failure = ""
+        self._closed = False
+        self.channel = Channel(
+            lambda: None if self._thread.is_alive() else f"Renode stopped. {self._failure}"
+        )
+        self._thread = threading.Thread(target=self._serve, name="facehil-renode", daemon=True)
+        self._thread.start()
+
+    def keep_compiled(self) -> None:
+        """Renode's own settings decide that here."""
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.channel.close()
+            self._thread.join()
+            _ONE_AT_A_TIME.release()
+
+    def _serve(self) -> None:
+        from Antmicro.Renode.Core import EmulationManager
+        from Antmicro.Renode.UserInterface import CommandInteractionEater
+        from System import AppDomain, Array, Object
+
+        def find_server() -> Any:
+            types = (a.GetType("Facehil.ServerExtensions") for a in AppDomain.CurrentDomain.GetAssemblies())
+            return next((found for found in types if found is not None), None)
+
+        # Not through the wrapper's `execute`, which changes the whole process's folder while it runs.
+        output = CommandInteractionEater()
+        if find_server() is None:
+            self._monitor.internal.Parse(f"include {' '.join(map(quote, SERVER_SOURCES))}", output)
+        if (server := find_server()) is None:
+            self._failure = f"It could not compile the helper: {output.GetError()}"
+            return
+        arguments = Array[Object]([EmulationManager.Instance.CurrentEmulation, self.channel.name, None])
+        server.GetMethod("ServeFacehil").Invoke(None, arguments)
+
+
+class PyrenodeTarget(RenodeTarget):
+    name = "pyrenode"
+
+    def __init__(self, uart: str | None = "usart2", baud: int = 115_200) -> None:
+        super().__init__(uart=uart, baud=baud, host=InProcessRenode())
+
+
+def hand_over(machine: Any, uart: str | None, baud: int = 115_200) -> PyrenodeTarget:
+    """A target for a pyrenode3 machine with its image loaded. Closing it gives the machine back."""
+    from Antmicro.Renode.Core import EmulationManager
+
+    EmulationManager.Instance.CurrentEmulation.PauseAll()
+    _load_monitor().internal.Machine = machine.internal
+    target = PyrenodeTarget(uart, baud)
+    try:
+        target.attach(_vector_table(machine))
+    except BaseException:
+        target.close()
+        raise
+    return target
+
+
+def _vector_table(machine: Any) -> int:
+    """Until the core first runs it has none, and Renode would take the lowest address that was loaded."""
+    from pyrenode3 import interface_to_class
+
+    bus = interface_to_class(machine.internal.SystemBus)
+    cpu = interface_to_class(next(iter(bus.GetCPUs())))
+    return cpu.VectorTableOffset or bus.GetLookup(cpu).FirstNotNullSectionAddress or 0
+
+
+def _load_monitor() -> Any:
+    """Unless the user has told pyrenode3 where a Renode is, it gets the pinned one."""
+    if importlib.util.find_spec("pyrenode3") is None:
+        raise FacehilError(
+            f"The pyrenode target needs pyrenode3 ({INSTALL_HINT}). The renode target needs none."
+        )
+    if "pyrenode3" not in sys.modules and not any(map(os.environ.get, _OWN_RENODE_SETTINGS)):
+        prefix = renode_prefix()
+        os.environ.update(
+            DOTNET_SETTINGS,
+            DOTNET_ROOT=str(prefix / "lib" / "dotnet"),
+            PYRENODE_RUNTIME="coreclr",
+            PYRENODE_BUILD_DIR=str(prefix),
+            PYRENODE_BUILD_OUTPUT="libexec/renode-cli",
+        )
+    try:
+        from pyrenode3.wrappers import Monitor
+    except (ImportError, RuntimeError) as error:
+        raise FacehilError(f"pyrenode3 could not load Renode: {error}") from error
+    return Monitor()
