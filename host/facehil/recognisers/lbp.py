@@ -10,24 +10,24 @@ from facehil.frontends.face import Face, sample_square
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
-from facehil.recognisers.classic.grey import FRAME_SOURCES, GreyRecogniser, floor_root
+from facehil.recognisers.classic.grey import FRAME_SOURCES, floor_root
 from facehil.recognisers.classic.histograms import Histograms, Levels, describe, energies
 from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.lbph import HistogramRecogniser
 
 _HEAD_BOXES = 1.3  # BlazeFace's box ends at the brows
 
 
-class AlignedRecogniser(GreyRecogniser):
+class AlignedRecogniser(HistogramRecogniser):
     detector = "blazeface"
-    side = histograms.SIDE
 
-    def pixels(self, face: Face) -> NDArray[np.uint8]:
+    def _cut(self, face: Face, side: int) -> NDArray[np.uint8]:
         """The head with its eyes level. Its size and centre come from the box, which is the steadier."""
         if face.landmarks is None:
-            return super().pixels(face)
+            return super()._cut(face, side)
         eye_line = complex(*(face.landmarks[1] - face.landmarks[0]))
         across = cmath.rect(_HEAD_BOXES * face.box.width, cmath.phase(eye_line))
-        return sample_square(face.grey, complex(*face.box.centre), across, self.side, self.side)
+        return sample_square(face.grey, complex(*face.box.centre), across, side, side)
 
 
 class Lbp(AlignedRecogniser):

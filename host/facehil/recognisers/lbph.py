@@ -2,17 +2,30 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from facehil.frontends.face import Face
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
-from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE, GreyRecogniser
+from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE, TONE_OF_GREY, GreyRecogniser, halve
 from facehil.recognisers.classic.histograms import Histograms, describe
 from facehil.recognisers.gallery import Gallery
 
 
-class Lbph(GreyRecogniser):
-    name = "lbph"
+class HistogramRecogniser(GreyRecogniser):
     side = histograms.SIDE
+
+    def pixels(self, face: Face) -> NDArray[np.uint8]:
+        # With the shadows lifted first, the mean of four pixels keeps the detail that rounding would lose.
+        return halve(TONE_OF_GREY.take(self._cut(face, 2 * self.side))[None])[0]
+
+    def _cut(self, face: Face, side: int) -> NDArray[np.uint8]:
+        return face.crop(side, side)
+
+
+class Lbph(HistogramRecogniser):
+    name = "lbph"
     sources = ("lbph.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:

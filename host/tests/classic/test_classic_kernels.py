@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from grey_pictures import any_face, assorted_faces
 from hypothesis import given, settings, strategies
 
 from facehil.build import build_image
@@ -17,12 +16,18 @@ from facehil.link.messages import Frame, Variant
 from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
+from grey_pictures import any_face, assorted_faces
 
 
 def enrolled(name, count):
     recogniser = load_recogniser(name)
     faces = assorted_faces(count, recogniser.side)
     return recogniser, recogniser.enrol(faces, [f"p{i % 40}" for i in range(count)]), faces
+
+
+def frames_of(faces):
+    """The pixels as they are: `encode` would soften the extremes."""
+    return [Frame(*face.grey.shape, face.grey.tobytes()) for face in faces]
 
 
 # The sizes leave every remainder of the kernels' blocks of three and four rows, and empty groups.
@@ -38,7 +43,7 @@ def test_the_device_equals_the_twin(renode, name, count):
     reference = Reference(recogniser, gallery)
 
     def check(probes, variant):
-        frames = [recogniser.encode(face, gallery) for face in probes]
+        frames = frames_of(probes)
         assert device.identify(frames, variant, True, paced=False) == reference.identify(
             frames, variant, True
         )
@@ -64,7 +69,7 @@ def test_the_plain_loops_equal_the_twin_under_sanitizers(tmp_path, name):
     includes = [f"-I{tmp_path}", f"-I{FIRMWARE_DIR / 'core'}"]
     subprocess.run(["gcc", *flags, *includes, *sources, "-o", tmp_path / "kernel"], check=True)
 
-    frames = [recogniser.encode(face, gallery) for face in faces + assorted_faces(70, recogniser.side, 100)]
+    frames = frames_of(faces + assorted_faces(70, recogniser.side, 100))
     output = subprocess.check_output([tmp_path / "kernel"], input=b"".join(frame.data for frame in frames))
     expected = recogniser.scorer(gallery)(frames).by_pattern
     assert np.array_equal(np.frombuffer(output, np.int32), expected.ravel())

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-from grey_pictures import any_face, assorted_faces, face_of, picture
 from hypothesis import given, strategies
 from scipy.cluster.hierarchy import fcluster
 
@@ -15,6 +14,7 @@ from facehil.recognisers.cbir import LINKAGES, Cbir
 from facehil.recognisers.classic.grey import FULL_SCORE, halve
 from facehil.recognisers.classic.histograms import CELL_ENERGY, SIDE, Histograms, describe
 from facehil.recognisers.classic.subspace import learn_fisherfaces
+from grey_pictures import any_face, assorted_faces, face_of, picture
 
 NAMES = ("lbph", "eigen", "fisher", "lbp", "cbir")
 
@@ -68,7 +68,7 @@ def test_histograms_ignore_any_change_of_light_that_keeps_the_order_of_greys():
 
 def test_lbp_scores_are_cosines():
     recogniser, faces = load_recogniser("lbp"), assorted_faces(14, SIDE)
-    vectors = describe(np.stack([face.grey for face in faces])).reshape(14, -1).astype(float)
+    vectors = describe(np.stack([recogniser.pixels(face) for face in faces])).reshape(14, -1).astype(float)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     found = scores(recogniser, recogniser.enrol(faces, ["a"] * 14), faces) / FULL_SCORE
     assert found == pytest.approx(vectors @ vectors.T, abs=2e-4)

@@ -1,13 +1,12 @@
 from pathlib import Path
 
-from grey_pictures import assorted_faces
-
 from facehil.recognisers.base import Scores
 from facehil.recognisers.classic import histograms, subspace
 from facehil.recognisers.classic.grey import FRAME_SOURCES, GreyRecogniser, halve
 from facehil.recognisers.classic.histograms import Histograms, describe
 from facehil.recognisers.classic.subspace import Subspace, learn_eigenfaces, learn_fisherfaces
 from facehil.session import Session
+from grey_pictures import assorted_faces
 
 
 class AllStages(GreyRecogniser):
