@@ -8,6 +8,10 @@
 #define MAX_SIDE 128u
 #define FULL_SCORE 65536u
 
+/* Left alone, a compiler spends kilobytes of flash on unrolling loops that hardly run. */
+#define UNROLL _Pragma("GCC unroll 16")
+#define NO_UNROLL _Pragma("GCC unroll 1")
+
 struct shape {
 	uint8_t rows;
 	uint8_t columns;
@@ -31,6 +35,17 @@ static inline struct overlap centre_scan(unsigned frame_length, unsigned pattern
 static inline size_t bit_frame_bytes(unsigned rows, unsigned columns)
 {
 	return rows <= MAX_SIDE && columns <= MAX_SIDE ? (rows * columns + 7) / 8 : 0;
+}
+
+/* A mask of 1 to 32 bits. */
+static inline uint32_t top_bits(unsigned count)
+{
+	return UINT32_MAX << (32 - count);
+}
+
+static inline uint32_t sum_of_nibbles(uint32_t word)
+{
+	return ((word & 0x0F0F0F0F) + (word >> 4 & 0x0F0F0F0F)) * 0x01010101 >> 24;
 }
 
 static inline int32_t share_as_score(unsigned part, unsigned whole)

@@ -1,7 +1,10 @@
 """Faces as matrices of bits (Zarkasi et al., 2026): what `paper` and `wisard` share."""
 
+import functools
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +15,7 @@ from facehil.errors import FacehilError
 from facehil.frontends.face import Face
 from facehil.frontends.geometry import head_turn_degrees
 from facehil.link.messages import Frame
-from facehil.recognisers.base import Recogniser
+from facehil.recognisers.base import Recogniser, Scorer, Scores
 from facehil.recognisers.gallery import Gallery, even_group_sizes
 
 Bits = NDArray[np.bool_]
@@ -38,11 +41,57 @@ GROUP_SHAPES = (FRONT_SHAPE, SIDE_SHAPE, SIDE_SHAPE)
 MAX_SIDE = 128
 FULL_SCORE = 65536
 _GREY_SIDE = 88
+_FRAMES_AT_ONCE = 1024
+
+
+class Run(NamedTuple):
+    """Consecutive patterns of one group and one shape."""
+
+    group: int
+    first: int
+    shape: Shape
+    patterns: NDArray[np.uint8]  # patterns × packed bits
 
 
 class BitRecogniser(Recogniser):
+    """Groups by head turn and centre-scan. A subclass says what a pattern is and how it is scored."""
+
     groups_are_poses = True
     full_score = FULL_SCORE
+
+    @abstractmethod
+    def _learn(self, bits: Bits, names: list[str]) -> tuple[NDArray[np.uint8], list[str]]:
+        """The packed patterns for faces of one shape, and whose each is."""
+
+    @abstractmethod
+    def _pattern_bytes(self, shape: Shape) -> int: ...
+
+    @abstractmethod
+    def _run_scorer(self, run: Run, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
+        """Gives frames × patterns."""
+
+    def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        groups, turn_limits = _split_by_turn(faces)
+        shapes: list[Shape] = []
+        packed, owners, group_sizes = [], [], [0] * len(groups)
+        for group, members in enumerate(groups):
+            bits = [_enrolled_bits(faces[index], group) for index in members]
+            for shape, places in by_shape(matrix.shape for matrix in bits).items():
+                patterns, whose = self._learn(
+                    np.stack([bits[place] for place in places]), [names[members[place]] for place in places]
+                )
+                packed.append(patterns.ravel())
+                owners += whose
+                shapes += [shape] * len(whose)
+                group_sizes[group] += len(whose)
+        people = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        arrays: dict[str, np.ndarray] = {
+            "shapes": np.array(shapes, np.uint8),
+            "bits": np.concatenate(packed),
+            "turn_limits_degrees": turn_limits,
+        }
+        person_of_pattern = np.array([people[name] for name in owners], np.uint16)
+        return Gallery(self.name, tuple(people), person_of_pattern, tuple(group_sizes), arrays)
 
     def encode(self, face: Face, gallery: Gallery, shape: tuple[int, int] = FRONT_SHAPE) -> Frame:
         """The face resized to `shape` (rows, columns). A text pattern keeps its own size."""
@@ -50,6 +99,52 @@ class BitRecogniser(Recogniser):
         turn = head_turn_degrees(face)
         pose = LEFT if turn < left_below else RIGHT if turn > right_above else FRONT
         return frame_of(face_bits(face, shape), pose)
+
+    def scorer(self, gallery: Gallery) -> Scorer:
+        runs = list(self.runs(gallery))
+
+        @functools.lru_cache(maxsize=2)
+        def run_scorers(shape: Shape) -> list[Callable[[Bits], NDArray[np.int32]]]:
+            return [self._run_scorer(run, shape) for run in runs]
+
+        def score(frames: Sequence[Frame]) -> Scores:
+            scores = np.empty((len(frames), gallery.pattern_count), np.int32)
+            for shape, places in by_shape((frame.rows, frame.columns) for frame in frames).items():
+                for start in range(0, len(places), _FRAMES_AT_ONCE):
+                    batch = places[start : start + _FRAMES_AT_ONCE]
+                    probes = bits_of([frames[place] for place in batch])
+                    for run, score_run in zip(runs, run_scorers(shape), strict=True):
+                        scores[batch, run.first : run.first + len(run.patterns)] = score_run(probes)
+            return Scores(scores)
+
+        return score
+
+    def runs(self, gallery: Gallery) -> Iterator[Run]:
+        first = offset = 0
+        for group in range(len(GROUP_SHAPES)):
+            for size, members in groupby(gallery.arrays["shapes"][gallery.group_slice(group)].tolist()):
+                shape, count = Shape(*size), len(list(members))
+                end = offset + count * self._pattern_bytes(shape)
+                yield Run(group, first, shape, gallery.arrays["bits"][offset:end].reshape(count, -1))
+                first, offset = first + count, end
+
+
+def run_tables(runs: Sequence[Run], slabs: Sequence[np.ndarray]) -> dict[str, np.ndarray | int]:
+    """What bits/runs.h and bits/canvas.h need, where `slabs[i]` is the kernel's table for `runs[i]`."""
+    starts = np.cumsum([0] + [slab.size for slab in slabs[:-1]])
+    fields = [(*run.shape, len(run.patterns), start) for run, start in zip(runs, starts, strict=True)]
+    first_runs = np.searchsorted([run.group for run in runs], range(len(GROUP_SHAPES) + 1))
+    return {
+        "max_rows": max(run.shape.rows for run in runs),
+        "first_runs": first_runs.astype(np.uint16),
+        "runs": np.array(fields, np.uint32),
+        "slabs": np.concatenate(slabs, axis=None),
+    }
+
+
+def shares_as_scores(whole: int) -> NDArray[np.int32]:
+    """The score for each part from 0 to `whole`."""
+    return (np.arange(whole + 1) * FULL_SCORE // whole).astype(np.int32)
 
 
 def face_bits(face: Face, shape: tuple[int, int] = FRONT_SHAPE) -> Bits:
@@ -62,7 +157,12 @@ def face_bits(face: Face, shape: tuple[int, int] = FRONT_SHAPE) -> Bits:
     return np.asarray(cv2.resize(bright, (columns, rows), interpolation=cv2.INTER_AREA)) > 0.5
 
 
-def split_by_turn(faces: Sequence[Face]) -> tuple[list[list[int]], NDArray[np.float64]]:
+def _enrolled_bits(face: Face, group: int) -> Bits:
+    bits = face_bits(face)
+    return centre(bits, GROUP_SHAPES[group]) if face.bits is None else bits
+
+
+def _split_by_turn(faces: Sequence[Face]) -> tuple[list[list[int]], NDArray[np.float64]]:
     """The faces of each group, in equal shares, and the turns at which left and right begin."""
     if not faces:
         raise FacehilError("There is no face to enrol.")
@@ -104,7 +204,7 @@ def unpacked(packed: NDArray[np.uint8], shape: Shape) -> Bits:
     return rows.view(np.bool_).reshape(-1, *shape)
 
 
-def by_shape(shapes: Iterable[tuple[int, int]]) -> dict[Shape, list[int]]:
+def by_shape(shapes: Iterable[tuple[int, ...]]) -> dict[Shape, list[int]]:
     """Where each shape occurs."""
     places = defaultdict(list)
     for place, shape in enumerate(shapes):
@@ -117,6 +217,6 @@ def overlap(one: Shape, other: Shape) -> Shape:
 
 
 def centre(bits: Bits, shape: Shape) -> Bits:
-    """The middle of the last two axes, as a view. An odd spare row or column is left at the bottom or right."""
+    """A view of the middle of the last two axes. An odd spare row or column stays at the far end."""
     top, left = (bits.shape[-2] - shape.rows) // 2, (bits.shape[-1] - shape.columns) // 2
     return bits[..., top : top + shape.rows, left : left + shape.columns]
