@@ -8,9 +8,14 @@
 #define MAX_SIDE 128u
 #define FULL_SCORE 65536u
 
-/* Left alone, a compiler spends kilobytes of flash on unrolling loops that hardly run. */
 #define UNROLL _Pragma("GCC unroll 16")
-#define NO_UNROLL _Pragma("GCC unroll 1")
+
+/* Left alone, clang spends kilobytes of flash on unrolling loops that hardly run. */
+#if defined(__clang__)
+#define NO_UNROLL _Pragma("nounroll")
+#else
+#define NO_UNROLL
+#endif
 
 struct shape {
 	uint8_t rows;
