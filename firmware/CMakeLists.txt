@@ -8,6 +8,9 @@ if(NOT EXISTS "${FACEHIL_GENERATED}/recogniser.cmake")
 endif()
 include("${FACEHIL_GENERATED}/recogniser.cmake")
 
+# Baselines are kept for each compiler.
+execute_process(COMMAND "${CMAKE_C_COMPILER}" -dumpversion OUTPUT_FILE "${FACEHIL_GENERATED}/compiler-version.txt")
+
 file(GLOB APPLICATION_SOURCES CONFIGURE_DEPENDS core/*.c src/*.c)
 target_sources(app PRIVATE ${APPLICATION_SOURCES} ${RECOGNISER_SOURCES} "${FACEHIL_GENERATED}/gallery.c")
 target_include_directories(app PRIVATE core recognisers "${FACEHIL_GENERATED}")

@@ -74,7 +74,8 @@ def build_image(
     footprint = measure_footprint(elf)
     flash_bytes, sram_bytes = footprint.flash_bytes, footprint.sram_bytes
     _check_fit(chip, f"{subject}, with its firmware,", flash_bytes, sram_bytes)
-    return Image(elf, kernel.name, kernel.compiler, table.digest, table.size_bytes, flash_bytes, sram_bytes)
+    compiler = kernel.compiler(elf)
+    return Image(elf, kernel.name, compiler, table.digest, table.size_bytes, flash_bytes, sram_bytes)
 
 
 def _check_fit(chip: Chip, subject: str, flash_bytes: int, sram_bytes: int) -> None:

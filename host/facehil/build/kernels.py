@@ -10,6 +10,9 @@ from pathlib import Path
 from facehil.build.compiler import C_FLAGS, find_compiler, run_tool
 from facehil.errors import FacehilError
 
+_ZEPHYR_BOARDS = {"netduinoplus2": "mps2/an386"}
+_TOOLCHAIN_SETTINGS = ("ZEPHYR_", "GNUARMEMB_")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -21,12 +24,15 @@ class Job:
 
 class Kernel(ABC):
     name: str
-    compiler: str
     fingerprint: str  # what else decides the image, beside the job and its files
 
     @abstractmethod
     def build(self, job: Job, elf: Path) -> None:
         """gallery.h and gallery.c lie beside `elf`."""
+
+    @abstractmethod
+    def compiler(self, elf: Path) -> str:
+        """The name and version of the compiler that built it."""
 
 
 class StandIn(Kernel):
@@ -34,7 +40,6 @@ class StandIn(Kernel):
 
     def __init__(self) -> None:
         self._compiler = find_compiler()
-        self.compiler = self._compiler.name
         self.fingerprint = repr((self._compiler, C_FLAGS))
 
     def build(self, job: Job, elf: Path) -> None:
@@ -51,6 +56,9 @@ class StandIn(Kernel):
         flags = [f"-I{folder}" for folder in includes] + [f"-D{define}" for define in job.defines]
         self._compiler.build(sources, flags, root / "standin" / "link.ld", elf)
 
+    def compiler(self, elf: Path) -> str:
+        return self._compiler.name
+
 
 class Zephyr(Kernel):
     name = "zephyr"
@@ -59,8 +67,12 @@ class Zephyr(Kernel):
         base = os.environ.get("ZEPHYR_BASE")
         if not base or not shutil.which("west"):
             raise FacehilError("A Zephyr build needs west on the PATH, and ZEPHYR_BASE set to its checkout.")
-        self.compiler = f"{os.environ.get('ZEPHYR_TOOLCHAIN_VARIANT', 'zephyr')} toolchain"
-        self.fingerprint = base + (Path(base) / "VERSION").read_text()
+        if not (version := Path(base) / "VERSION").is_file():
+            raise FacehilError(f"ZEPHYR_BASE is {base}, which is not Zephyr's checkout: it has no VERSION.")
+        settings = sorted(item for item in os.environ.items() if item[0].startswith(_TOOLCHAIN_SETTINGS))
+        # Zephyr finds its SDK through CMake's registry, unless a setting names one.
+        sdks = sorted(entry.read_text() for entry in Path.home().glob(".cmake/packages/Zephyr-sdk/*"))
+        self.fingerprint = repr((version.read_text(), settings, sdks))
 
     def build(self, job: Job, elf: Path) -> None:
         def cmake_list(name: str, items: Sequence[object]) -> str:
@@ -77,8 +89,9 @@ class Zephyr(Kernel):
         shutil.copy(folder / "west" / "zephyr" / "zephyr.elf", elf)
         shutil.rmtree(folder / "west")
 
-
-_ZEPHYR_BOARDS = {"netduinoplus2": "mps2/an386"}
+    def compiler(self, elf: Path) -> str:
+        family = "clang" if "llvm" in os.environ.get("ZEPHYR_TOOLCHAIN_VARIANT", "") else "gcc"
+        return f"{family} {elf.with_name('compiler-version.txt').read_text().strip()}"
 
 
 def find_kernel() -> Kernel:
