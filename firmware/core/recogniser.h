@@ -76,4 +76,7 @@ void recogniser_start(void);
  */
 int32_t recogniser_command(unsigned type, uint32_t argument, bool has_frame);
 
+/* Optional: adds to the reply to such a request with reply_put. It runs again if the request is repeated. */
+void recogniser_extend_reply(unsigned type, uint32_t argument);
+
 #endif

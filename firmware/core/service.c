@@ -24,6 +24,12 @@ __attribute__((weak)) int32_t recogniser_command(unsigned type, uint32_t argumen
 	return -ERROR_TYPE;
 }
 
+__attribute__((weak)) void recogniser_extend_reply(unsigned type, uint32_t argument)
+{
+	(void)type;
+	(void)argument;
+}
+
 static void put_match(struct match match)
 {
 	reply_put(match.pattern, 2);
@@ -92,6 +98,7 @@ static void answer_command(const struct request_header *header, bool repeated)
 	}
 	reply_begin(header, ERROR_NONE);
 	reply_put((uint32_t)command_result, 4);
+	recogniser_extend_reply(header->type, header->argument);
 }
 
 static void answer(const struct request *request)

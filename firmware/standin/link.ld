@@ -32,6 +32,7 @@ SECTIONS
 		__data_end = .;
 	} > SRAM AT > FLASH
 	__data_load = LOADADDR(.data);
+	_flash_used = __data_load + SIZEOF(.data) - ORIGIN(FLASH);
 
 	.bss (NOLOAD) : {
 		__bss_start = .;

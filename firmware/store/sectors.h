@@ -1,0 +1,10 @@
+/* Where the store lies on the STM32F401: sectors 6 and 7, through Zephyr's flash driver. */
+#ifndef FACEHIL_SECTORS_H
+#define FACEHIL_SECTORS_H
+
+#include "store.h"
+
+/* Fills in the callbacks and the sector's size. Fails if the image itself reaches into the sectors. */
+bool sectors_configure(struct store_config *config);
+
+#endif

@@ -1,0 +1,103 @@
+"""`robust`: sign bits that light leaves alone, matched block by block so that the head may move."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facehil.errors import FacehilError
+from facehil.frontends.face import Face
+from facehil.link.messages import Frame
+from facehil.recognisers import robust_matching as matching
+from facehil.recognisers.base import Recogniser, Scorer, Scores
+from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.robust_encoding import (
+    COLUMNS,
+    ENCODING,
+    FRAME_BYTES,
+    ROWS,
+    encode_cells,
+    pack_cells,
+    unpack_cells,
+)
+
+_LEARNABLE_PATTERNS = 250
+_THREAD_STACK_BYTES = 896
+_COHORT_FACES = 40
+_PRIOR_FACES = 2  # a small cohort is trusted as if this many usual strangers were in it too
+_HANDICAP_SHARE = 0.7
+
+
+class Robust(Recogniser):
+    name = "robust"
+    detector = "blazeface"
+    full_score = matching.FULL_SCORE
+    sources = (
+        "robust/robust.c",
+        "robust/blocks.c",
+        "robust/lanes.S",
+        "robust/learning.c",
+        "../store/store.c",
+        "../store/sectors.c",
+    )
+
+    def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        if not faces:
+            raise FacehilError("There are no faces to enrol.")
+        people = tuple(dict.fromkeys(names))
+        number = {name: index for index, name in enumerate(people)}
+        person_of_pattern = np.array([number[name] for name in names], np.uint16)
+        templates = templates_of(faces)
+        arrays = {
+            "templates": templates,
+            "handicaps": handicaps(templates, person_of_pattern, templates, person_of_pattern),
+        }
+        return Gallery(self.name, people, person_of_pattern, even_group_sizes(len(faces)), arrays)
+
+    def encode(self, face: Face, gallery: Gallery) -> Frame:
+        return Frame(ROWS, COLUMNS, pack_cells(encode_cells(face)))
+
+    def tables(self, gallery: Gallery) -> Mapping[str, np.ndarray | int]:
+        return matching.kernel_constants() | {
+            "templates": gallery.arrays["templates"].view("<u4"),
+            "handicaps": gallery.arrays["handicaps"],
+            "person_of_pattern": gallery.person_of_pattern,
+            "encoding": ENCODING,
+            "learnable_patterns": _LEARNABLE_PATTERNS,
+            "thread_stack_bytes": _THREAD_STACK_BYTES,
+        }
+
+    def scorer(self, gallery: Gallery) -> Scorer:
+        matcher = matching.Matcher(
+            unpack_cells(gallery.arrays["templates"]), gallery.arrays["handicaps"], gallery.person_of_pattern
+        )
+
+        def score(frames: Sequence[Frame]) -> Scores:
+            if any((f.rows, f.columns, len(f.data)) != (ROWS, COLUMNS, FRAME_BYTES) for f in frames):
+                raise FacehilError(
+                    f"robust takes only frames of {ROWS}×{COLUMNS} cells in {FRAME_BYTES} bytes."
+                )
+            probes = unpack_cells(np.frombuffer(b"".join(frame.data for frame in frames), np.uint8))
+            scores, confidences, mirrored = zip(*map(matcher.decide, probes), strict=True)
+            return Scores(np.array(scores), np.array(confidences, np.int32), np.array(mirrored, np.uint8))
+
+        return score
+
+
+def templates_of(faces: Sequence[Face]) -> NDArray[np.uint8]:
+    """A template is simply the face's frame."""
+    return np.array([np.frombuffer(pack_cells(encode_cells(face)), np.uint8) for face in faces])
+
+
+def handicaps(
+    templates: NDArray[np.uint8], people: np.ndarray, others: NDArray[np.uint8], other_people: np.ndarray
+) -> NDArray[np.int16]:
+    """What to take off each template's scores, because some faces look a little like everybody."""
+    by_person = np.argsort(other_people, kind="stable")
+    cohort = by_person[np.linspace(0, len(others) - 1, min(len(others), _COHORT_FACES)).round().astype(int)]
+    excess = (
+        matching.cross_scores(unpack_cells(others[cohort]), unpack_cells(templates)) - matching.STRANGER_SCORE
+    )
+    is_stranger = other_people[cohort, None] != people
+    mean_excess = (excess * is_stranger).sum(axis=0) / (is_stranger.sum(axis=0) + _PRIOR_FACES)
+    return np.round(_HANDICAP_SHARE * mean_excess).astype(np.int16)
