@@ -31,12 +31,20 @@ class FlashInterface:
 
 
 @dataclass(frozen=True)
+class SlowRegion(Region):
+    """Addresses whose accesses wait for a number of cycles that a trace cannot settle."""
+
+    most_wait_cycles: int
+
+
+@dataclass(frozen=True)
 class Chip:
     name: str
     clock_hz: int
     flash: Region
     sram: Region
     flash_interface: FlashInterface
+    slow_regions: tuple[SlowRegion, ...]
 
 
 def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
@@ -55,6 +63,7 @@ def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
             flash=Region(**facts["flash"]),
             sram=Region(**facts["sram"]),
             flash_interface=FlashInterface(**facts["flash_interface"]),
+            slow_regions=tuple(SlowRegion(**region) for region in facts.get("slow_regions", ())),
         )
     except KeyError as error:
         raise FacehilError(f"{path} lacks {error}. {bundled['stm32f401re']} shows the form.") from error

@@ -1,1 +1,21 @@
 """From an execution trace to modelled Cortex-M4 cycles. docs/timing.md gives the method."""
+
+from facehil.timing.model import Total, model_cycles, rows_in, total_cycles
+from facehil.timing.recording import capture, capture_call
+from facehil.timing.rows import ROW, Cause, Flag
+from facehil.timing.window import Call, Span, Trace
+
+__all__ = [
+    "ROW",
+    "Call",
+    "Cause",
+    "Flag",
+    "Span",
+    "Total",
+    "Trace",
+    "capture",
+    "capture_call",
+    "model_cycles",
+    "rows_in",
+    "total_cycles",
+]

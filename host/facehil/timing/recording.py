@@ -1,0 +1,81 @@
+"""Recording traces on a Renode target, with sim/renode/Recorder.cs."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from facehil.chip import Chip, load_chip
+from facehil.errors import FacehilError, FirmwareError
+from facehil.paths import SIM_DIR
+from facehil.targets.diagnosis import diagnose
+from facehil.targets.renode import RenodeTarget, quote
+from facehil.timing.window import Call, Span, Trace
+
+# Recording starts this long before a call, so that the caches hold what they would on the chip.
+_WARM_UP_INSTRUCTIONS = 200_000
+_have_recorder: weakref.WeakSet[RenodeTarget] = weakref.WeakSet()
+
+
+@contextmanager
+def capture(target: RenodeTarget, path: Path, chip: Chip | None = None) -> Iterator[Trace]:
+    """Record into `path` whatever the target executes inside the block. Read the trace afterwards."""
+    _load_recorder(target)
+    control_register = (chip or load_chip()).flash_interface.control_register
+    flash_control = int(target.monitor(f"sysbus ReadDoubleWord {control_register}"), 16)
+    try:
+        path.touch(mode=0o600)
+    except OSError as error:
+        raise FacehilError(f"Cannot write the trace {path}: {error.strerror}.") from error
+    first = int(target.monitor(f"cpu StartRecording {quote(path.absolute())}"))
+    trace = Trace(path, first, flash_control=flash_control)
+    try:
+        yield trace
+    except BaseException:
+        with suppress(FacehilError):  # the first error says more
+            target.monitor("cpu StopRecording")
+        raise
+    trace.instructions = int(target.monitor("cpu StopRecording")) - first
+
+
+def capture_call(
+    target: RenodeTarget,
+    elf: Path,
+    entry_address: int,
+    path: Path,
+    limit_instructions: int = 1_000_000_000,
+    chip: Chip | None = None,
+) -> Call:
+    """Boot `elf` and record the first call of the function at `entry_address`. It leaves the CPU halted.
+
+    The limit counts from reset, and time asleep counts as the instructions that would have filled it.
+    """
+    entry_address &= ~1
+    # A first run at full speed finds the call. Runs repeat exactly, so the second knows when to record.
+    target.boot(elf)
+    _load_recorder(target)
+    span = _run_through_call(target, elf, entry_address, limit_instructions)
+    target.boot(elf)
+    warm_up_start = max(0, span.start_instruction - _WARM_UP_INSTRUCTIONS)
+    target.monitor(f"cpu RunToInstruction {warm_up_start} {limit_instructions}")
+    with capture(target, path, chip) as trace:
+        span = _run_through_call(target, elf, entry_address, limit_instructions)
+    return Call(trace, span)
+
+
+def _run_through_call(target: RenodeTarget, elf: Path, entry_address: int, limit_instructions: int) -> Span:
+    answer = target.monitor(f"cpu RunThroughCall {entry_address} {limit_instructions}")
+    entered, returned = map(int, answer.split())
+    if returned < 0:
+        what = "was not called" if entered < 0 else "did not return"
+        raise FirmwareError(
+            f"The function at {entry_address:#010x} {what} in the time of {limit_instructions:,} "
+            f"instructions. {diagnose(target, elf)}"
+        )
+    return Span(entered, returned - entered)
+
+
+def _load_recorder(target: RenodeTarget) -> None:
+    if target not in _have_recorder:
+        target.monitor(f"include {quote(SIM_DIR / 'renode' / 'Recorder.cs')}")
+        _have_recorder.add(target)

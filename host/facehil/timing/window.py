@@ -1,0 +1,25 @@
+"""A recorded stretch of a run, and parts of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+
+@dataclass
+class Trace:
+    """The file holds every value that the firmware read or wrote, faces included."""
+
+    path: Path
+    first_instruction: int = 0  # the CPU's count of executed instructions when recording began
+    instructions: int | None = None
+    flash_control: int = 0  # FLASH_ACR when recording began
+
+
+class Span(NamedTuple):
+    start_instruction: int  # in the CPU's count, as Trace.first_instruction is
+    instructions: int
+
+
+class Call(NamedTuple):
+    trace: Trace
+    span: Span
