@@ -6,6 +6,8 @@ import typer
 
 from facehil.cli.enrol import enrol
 from facehil.cli.evaluate import evaluate
+from facehil.cli.build import build
+from facehil.cli.compare import accept, compare
 from facehil.cli.footprint import footprint
 from facehil.cli.identify import identify
 from facehil.cli.patterns import patterns
@@ -25,6 +27,9 @@ for command in (
     identify,
     patterns,
     footprint,
+    compare,
+    accept,
+    build,
 ):
     app.command()(command)
 

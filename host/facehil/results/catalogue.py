@@ -1,0 +1,47 @@
+"""The papers' figures and our budgets, as data beside the suites."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from facehil.errors import FacehilError
+from facehil.results.figure import Context, Definition
+
+
+def read_catalogue(folders: Iterable[Path]) -> dict[str, dict[str, Any]]:
+    """The table `[name]` of `file.toml` defines the figure `file.name`."""
+    entries = {}
+    for path in (path for folder in folders for path in sorted(folder.glob("*.toml"))):
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise FacehilError(f"{path} is not valid TOML in UTF-8: {error}") from error
+        for name, entry in tables.items():
+            if not isinstance(entry, dict):
+                raise FacehilError(f"{path}: {name} stands outside any figure's [table].")
+            entries[f"{path.stem}.{name}"] = entry
+    return entries
+
+
+def define(figure_id: str, entry: Mapping[str, Any], context: Context) -> Definition:
+    settings = {"title": figure_id, **entry}
+    for key in ("at_most", "at_least"):
+        if isinstance(settings.get(key), dict):
+            settings[key] = _for_context(settings[key], context)
+    for key in ("at_most", "at_least", "tolerance"):
+        if not isinstance(settings.get(key), int | float | None):
+            raise FacehilError(f"The figure {figure_id} needs a number for {key}, not {settings[key]!r}.")
+    if settings.get("better", "") not in ("lower", "higher", ""):
+        raise FacehilError(f'The figure {figure_id} needs "lower" or "higher" for better.')
+    if unknown := settings.keys() - Definition.__dataclass_fields__.keys():
+        known = ", ".join(Definition.__dataclass_fields__)
+        raise FacehilError(f"The figure {figure_id} has the unknown key {min(unknown)}. There are: {known}.")
+    return Definition(**settings)
+
+
+def _for_context(limits: Mapping[str, float], context: Context) -> float | None:
+    """A key is words that must all describe the run, such as "stand-in gcc". The longest that fits wins."""
+    words = {context.target, context.kernel, context.compiler.split()[0], context.data, "any"}
+    fitting = [key for key in limits if words.issuperset(key.split())]
+    return limits[max(fitting, key=lambda key: len(set(key.split()) - {"any"}))] if fitting else None

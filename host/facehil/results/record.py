@@ -1,0 +1,92 @@
+"""The one file format of results: summary.json, and the baselines, which are cut from it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from facehil.errors import FacehilError
+from facehil.files import write_atomically
+from facehil.results.figure import Context, Definition, Figure, Measurement
+
+FORMAT_VERSION = 1
+SUMMARY_FILE = "summary.json"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one test ended."""
+
+    suite: str
+    name: str
+    status: str  # pass, fail or skip
+    message: str
+
+
+@dataclass
+class Record:
+    figures: list[Figure] = field(default_factory=list)
+    tests: list[Outcome] = field(default_factory=list)
+    contexts: list[Context] = field(default_factory=list)  # all that ran, with or without a figure
+    replies_checked: int = 0
+    mismatches: int = 0
+
+    @property
+    def passed(self) -> bool:
+        statuses = [item.status for items in (self.tests, self.figures) for item in items]
+        return "fail" not in statuses and not self.mismatches
+
+
+def merge(records: Iterable[Record]) -> Record:
+    whole = Record()
+    for record in records:
+        whole.figures += record.figures
+        whole.tests += record.tests
+        whole.contexts += [context for context in record.contexts if context not in whole.contexts]
+        whole.replies_checked += record.replies_checked
+        whole.mismatches += record.mismatches
+    return whole
+
+
+def write_record(path: Path, record: Record, headline: Mapping[str, Any] | None = None) -> None:
+    content = {"format": FORMAT_VERSION, **(headline or {}), **asdict(record)}
+    for figure in content["figures"]:  # defaults are left out, so that a baseline's diff is short
+        for part in ("definition", "measured"):
+            figure[part] = {
+                key: value for key, value in figure[part].items() if value or _counts_at_zero(key, value)
+            }
+    write_atomically(path, json.dumps(content, indent=1).encode() + b"\n")
+
+
+def read_record(path: Path) -> Record:
+    """From a file, a report's folder, or the folder of baselines."""
+    if path.is_dir():
+        files = [path / SUMMARY_FILE] if (path / SUMMARY_FILE).exists() else sorted(path.glob("*.json"))
+        return merge(map(read_record, files))
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != FORMAT_VERSION:
+            raise FacehilError(f"{path} has format {content['format']}, which needs a newer facehil.")
+        return Record(
+            [_figure(**figure) for figure in content["figures"]],
+            [Outcome(**test) for test in content["tests"]],
+            [Context(**context) for context in content["contexts"]],
+            content["replies_checked"],
+            content["mismatches"],
+        )
+    except FileNotFoundError:
+        raise FacehilError(f"{path} does not exist.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise FacehilError(f"{path} is damaged, or is not a result of facehil's: {error!r}") from error
+
+
+def _counts_at_zero(key: str, value: object) -> bool:
+    return value is not None and key in ("value", "at_most", "at_least", "title")
+
+
+def _figure(id: str, suite: str, context: Any, definition: Any, measured: Any) -> Figure:
+    measurement = Measurement(**measured)
+    if not isinstance(measurement.value, int | float):
+        raise TypeError(f"{id} has no number for a value")
+    return Figure(id, suite, Context(**context), Definition(**definition), measurement)
