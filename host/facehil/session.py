@@ -59,6 +59,7 @@ class Session:
         self.reference = Reference(recogniser, gallery)
         self.frame_count = 0
         self.mismatch_count = 0
+        self.first_mismatch = ""
 
     def reset(self) -> None:
         self.device.reset()
@@ -70,16 +71,24 @@ class Session:
         variant: Variant = Variant.THREE_THREADS,
         all_scores: bool = False,
         paced: bool = True,
+        back_to_back: bool = False,
     ) -> Run:
-        """Unpaced is several times quicker and gives the same verdicts, but no decision's cost."""
+        """Unpaced is several times quicker and gives the same verdicts, but no decision's cost.
+
+        Back to back, the next frame is on the wire while the device scores this one.
+        """
         expected = self.reference.identify(frames, variant, all_scores)
-        outcomes = self.device.ask([protocol.identify_request(f, variant, all_scores) for f in frames], paced)
+        requests = [protocol.identify_request(frame, variant, all_scores) for frame in frames]
+        outcomes = self.device.stream(requests) if back_to_back else self.device.ask(requests, paced)
         verdicts = [protocol.decode_verdict(outcome.payload) for outcome in outcomes]
         mismatches = {
             number: _difference(wanted, got)
             for number, (wanted, got) in enumerate(zip(expected, verdicts, strict=True))
             if wanted != got
         }
+        if mismatches and not self.first_mismatch:
+            number = min(mismatches)
+            self.first_mismatch = f"frame {number}, {frames[number]}, {mismatches[number]}"
         self.frame_count += len(frames)
         self.mismatch_count += len(mismatches)
         return Run(frames, variant, paced, verdicts, outcomes, mismatches)

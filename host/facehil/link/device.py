@@ -91,6 +91,10 @@ class Device:
             return [self._ask_until_answered(request) for request in requests]
         return [outcome for batch in _batches(requests) for outcome in self._ask_batch(batch, paced)]
 
+    def stream(self, requests: Sequence[Request]) -> list[Outcome]:
+        """Like `ask`, but each request follows the last with no wait for its reply."""
+        return list(self._ask_batch(requests, paced=True, back_to_back=True))
+
     def next_packet(self, request: Request) -> bytes:
         """The request's bytes under a new sequence number, for callers that send it their own way."""
         self._sequence = (self._sequence + 1) % 2**16
@@ -105,9 +109,14 @@ class Device:
         payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
         return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
 
-    def _ask_batch(self, requests: Sequence[Request], paced: bool) -> Iterator[Outcome]:
+    def _ask_batch(
+        self, requests: Sequence[Request], paced: bool, back_to_back: bool = False
+    ) -> Iterator[Outcome]:
         numbered = [(request, self.next_packet(request), self._sequence) for request in requests]
-        exchanges = [Exchange(packet, DELIMITER, timeout_s=self.timeout_s) for _, packet, _ in numbered]
+        sends = [packet for _, packet, _ in numbered]
+        if back_to_back:
+            sends = [b"".join(sends)] + [b""] * (len(sends) - 1)
+        exchanges = [Exchange(send, DELIMITER, timeout_s=self.timeout_s) for send in sends]
         for (request, packet, sequence), answer in zip(
             numbered, self.target.exchange(exchanges, paced), strict=False
         ):

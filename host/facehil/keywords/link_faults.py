@@ -1,0 +1,72 @@
+"""Keywords that damage the link."""
+
+import random
+
+from robotlibcore import keyword
+
+from facehil.errors import FacehilError
+from facehil.keywords.rig import Topic
+from facehil.link import protocol
+from facehil.link.faults import Fault, damage
+from facehil.link.messages import Variant
+from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error
+from facehil.recognisers.reference import Reference
+from facehil.targets.base import Exchange
+
+_SETTLE_S = 0.02
+
+
+class LinkFaultKeywords(Topic):
+    @keyword
+    def faulty_frames_should_be_refused(
+        self, fault: Fault, error: Error | None = None, times: int = 1
+    ) -> None:
+        """Sends probes with the fault at seeded places. Each must get only error replies.
+
+        Without ``error``, any of the errors that damage can cause will do. After each faulty frame a
+        good one is sent, which must be answered as the reference answers it, at the first attempt.
+        """
+        session, chance = self.rig.session, random.Random(fault.name)
+        device, expected = session.device, LINK_ERRORS if error is None else {error}
+        for frame in chance.choices(self.rig.probe_frames(), k=times):
+            packet = device.next_packet(protocol.identify_request(frame, Variant.THREE_THREADS, False))
+            (answer,) = device.target.exchange([Exchange(damage(packet, fault, chance), DELIMITER)])
+            if not answer.complete:
+                raise device.failure(f"Expected an error reply to a {_words(fault)}, but none came.")
+            packets = (answer.received + device.target.listen(_SETTLE_S)).split(DELIMITER)[:-1]
+            for reply in map(protocol.decode_reply, packets):
+                if reply is None or reply.error not in expected:
+                    actual = "a damaged reply" if reply is None else f"the error {_words(reply.error)}"
+                    raise FacehilError(
+                        f"Expected the error {' or '.join(map(_words, sorted(expected)))} for a {_words(fault)}, "
+                        f"but got {actual}. Look at firmware/core/request_reader.c."
+                    )
+            self._good_frame_should_work()
+
+    @keyword
+    def reset_in_mid_frame_should_be_survived(self) -> None:
+        """Resets the chip halfway through a frame. The rest must be refused, and the next frame answered."""
+        session = self.rig.session
+        device, target = session.device, session.target
+        request = protocol.identify_request(self.rig.probe_frames()[0], Variant.THREE_THREADS, False)
+        packet = device.next_packet(request)
+        target.exchange([Exchange(packet[: len(packet) // 2])])
+        target.reset()
+        target.listen(_SETTLE_S)
+        (answer,) = target.exchange([Exchange(packet[len(packet) // 2 :], DELIMITER)])
+        reply = protocol.decode_reply(answer.received)
+        if reply is None or reply.error not in LINK_ERRORS:
+            raise device.failure("Expected an error reply to the second half of the frame, but got none.")
+        session.reference = Reference(session.recogniser, session.gallery)
+        self._good_frame_should_work()
+
+    def _good_frame_should_work(self) -> None:
+        session = self.rig.session
+        retries = session.device.retries
+        session.identify(self.rig.probe_frames()[:1])
+        if session.device.retries > retries:
+            raise session.device.failure("The next good frame was answered only when it was sent again.")
+
+
+def _words(member: Fault | Error) -> str:
+    return member.name.lower().replace("_", " ")

@@ -1,0 +1,160 @@
+"""What the keyword classes share: the target, the running session and the record of figures."""
+
+import html
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from robot.api import logger
+
+from facehil.errors import FacehilError
+from facehil.evaluation.cast import Cast
+from facehil.keywords.recorder import Recorder, suite_name, variable
+from facehil.link.messages import Frame
+from facehil.paths import FIRMWARE_DIR
+from facehil.recognisers.base import Recogniser
+from facehil.recognisers.bit_frames import BitRecogniser
+from facehil.recognisers.gallery import Gallery
+from facehil.results.catalogue import define, read_catalogue
+from facehil.results.figure import Context, Figure, Measurement
+from facehil.session import Session
+from facehil.targets import open_target
+from facehil.targets.base import Target
+
+HOST_ONLY = Context("host", "none", "none", "none")
+
+
+class Rig:
+    def __init__(self) -> None:
+        self.recorder = Recorder(on_close=self.close_target)
+        self._target: Target | None = None
+        self._session: Session | None = None
+        self._cast: Cast | None = None
+        self._frames: dict[str | None, list[Frame]] = {}
+        self.context = HOST_ONLY
+        self._counted = (0, 0)  # the session's replies and mismatches that the record has already
+
+    @property
+    def target(self) -> Target:
+        """One for the whole run. Ask for it before slow work, so that an emulator starts meanwhile."""
+        if self._target is None:
+            self._target = open_target(variable("TARGET", "renode"))
+        return self._target
+
+    def close_target(self) -> None:
+        if self._target:
+            self._target.close()
+        self._target = self._session = None
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise FacehilError("No recogniser is running. Use `Start Recogniser` first.")
+        return self._session
+
+    @property
+    def cast(self) -> Cast:
+        """The probes of the recogniser that `Start Recogniser` started."""
+        if self._cast is None:
+            raise FacehilError("There are no probes. Use `Start Recogniser` first.")
+        return self._cast
+
+    @cast.setter
+    def cast(self, cast: Cast) -> None:
+        self._cast = cast
+
+    def probe_frames(self, size: str | None = None) -> list[Frame]:
+        """The cast's probes, encoded. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
+        if size not in self._frames:
+            self._frames[size] = self._encode_probes(size)
+        return self._frames[size]
+
+    def _encode_probes(self, size: str | None) -> list[Frame]:
+        recogniser, gallery, faces = self.session.recogniser, self.session.gallery, self.cast.probes.faces
+        if size is None:
+            return [recogniser.encode(face, gallery) for face in faces]
+        if not isinstance(recogniser, BitRecogniser):
+            raise FacehilError(f"The frames of {recogniser.name} have one size only.")
+        if not (sides := re.fullmatch(r"(\d+) *[xX×] *(\d+)", size)):
+            raise FacehilError(f"A size is rows and columns, such as 65x35. It is not {size!r}.")
+        return [recogniser.encode(face, gallery, (int(sides[1]), int(sides[2]))) for face in faces]
+
+    def start_session(
+        self, recogniser: Recogniser, gallery: Gallery, data: str, defines: Sequence[str] = ()
+    ) -> Session:
+        """Build and boot. `data` names the faces, such as "orl"; figures compare only on the same ones."""
+        self.check_replies()
+        self._session, self._counted, self._frames = None, (0, 0), {}
+        firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
+        self._session = session = Session(self.target, recogniser, gallery, defines, firmware_dir)
+        self.set_context(Context(self.target.name, session.device.hello.kernel, session.image.compiler, data))
+        return session
+
+    def set_context(self, context: Context) -> None:
+        """What the figures from here on were measured on."""
+        self.context = context
+        if context not in self.recorder.record.contexts:
+            self.recorder.record.contexts.append(context)
+
+    def check_replies(self) -> None:
+        if (session := self._session) is None:
+            return
+        replies, mismatches = (
+            session.frame_count - self._counted[0],
+            session.mismatch_count - self._counted[1],
+        )
+        self._counted = (session.frame_count, session.mismatch_count)
+        self.recorder.record.replies_checked += replies
+        self.recorder.record.mismatches += mismatches
+        if mismatches:
+            kernel = ", ".join(map(str, session.recogniser.sources))
+            raise FacehilError(
+                f"{mismatches} of {replies} replies differ from the NumPy reference. The first was "
+                f"{session.first_mismatch}. Look at the {session.recogniser.name} kernel: {kernel}."
+            )
+
+    def record(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
+        """Put a figure in the report. Its definition comes from figures/*.toml and from `overrides`."""
+        source = Path(variable("SUITE_SOURCE"))
+        catalogue = read_catalogue([source.parent.parent / "figures", source.parent / "figures"])
+        if figure_id not in catalogue and not overrides:
+            raise FacehilError(
+                f"No figure is called {figure_id}. Define it in figures/, or give it a budget."
+            )
+        definition = define(figure_id, catalogue.get(figure_id, {}) | overrides, self.context)
+        measured = value if isinstance(value, Measurement) else Measurement(value)
+        figure = Figure(figure_id, suite_name(), self.context, definition, measured)
+        others = (f for f in self.recorder.record.figures if (f.id, f.context) != (figure_id, figure.context))
+        self.recorder.record.figures = [*others, figure]
+        logger.info(f"{definition.title}: {figure.text}")
+        return figure
+
+    def check(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
+        """`record`, and fail if the figure is outside its budget."""
+        figure = self.record(figure_id, value, **overrides)
+        if figure.status == "fail":
+            parts = sorted(figure.measured.parts.items(), key=lambda part: -part[1])[:5]
+            largest = (
+                f" Largest: {', '.join(f'{name} {size:,.0f}' for name, size in parts)}." if parts else ""
+            )
+            raise FacehilError(
+                f"{figure.definition.title}: expected {figure.budget}, but it is {figure.text}.{largest}"
+                f" {self.point_to(figure.measured.page)}"
+            )
+        return figure
+
+    def point_to(self, *pages: str) -> str:
+        """Links these pages of the report from Robot's log, and says where they are."""
+        links = list(dict.fromkeys(page or "index.html" for page in pages))
+        for link in links:
+            logger.info(f'<a href="{quote(self.recorder.href(link))}">{html.escape(link)}</a>', html=True)
+        return f"See {', '.join(str(self.recorder.places.report / link) for link in links)}"
+
+
+class Topic:
+    """A class of keywords. List it in TOPICS."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig

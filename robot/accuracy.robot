@@ -1,0 +1,51 @@
+*** Settings ***
+Documentation       The recogniser of Zarkasi et al. (2026), with their gallery's shape: 3 × 20 patterns.
+Resource            facehil.resource
+Suite Setup         Enrol twelve people and send all the remaining photos
+
+
+*** Test Cases ***
+Each stored pattern scores 100% against itself
+    ${score}=    Get Lowest Score Of A Pattern Against Itself
+    Check Figure    paper.self_score    ${score}
+
+Photos that were not enrolled are identified
+    Check Figure    paper.frames    ${TRIAL.frames}
+    Check Figure    paper.best_genuine_score    ${TRIAL.best_genuine_score}
+    Check Figure    paper.rank1    ${TRIAL.rank1}
+
+One threshold tells people apart
+    Check Figure    paper.best_impostor_score    ${TRIAL.best_impostor_score}
+    Check Figure    paper.eer    ${TRIAL.eer}
+
+Strangers are turned away
+    ${front}=    Get Best Stranger Score    ${TRIAL}    front
+    ${sides}=    Get Best Stranger Score    ${TRIAL}    left    right
+    Check Figure    paper.stranger_front_score    ${front}
+    Check Figure    paper.stranger_side_score    ${sides}
+    Check Figure    paper.named_and_accepted    ${TRIAL.named_and_accepted}
+    Check Figure    paper.strangers_let_in    ${TRIAL.strangers_let_in}
+
+The three variants agree
+    Variants Should Agree
+
+Centre-scan takes smaller and larger inputs
+    [Template]    Frames of ${size} are identified
+    50x50
+    65x35
+    72x72
+    128x128
+
+Nothing is worse than the baseline
+    Nothing Should Be Worse Than The Baseline
+
+
+*** Keywords ***
+Enrol twelve people and send all the remaining photos
+    Start Recogniser    paper    people=12    photos=5
+    ${trial}=    Identify Probes
+    VAR    ${TRIAL}    ${trial}    scope=SUITE
+
+Frames of ${size} are identified
+    ${sized}=    Identify Probes    size=${size}    paced=False
+    Check Figure    paper.rank1_${size}    ${sized.rank1}
