@@ -16,11 +16,17 @@ from elftools.elf.elffile import ELFFile
 
 # An expression of five bytes: DW_OP_addr and an address.
 _STATIC_LOCATION = re.compile(rb"\x05\x03(?=(....))", re.DOTALL)
+_SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 
 
 class SourceLine(NamedTuple):
     file: str
     number: int
+
+
+class InlinedCall(NamedTuple):
+    function: str
+    called_from: SourceLine | None
 
 
 class DebugInfo:
@@ -30,6 +36,7 @@ class DebugInfo:
         self.problem = ""
         self._file = file
         self._line_tables: dict[int, tuple[list[int], list[SourceLine | None]]] = {}
+        self._inlined_calls: dict[int, list[tuple[int, int, InlinedCall]]] = {}
 
     def line_at(self, address: int) -> SourceLine | None:
         with self._reading():
@@ -40,6 +47,17 @@ class DebugInfo:
                 index = bisect_right(addresses, address) - 1
                 return lines[index] if index >= 0 else None
         return None
+
+    def inlined_at(self, address: int) -> list[InlinedCall]:
+        """The calls that the compiler replaced by the code at this address, outermost first."""
+        with self._reading():
+            if unit := self._unit_of_code(address):
+                if unit.cu_offset not in self._inlined_calls:
+                    self._inlined_calls[unit.cu_offset] = list(self._read_inlined_calls(unit))
+                return [
+                    call for start, end, call in self._inlined_calls[unit.cu_offset] if start <= address < end
+                ]
+        return []
 
     def file_at(self, address: int) -> str | None:
         """The source file that was compiled into the code here, or into the variable that starts here."""
@@ -113,6 +131,21 @@ class DebugInfo:
             end = attributes["DW_AT_high_pc"]
             yield start, end.value + (start if describe_form_class(end.form) == "constant" else 0)
 
+    def _read_inlined_calls(self, unit: Any) -> Iterator[tuple[int, int, InlinedCall]]:
+        files = _file_names(unit, self._dwarf.line_program_for_CU(unit))
+        for entry in self._inlined_entries(unit.get_top_DIE()):
+            file, line = entry.attributes.get("DW_AT_call_file"), entry.attributes.get("DW_AT_call_line")
+            place = SourceLine(files[file.value], line.value) if file and line and line.value else None
+            call = InlinedCall(_declared_name(entry), place)
+            yield from ((start, end, call) for start, end in self._spans(entry))
+
+    def _inlined_entries(self, parent: Any) -> Iterator[Any]:
+        for entry in parent.iter_children():
+            if entry.tag == "DW_TAG_inlined_subroutine":
+                yield entry
+            if entry.tag in _SCOPES or (entry.tag == "DW_TAG_subprogram" and any(self._spans(entry))):
+                yield from self._inlined_entries(entry)
+
     def _read_lines(self, unit: Any) -> tuple[list[int], list[SourceLine | None]]:
         program = self._dwarf.line_program_for_CU(unit)
         if program is None:
@@ -155,6 +188,13 @@ def _read(section: Any, offset: int, size_bytes: int) -> bytes:
 
 def _text(entry: Any, attribute: str) -> str:
     return entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else ""
+
+
+def _declared_name(entry: Any) -> str:
+    for link in ("DW_AT_abstract_origin", "DW_AT_specification"):
+        if link in entry.attributes and "DW_AT_name" not in entry.attributes:
+            return _declared_name(entry.get_DIE_from_attribute(link))
+    return _text(entry, "DW_AT_name")
 
 
 def _file_names(unit: Any, program: Any) -> list[str]:

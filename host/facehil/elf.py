@@ -127,11 +127,11 @@ class Elf:
         return functions
 
     def function_at(self, address: int) -> Symbol | None:
-        address &= ~1
-        index = bisect_right(self.functions, address, key=lambda symbol: symbol.address) - 1
-        if index >= 0 and address < self.functions[index].address + self.functions[index].size_bytes:
-            return self.functions[index]
-        return None
+        return _covering(self.functions, address & ~1)
+
+    def variable_at(self, address: int) -> Symbol | None:
+        """The writable object that holds this address."""
+        return _covering(self._variables, address)
 
     def describe(self, address: int) -> str:
         """For messages: `main+0x1c (main.c:42)`, or as much of it as is known."""
@@ -152,6 +152,12 @@ class Elf:
     @cached_property
     def _by_name(self) -> dict[str, Symbol]:
         return {symbol.name: symbol for symbol in self.symbols}  # ELF lists local symbols first
+
+    @cached_property
+    def _variables(self) -> list[Symbol]:
+        writable = {section.index for section in self.sections if section.writable}
+        variables = (s for s in self.symbols if s.size_bytes and s.section_index in writable)
+        return sorted(variables, key=lambda symbol: symbol.address)
 
     def _check_kind(self) -> None:
         file = self._file
@@ -222,6 +228,15 @@ class Elf:
                     Symbol(name, address, size_bytes, kind, section_index, weak, local, file if local else "")
                 )
         return symbols
+
+
+def _covering(symbols: list[Symbol], address: int) -> Symbol | None:
+    index = bisect_right(symbols, address, key=lambda symbol: symbol.address) - 1
+    return (
+        symbols[index]
+        if index >= 0 and address < symbols[index].address + symbols[index].size_bytes
+        else None
+    )
 
 
 _parse = lru_cache(maxsize=8)(Elf)

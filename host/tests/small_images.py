@@ -15,7 +15,6 @@ COMPILERS = {
 
 LINKER_SCRIPT = """
 MEMORY {{ FLASH (rx) : ORIGIN = {flash:#x}, LENGTH = 512K   RAM (rwx) : ORIGIN = {ram:#x}, LENGTH = 96K }}
-ENTRY(reset)
 SECTIONS {{
   .vectors : {{ KEEP(*(.vectors)) }} > FLASH
   .text : {{ *(.text*) }} > FLASH
@@ -37,7 +36,7 @@ def link(folder, sources, compiler="clang", flags=("-g",), flash=0x0800_0000, ra
     layout = ["-Wl,-e,reset"]
     if flash is not None:
         (folder / "image.ld").write_text(LINKER_SCRIPT.format(flash=flash, ram=ram, sections=sections))
-        layout = ["-T", "image.ld"]
+        layout += ["-T", "image.ld"]
     options = ["-O2", "-ffreestanding", "-nostdlib", "-ffunction-sections", "-fdata-sections", *flags]
     subprocess.run(
         [*COMPILERS[compiler], *options, *layout, *sources, "-o", "image.elf"], cwd=folder, check=True

@@ -4,13 +4,14 @@ import sys
 
 import typer
 
-from facehil.cli.enrol import enrol
-from facehil.cli.evaluate import evaluate
 from facehil.cli.build import build
 from facehil.cli.compare import accept, compare
+from facehil.cli.enrol import enrol
+from facehil.cli.evaluate import evaluate
 from facehil.cli.footprint import footprint
 from facehil.cli.identify import identify
 from facehil.cli.patterns import patterns
+from facehil.cli.profile import profile
 from facehil.errors import FacehilError
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ for command in (
     identify,
     patterns,
     footprint,
+    profile,
     compare,
     accept,
     build,

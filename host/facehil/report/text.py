@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 
-def table(heads: Sequence[str], rows: Sequence[Sequence[Any]], top: int | None = None) -> str:
+def table(
+    heads: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    top: int | None = None,
+    summed_columns: int | None = None,
+) -> str:
     """Each row is a name and its counts. Rows past `top` are summed into one, so the columns still add up."""
     shown, rest = list(rows[:top]), rows[len(rows[:top]) :]
     if rest:
-        shown.append([f"({len(rest):,} more)", *map(sum, list(zip(*rest, strict=True))[1:])])
-    lines = [
-        [*heads[1:], heads[0]],
-        *([*(f"{count:,}" for count in counts), name] for name, *counts in shown),
-    ]
-    widths = [max(9, *map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join([*map(str.rjust, line[:-1], widths), line[-1]]) for line in lines)
+        shown.append([f"({len(rest):,} more)", *map(sum, list(zip(*rest, strict=True))[1:][:summed_columns])])
+    lines = [(heads[0], heads[1:]), *((name, [f"{count:,}" for count in counts]) for name, *counts in shown)]
+    width = max(9, *(len(cell) for _, cells in lines for cell in cells)) + 2
+    row_width = width * (len(heads) - 1)
+    return "\n".join(
+        f"{''.join(cell.rjust(width) for cell in cells):{row_width}}  {name}"[2:] for name, cells in lines
+    )

@@ -1,0 +1,201 @@
+"""A profile. Every view is a regrouping of the same sums, so the parts of each add up to the total."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from facehil.chip import Chip
+from facehil.dwarf import SourceLine
+from facehil.elf import Elf
+from facehil.profile.collect import NO_FUNCTION, Collector
+from facehil.profile.stacks import MAX_PATHS, CallPath
+from facehil.timing.rows import Cause
+
+Key = TypeVar("Key", bound=Hashable)
+# What an instruction on a path counts for, outermost first. The last one gets its self cycles.
+KeysAt = Callable[[CallPath, int], list[Key]]
+
+
+@dataclass
+class Cost:
+    """`cycles` are its own. `inclusive_cycles` add its callees', and count a recursive call once."""
+
+    instructions: int = 0
+    by_cause: np.ndarray = field(default_factory=lambda: np.zeros(len(Cause), np.int64))
+    inclusive_cycles: int = 0
+
+    @property
+    def cycles(self) -> int:
+        return int(self.by_cause.sum())
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "instructions": self.instructions,
+            "cycles": self.cycles,
+            "inclusive_cycles": self.inclusive_cycles,
+            "by_cause": _named(self.by_cause),
+        }
+
+
+class FlashSetting(NamedTuple):
+    """What the same instructions would cost with this in FLASH_ACR."""
+
+    wait_states: int
+    accelerator: bool
+    cycles: int
+
+
+class Step(NamedTuple):
+    """One level of a call stack."""
+
+    name: str
+    kind: str  # thread, function or inlined
+
+
+class Profile:
+    def __init__(self, elf: Elf, chip: Chip, chunks: Iterable[np.ndarray]) -> None:
+        """`chunks` hold the timing model's rows."""
+        collected = Collector(elf, chunks)
+        self.elf, self.chip = elf, chip
+        self.sums, self.jumps = collected.sums, collected.jumps
+        self.timeline, self.lanes = collected.core.timeline, collected.core.lanes
+        self.sleep_ns = collected.sleep_ns
+        self.paths, self._overflowed = collected.core.tree.paths, collected.core.tree.overflowed
+        self.by_cause = self.sums["by_cause"].sum(axis=0)
+        self.instructions = int(self.sums["executions"].sum())
+        self.cycles = int(self.by_cause.sum())
+        self.cycles_low = self.cycles - int(self.by_cause[Cause.UNKNOWN])
+
+    @property
+    def function_cycles(self) -> dict[str, int]:
+        """Self cycles, largest first. Inlined code counts for the function that it was inlined into."""
+        return {name: cost.cycles for name, cost in self.functions.items()}
+
+    @property
+    def thread_cycles(self) -> dict[str, int]:
+        """Largest first. Each exception handler counts as a thread of its own."""
+        return {name: cost.cycles for name, cost in self.threads.items()}
+
+    @cached_property
+    def function_names(self) -> dict[int, str]:
+        """By index in the image's functions. Static functions that share a name get their file's too."""
+        symbols = {
+            path.function: self.elf.functions[path.function] for path in self.paths if path.function >= 0
+        }
+        uses = Counter(symbol.name for symbol in symbols.values())
+        return {NO_FUNCTION: "(no symbol)"} | {
+            index: symbol.label if uses[symbol.name] == 1 else f"{symbol.label} ({symbol.file or 'global'})"
+            for index, symbol in symbols.items()
+        }
+
+    @cached_property
+    def threads(self) -> dict[str, Cost]:
+        return self._costs(lambda path, _: [path.lane.name])
+
+    @cached_property
+    def functions(self) -> dict[str, Cost]:
+        return self._costs(lambda path, _: [self.function_names[path.function]])
+
+    @cached_property
+    def lines(self) -> dict[SourceLine | None, Cost]:
+        """None stands for all code without line information."""
+
+        def lines_at(_: CallPath, pc: int) -> list[SourceLine | None]:
+            inlined_from = (call.called_from for call in self.elf.debug.inlined_at(pc))
+            return [*filter(None, inlined_from), self.elf.debug.line_at(pc)]
+
+        return self._costs(lines_at)
+
+    @cached_property
+    def calls(self) -> Counter[str]:
+        calls: Counter[str] = Counter()
+        for path in self.paths:
+            calls[self.function_names[path.function]] += path.calls
+        return calls
+
+    @cached_property
+    def stacks(self) -> dict[tuple[Step, ...], int]:
+        """The self cycles of each call stack, from its thread inwards, with the inlined calls put back."""
+
+        def steps_at(path: CallPath, pc: int) -> list[Step]:
+            inlined = (Step(call.function, "inlined") for call in self.elf.debug.inlined_at(pc))
+            return [Step(self.function_names[path.function], "function"), *inlined]
+
+        stacks: Counter[tuple[Step, ...]] = Counter()
+        for path, callers, sums in self._by_path(steps_at):
+            for pc, cycles in zip(sums["pc"].tolist(), sums["by_cause"].sum(axis=1).tolist(), strict=True):
+                stacks[Step(path.lane.name, "thread"), *callers, *steps_at(path, pc)] += cycles
+        return +stacks
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.cycles_low < self.cycles:
+            notes.append(
+                f"The model cannot settle {self.cycles - self.cycles_low:,} cycles, so the run takes "
+                f"{self.cycles_low:,} to {self.cycles:,}. Every figure here is the upper end."
+            )
+        if self._overflowed:
+            notes.append(
+                f"The run has over {MAX_PATHS:,} call paths. Later ones are shown without their callers, "
+                "whose inclusive cycles are therefore too low."
+            )
+        return notes
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "instructions": self.instructions,
+            "cycles": self.cycles,
+            "cycles_low": self.cycles_low,
+            "sleep_ns": self.sleep_ns,
+            "chip": self.chip.name,
+            "clock_hz": self.chip.clock_hz,
+            "by_cause": _named(self.by_cause),
+            "threads": [{"name": name, **cost.as_json()} for name, cost in self.threads.items()],
+            "functions": [
+                {"name": name, "calls": self.calls[name], **cost.as_json()}
+                for name, cost in self.functions.items()
+            ],
+            "lines": [
+                {"file": line and line.file, "line": line and line.number, **cost.as_json()}
+                for line, cost in self.lines.items()
+            ],
+            "notes": self.notes,
+        }
+
+    def _by_path(self, keys_at: KeysAt[Key]) -> Iterator[tuple[CallPath, list[Key], np.ndarray]]:
+        """Each call path, the keys of the calls that led to it, and its sums."""
+        indices, firsts = np.unique(self.sums["path"], return_index=True)
+        keys_at = cache(keys_at)
+        for index, sums in zip(indices.tolist(), np.split(self.sums, firsts)[1:], strict=True):
+            path = self.paths[index]
+            calls = reversed(list(path.ancestry()))
+            yield (
+                path,
+                [key for call in calls if call.caller for key in keys_at(call.caller, call.site)],
+                sums,
+            )
+
+    def _costs(self, keys_at: KeysAt[Key]) -> dict[Key, Cost]:
+        costs: dict[Key, Cost] = defaultdict(Cost)
+        for path, keys_above, sums in self._by_path(keys_at):
+            callers, cycles = dict.fromkeys(keys_above), sums["by_cause"].sum(axis=1)
+            for key in callers:
+                costs[key].inclusive_cycles += int(cycles.sum())
+            for (_, pc, _, executions, _, by_cause), own_cycles in zip(
+                sums.tolist(), cycles.tolist(), strict=True
+            ):
+                keys = keys_at(path, pc)
+                costs[keys[-1]].instructions += executions
+                costs[keys[-1]].by_cause += by_cause
+                for key in dict.fromkeys(keys):
+                    costs[key].inclusive_cycles += 0 if key in callers else own_cycles
+        return dict(sorted(costs.items(), key=lambda item: -item[1].cycles))
+
+
+def _named(by_cause: np.ndarray) -> dict[str, int]:
+    return {cause.name.lower(): int(by_cause[cause]) for cause in Cause if by_cause[cause]}

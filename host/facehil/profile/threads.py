@@ -1,0 +1,123 @@
+"""Follows which thread or handler has the core.
+
+A thread is known by where the context switch saved its r4 to r11, since that is where it is restored from.
+This needs nothing from the kernel; its symbols only give the names.
+"""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from facehil.elf import Elf
+from facehil.profile.stacks import CallTree, Stack
+from facehil.profile.timeline import Event, Lane, Timeline
+
+_EXCEPTIONS = {
+    0: "exception", 2: "NMI", 3: "HardFault", 4: "MemManage", 5: "BusFault", 6: "UsageFault",
+    11: "SVCall", 12: "DebugMonitor", 14: "PendSV", 15: "SysTick",
+}  # fmt: skip
+_SWITCHING_HANDLERS = ("PendSV", "SVCall")
+_FIRST_IRQ = 16
+_ZEPHYR_THREAD = re.compile(r"_k_thread_(?:obj|stack)_(\w+)|z_(main|idle)_(?:thread|stack)s?")
+_QUEUE_OPERATION = re.compile(r"(?:z_impl_)?(k_msgq_put|k_msgq_get|k_sem_give|k_sem_take)")
+
+
+def moves_thread_registers(opcodes: np.ndarray) -> np.ndarray:
+    """Which opcodes are an LDM or STM of r4 to r11 whose base is not the stack pointer."""
+    form = opcodes & 0x0FF0_FFC0
+    return ((form == 0x0FF0_E880) | (form == 0x0FF0_E900)) & (opcodes & 0xF != 13)
+
+
+def queue_operation(function_name: str) -> str | None:
+    match = _QUEUE_OPERATION.fullmatch(function_name)
+    return match[1] if match else None
+
+
+def queue_at(elf: Elf, address: int) -> str:
+    """The variable at an address that a queue operation reads, unless it is the kernel's own or a stack."""
+    variable = elf.variable_at(address)
+    if variable is None or re.search("^_kernel$|stack", variable.name) or _ZEPHYR_THREAD.match(variable.name):
+        return ""
+    return variable.label
+
+
+class Core:
+    def __init__(self, elf: Elf) -> None:
+        self.tree = CallTree()
+        self.timeline = Timeline()
+        self.lanes: list[Lane] = []
+        self._elf = elf
+        self._thread = self._stack(self._lane())
+        self._handlers: list[Stack] = []
+        self._handler_lanes: dict[int, Lane] = {}
+        self._parked: dict[int, Stack] = {}
+        self._first_seen_at: dict[int, Lane] = {}
+        self.running = self._thread
+        self._running_since = 0
+
+    def enter_exception(self, number: int, now: int) -> None:
+        if number not in self._handler_lanes:
+            name = _EXCEPTIONS.get(number, f"IRQ {number - _FIRST_IRQ}")
+            self._handler_lanes[number] = self._lane(name, is_handler=True)
+        lane = self._handler_lanes[number]
+        # No exception pre-empts itself, so if this one is active, a reset has abandoned it.
+        while number and any(handler.lane is lane for handler in self._handlers):
+            self._handlers.pop().pop_to(0, now)
+        self._handlers.append(self._stack(lane))
+        self._hand_over(now)
+
+    def leave_exception(self, now: int) -> None:
+        self.running.pop_to(0, now)
+        if self._handlers:
+            self._handlers.pop()
+        else:
+            self._thread.lane.name, self._thread.lane.is_handler = "handler under way", True
+            self._thread = self._stack(self._lane())
+        self._hand_over(now)
+
+    def move_registers(self, address: int, saving: bool) -> None:
+        if self.running.lane.name not in _SWITCHING_HANDLERS:
+            return
+        if saving:
+            self._parked[address] = self._thread
+        elif address in self._parked:
+            self._thread = self._parked.pop(address)
+        else:
+            if address not in self._first_seen_at:
+                self._first_seen_at[address] = self._lane()
+            self._thread = self._stack(self._first_seen_at[address])
+        if not self._thread.lane.name:
+            variable = self._elf.variable_at(address)
+            owner = variable.label if variable else f"{address:#010x}"
+            self._thread.lane.name = self._zephyr_thread(address) or f"thread in {owner}"
+
+    def finish(self, now: int, first_push_address: int) -> None:
+        """Close every open call. A thread that no switch has named goes by the stack that it used."""
+        for stack in (*self._handlers, self._thread, *self._parked.values()):
+            stack.pop_to(0, now)
+        self._hand_over(now)
+        used = {path.lane for path in self.tree.paths}
+        self.lanes = [lane for lane in self.lanes if lane in used]
+        uses: Counter[str] = Counter()
+        for lane in self.lanes:
+            name = lane.name or self._zephyr_thread(first_push_address) or "thread mode"
+            uses[name] += 1
+            lane.name = name if uses[name] == 1 else f"{name} ({uses[name]})"
+
+    def _hand_over(self, now: int) -> None:
+        self.timeline.add(Event(self._running_since, now, self.running.lane))
+        self.running = self._handlers[-1] if self._handlers else self._thread
+        self._running_since = now
+
+    def _zephyr_thread(self, address: int) -> str | None:
+        variable = self._elf.variable_at(address)
+        match = _ZEPHYR_THREAD.match(variable.name) if variable else None
+        return (match[1] or match[2]) if match else None
+
+    def _lane(self, name: str = "", is_handler: bool = False) -> Lane:
+        self.lanes.append(Lane(name, is_handler))
+        return self.lanes[-1]
+
+    def _stack(self, lane: Lane) -> Stack:
+        return Stack(lane, self.tree, self.timeline)

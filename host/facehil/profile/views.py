@@ -1,0 +1,160 @@
+"""A profile as text, and as a folder with a page and exports."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from facehil.dwarf import SourceLine, short_names
+from facehil.files import write_atomically
+from facehil.profile.exports import event_label, perfetto_trace, speedscope_profile
+from facehil.profile.listing import hot_listings
+from facehil.profile.model import FlashSetting, Profile
+from facehil.profile.threads import queue_operation
+from facehil.report.page import write_page
+from facehil.report.text import table
+from facehil.timing.rows import Cause
+
+_MAX_LINES = 300
+_MAX_SOURCE_BYTES = 2_000_000
+
+# Each cause's name, its colour in style.css, and what it means.
+CAUSES = {
+    Cause.EXECUTE: ("Execution", "c2", "Each instruction's own cycle"),
+    Cause.MEMORY: ("Loads and stores", "c0", "Their data phases, at zero wait states"),
+    Cause.ADDRESS: ("Address stalls", "c5", "The instruction before wrote the address register"),
+    Cause.BRANCH: ("Branch refill", "c4", "Refilling the pipeline after a taken branch"),
+    Cause.FETCH: ("Fetch", "c7", "Unaligned 32-bit instructions, or code in SRAM"),
+    Cause.FLASH_CODE: ("Flash waits: code", "c1", "Instructions that the accelerator did not have"),
+    Cause.FLASH_DATA: ("Flash waits: data", "c3", "Constants and tables read from flash"),
+    Cause.DIVIDE: ("Division", "c6", "Depends on the operands"),
+    Cause.FPU: ("Floating point", "c8", "Operations of several cycles, and waiting for their results"),
+    Cause.EXCEPTION: ("Exceptions", "muted", "Entry, return and tail-chaining"),
+    Cause.UNKNOWN: ("Unsettled", "ink", "The width of the range, where the model cannot tell"),
+}
+
+
+class _Sources:
+    """Names and text of source lines. The text is read from where the compiler found it, if it is there."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._names = short_names(line.file for line in profile.lines if line)
+        self._read = cache(_read_source)
+
+    def name(self, line: SourceLine | None) -> str:
+        return f"{self._names[line.file]}:{line.number}" if line else "(no line)"
+
+    def text(self, line: SourceLine | None) -> str:
+        found = self._read(Path(line.file))[line.number - 1 : line.number] if line else []
+        return "".join(found).strip()[:160]
+
+
+def _read_source(path: Path) -> list[str]:
+    try:
+        readable = path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES
+        return path.read_text(encoding="utf-8", errors="replace").split("\n") if readable else []
+    except OSError:
+        return []
+
+
+def describe_flash(wait_states: int | None, accelerator: bool | None) -> str:
+    waits = "as the firmware sets them (none after reset)" if wait_states is None else wait_states
+    state = {None: "as the firmware sets them (off after reset)", True: "on", False: "off"}[accelerator]
+    return f"Flash wait states: {waits}. Prefetch and caches: {state}."
+
+
+def profile_text(profile: Profile, title: str, conditions: str, top: int) -> str:
+    span = f"{profile.cycles_low:,} to " if profile.cycles_low < profile.cycles else ""
+    sleep = f", and {profile.sleep_ns / 1e3:,.1f} µs asleep" if profile.sleep_ns else ""
+    blocks = [
+        f"{title}: {profile.instructions:,} instructions, {span}{profile.cycles:,} modelled cycles{sleep}\n"
+        f"{profile.chip.name}. {conditions}",
+        table(("Cause", "Cycles"), [(CAUSES[cause][0], cycles) for cause, cycles in _causes(profile)]),
+    ]
+    if len(profile.threads) > 1:
+        blocks.append(table(("Thread", "Cycles"), list(profile.thread_cycles.items()), top))
+    functions = [
+        (name, cost.cycles, cost.inclusive_cycles, profile.calls[name])
+        for name, cost in profile.functions.items()
+    ]
+    blocks.append(table(("Function", "Self", "Inclusive", "Calls"), functions, top, summed_columns=1))
+    if any(profile.lines):
+        sources = _Sources(profile)
+        lines = [
+            (f"{sources.name(line)}  {sources.text(line)[:60]}".rstrip(), cost.cycles, cost.inclusive_cycles)
+            for line, cost in profile.lines.items()
+        ]
+        blocks.append(table(("Line", "Self", "Inclusive"), lines, top, summed_columns=1))
+    return "\n\n".join(blocks + profile.notes)
+
+
+def write_profile(
+    profile: Profile, folder: Path, title: str, subtitle: str = "", settings: Sequence[FlashSetting] = ()
+) -> Path:
+    """Write profile.html, profile.json and the two exports, and return the page's path."""
+    for name, content in (
+        ("profile.json", profile.as_json() | {"flash_settings": [setting._asdict() for setting in settings]}),
+        ("profile.perfetto.json", perfetto_trace(profile, title)),
+        ("profile.speedscope.json", speedscope_profile(profile, title)),
+    ):
+        write_atomically(folder / name, json.dumps(content, separators=(",", ":")).encode())
+    listings = hot_listings(profile)
+    loops = [
+        loop for listing in listings for loop in listing.loops if loop.own_cycles * 200 >= profile.cycles
+    ]
+    lines = list(profile.lines.items()) if any(profile.lines) else []
+    write_page(
+        folder / "profile.html",
+        "profile.html",
+        profile=profile,
+        title=title,
+        subtitle=subtitle,
+        settings=settings,
+        causes=list(CAUSES.values()),
+        cycles_by_cause=_causes(profile),
+        listings=listings,
+        loops=sorted(loops, key=lambda loop: -loop.own_cycles),
+        lines=lines[:_MAX_LINES],
+        other_lines=[cost.cycles for _, cost in lines[_MAX_LINES:]],
+        sources=_Sources(profile),
+        data=_chart_data(profile),
+    )
+    return folder / "profile.html"
+
+
+def _causes(profile: Profile) -> list[tuple[Cause, int]]:
+    found = [(cause, int(profile.by_cause[cause])) for cause in Cause if profile.by_cause[cause]]
+    return sorted(found, key=lambda entry: -entry[1])
+
+
+def _chart_data(profile: Profile) -> dict[str, Any]:
+    """What flame.js and timeline.js draw. Names are given once and then by number."""
+    names: dict[str, int] = {}
+
+    def number(name: str) -> int:
+        return names.setdefault(name, len(names))
+
+    stacks = [
+        (cycles, [(number(step.name), step.kind[0]) for step in stack])
+        for stack, cycles in profile.stacks.items()
+    ]
+    lanes: dict[Any, dict[str, Any]] = {
+        lane: {"name": lane.name, "isHandler": lane.is_handler, "turns": [], "calls": []}
+        for lane in profile.lanes
+    }
+    for event in sorted(profile.timeline.events, key=lambda event: event.start):
+        if event.function is None:
+            lanes[event.lane]["turns"].append((event.start, event.end))
+        else:
+            is_operation = bool(queue_operation(profile.function_names[event.function]))
+            label = number(event_label(profile, event))
+            lanes[event.lane]["calls"].append((event.start, event.end, event.depth, label, int(is_operation)))
+    return {
+        "cycles": profile.cycles,
+        "clockHz": profile.chip.clock_hz,
+        "complete": profile.timeline.shortest_cycles == 1,
+        "stacks": stacks,
+        "lanes": list(lanes.values()),
+        "names": list(names),
+    }
