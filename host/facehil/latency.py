@@ -65,7 +65,7 @@ def measure_latency(session: Session, run: Run) -> Latency:
 def traced(
     session: Session, frames: Sequence[Frame], variant: Variant = Variant.THREE_THREADS
 ) -> Iterator[tuple["Trace", list["Span"]]]:
-    """A trace of these frames, and each decision's span in it. It holds faces, so it is deleted afterwards."""
+    """A trace of these frames, and each decision's span in it. It holds faces, so it does not last."""
     if session.target.cycle_source != "modelled":
         raise NotMeasurableError(f"The {session.target.name} target cannot be traced.")
     from facehil.timing import Span, capture

@@ -32,7 +32,7 @@ class Trial:
 
     @property
     def rank1(self) -> Measurement:
-        known = np.flatnonzero(self._truth != STRANGER)
+        known = np.flatnonzero(self._truth != STRANGER).tolist()
         labels, names = self.cast.probe_labels, self.cast.probes.names
         named = {number: self._named(self.verdicts[number]) for number in known}
         right, count = sum(name == names[n] for n, name in named.items()), len(known) + len(self.cast.missed)
@@ -58,7 +58,7 @@ class Trial:
 
     @property
     def named_and_accepted(self) -> Measurement:
-        known = np.flatnonzero(self._truth != STRANGER)
+        known = np.flatnonzero(self._truth != STRANGER).tolist()
         right = sum(self._admitted(self.verdicts[n]) == self.cast.probes.names[n] for n in known)
         return self._at_threshold(known, right / (len(known) + len(self.cast.missed)))
 
@@ -67,7 +67,7 @@ class Trial:
         strangers = self._strangers()
         return self._at_threshold(strangers, np.mean([self.verdicts[n].accepted for n in strangers]))
 
-    def _at_threshold(self, numbers: np.ndarray, rate: float | np.floating) -> Measurement:
+    def _at_threshold(self, numbers: list[int], rate: float | np.floating) -> Measurement:
         labels = self.cast.probe_labels
         return Measurement(
             float(rate), answers={labels[n]: self._admitted(self.verdicts[n]) for n in numbers}
@@ -88,8 +88,8 @@ class Trial:
             self._strangers()
         return self._by_person
 
-    def _strangers(self) -> np.ndarray:
-        if not len(strangers := np.flatnonzero(self._truth == STRANGER)):
+    def _strangers(self) -> list[int]:
+        if not (strangers := np.flatnonzero(self._truth == STRANGER).tolist()):
             raise NotMeasurableError("Everyone in these faces is enrolled, so there is no stranger to try.")
         return strangers
 

@@ -37,9 +37,13 @@ class FigureKeywords(Topic):
         | `Check Figure` | paper.rank1 | ${trial.rank1} |
         | `Check Figure` | boot time | ${ms} | at_most=20 | unit=ms | better=lower | tolerance=0.05 |
         """
-        given = dict(
-            at_most=at_most, at_least=at_least, better=better, tolerance=tolerance, title=title, unit=unit
-        )  # noqa: C408
+        given: dict[str, object] = {
+            "at_most": at_most,
+            "at_least": at_least,
+            "better": better,
+            "tolerance": tolerance,
+        }
+        given |= {"title": title, "unit": unit}
         self.rig.check(name, value, **{key: setting for key, setting in given.items() if setting is not None})
 
     @keyword

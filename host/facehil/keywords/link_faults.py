@@ -38,8 +38,8 @@ class LinkFaultKeywords(Topic):
                 if reply is None or reply.error not in expected:
                     actual = "a damaged reply" if reply is None else f"the error {_words(reply.error)}"
                     raise FacehilError(
-                        f"Expected the error {' or '.join(map(_words, sorted(expected)))} for a {_words(fault)}, "
-                        f"but got {actual}. Look at firmware/core/request_reader.c."
+                        f"Expected the error {' or '.join(map(_words, sorted(expected)))} for a "
+                        f"{_words(fault)}, but got {actual}. Look at firmware/core/request_reader.c."
                     )
             self._good_frame_should_work()
 

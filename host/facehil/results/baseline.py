@@ -20,7 +20,7 @@ def read_baseline(reports: Path) -> list[Figure]:
 
 
 def accept(run: Record, reports: Path) -> list[Path]:
-    """Make the run's figures the baseline. Figures that the run did not measure keep their accepted values."""
+    """Make the run's figures the baseline. Those that it did not measure keep their accepted values."""
     if run.mismatches:
         raise FacehilError(
             f"That run had {run.mismatches} replies unlike the reference's, so it cannot be accepted."

@@ -1,0 +1,74 @@
+"""Our link against Renode's own Robot keywords, with the same image and frames of the same length."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from facehil.evaluation.cast import cast_faces
+from facehil.link import protocol
+from facehil.link.messages import Variant
+from facehil.provision.cache import cached
+from facehil.recognisers import load_recogniser
+from facehil.session import Session
+from facehil.targets.renode import DEFAULT_PLATFORM
+from facehil.targets.renode.process import renode_command
+
+
+@pytest.fixture(scope="module")
+def paper(renode_process):
+    recogniser = load_recogniser("paper")
+    cast = cast_faces(None, recogniser.detector, people=12, photos=5)
+    gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
+    frames = [recogniser.encode(face, gallery) for face in cast.probes.faces]
+    return Session(renode_process, recogniser, gallery), frames
+
+
+def make_robot_6_environment(folder):
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", "robotframework==6.1"], check=True)
+
+
+@pytest.fixture(scope="module")
+def stock_frames_per_s(paper, ratios, tmp_path_factory):
+    session, frames = paper
+    folder = tmp_path_factory.mktemp("stock")
+    packet = protocol.encode_request(protocol.identify_request(frames[0], Variant.THREE_THREADS, False), 1)
+    variables = {
+        "PLATFORM": DEFAULT_PLATFORM,
+        "ELF": session.image.elf,
+        "LETTERS": "A" * (len(packet) - 1),
+        "FRAMES": 40,
+    }
+    subprocess.run(
+        [
+            *("unshare", "--user", "--map-root-user", "--net"),
+            cached("robot-6.1", make_robot_6_environment) / "bin/python",
+            Path(__file__).parent / "stock/run.py",
+            json.dumps(renode_command()),
+            Path("/proc/self/ns/net").readlink(),
+            *(f"--variable={name}:{value}" for name, value in variables.items()),
+            f"--outputdir={folder}",
+        ],
+        cwd=folder,
+        env=os.environ
+        | {"XDG_CONFIG_HOME": str(folder), "TMPDIR": str(folder)}
+        | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"},
+        check=True,
+        timeout=600,
+    )
+    ratios["stock_frames_per_s"] = float((folder / "frames_per_s").read_text())
+    return ratios["stock_frames_per_s"]
+
+
+@pytest.mark.parametrize(("name", "paced", "goal"), [("link", True, 20), ("bulk", False, 100)])
+def test_against_the_stock_keywords(benchmark, paper, stock_frames_per_s, ratios, name, paced, goal):
+    session, frames = paper
+    run = benchmark.pedantic(session.identify, (frames,), {"paced": paced}, rounds=5, warmup_rounds=2)
+    assert not run.mismatches
+    ratios[f"{name}_frames_per_s"] = len(frames) / benchmark.stats["median"]
+    ratios[f"{name}_ratio"] = ratios[f"{name}_frames_per_s"] / stock_frames_per_s
+    assert ratios[f"{name}_ratio"] >= goal

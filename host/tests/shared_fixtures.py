@@ -1,0 +1,36 @@
+"""Fixtures of both the tests and the benchmarks."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The research sets (orl, yaleb, cmu, scenes, face3d), which are not part of the repository."""
+    folder = os.environ.get("FACEHIL_DATA")
+    if not folder:
+        pytest.skip("FACEHIL_DATA does not name the folder of research face sets")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def renode_process():
+    from facehil.targets.renode import RenodeTarget
+
+    with RenodeTarget() as target:
+        yield target
+
+
+@pytest.fixture
+def renode(renode_process):
+    """One Renode for the whole run, set back to the default platform. Boot your image on it."""
+    from facehil.targets.renode import DEFAULT_PLATFORM
+
+    renode_process.platform, renode_process.uart, renode_process.baud = DEFAULT_PLATFORM, "usart2", 115_200
+    return renode_process
