@@ -33,16 +33,37 @@ static inline uint32_t four_codes(const uint8_t *pixels)
 	return codes;
 }
 
-static void count_line(const uint8_t *pixels, struct lbp_probe *probe)
+/* The entries that a word's four bytes select, loaded in a row so that the loads overlap. */
+static inline void look_up(const uint8_t *table, uint32_t bytes, uint32_t found[4])
 {
+	uint32_t a = bytes & 0xFF, b = bytes >> 8 & 0xFF, c = bytes >> 16 & 0xFF, d = bytes >> 24;
+
+	__asm__("ldrb %0, [%4, %0]\n\tldrb %1, [%4, %1]\n\tldrb %2, [%4, %2]\n\tldrb %3, [%4, %3]"
+		: "+&r"(a), "+&r"(b), "+&r"(c), "+&r"(d)
+		: "r"(table), "m"(*(const uint8_t(*)[256])table));
+	found[0] = a, found[1] = b, found[2] = c, found[3] = d;
+}
+
+static __attribute__((noinline)) void count_line(const uint8_t *pixels, struct lbp_probe *probe)
+{
+	uint8_t *counts = (uint8_t *)probe->counts;
+
 	/* Three words of pixels are two cells. */
+#pragma GCC unroll 1
 	for (unsigned cell = 0; cell < LBP_GRID; cell += 2, pixels += 2 * CELL_SIDE) {
-		uint32_t codes = 0;
+		uint32_t bins[4];
 
 #pragma GCC unroll 12
 		for (unsigned x = 0; x < 2 * CELL_SIDE; x++) {
-			codes = x % 4 == 0 ? four_codes(pixels + x) : codes >> 8;
-			probe->counts[cell + x / CELL_SIDE][probe->bin_of_code[codes & 0xFF]]++;
+			if (x % 4 == 0) {
+				look_up(probe->bin_of_code, four_codes(pixels + x), bins);
+			}
+			counts[bins[x % 4]]++;
+			if (x % CELL_SIDE == CELL_SIDE - 1) {
+				counts += LBP_BINS;
+				/* Keeps the cell's address in one register. */
+				__asm__("" : "+r"(counts));
+			}
 		}
 	}
 }
@@ -52,9 +73,10 @@ static inline uint32_t four_levels(const uint8_t *level_of_mass, const uint8_t *
 				   const uint8_t *right)
 {
 	uint32_t masses = 4 * load_word(own) + (uint32_t)__shadd8(load_word(left), load_word(right));
+	uint32_t levels[4];
 
-	return (uint32_t)level_of_mass[masses & 0xFF] << 24 | level_of_mass[masses >> 8 & 0xFF] << 16 |
-	       level_of_mass[masses >> 16 & 0xFF] << 8 | level_of_mass[masses >> 24];
+	look_up(level_of_mass, masses, levels);
+	return levels[0] << 24 | levels[1] << 16 | levels[2] << 8 | levels[3];
 }
 
 static void level_cell(const uint8_t *level_of_mass, const uint8_t *left, const uint8_t *own,
