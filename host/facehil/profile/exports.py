@@ -64,7 +64,7 @@ def speedscope_profile(profile: Profile, title: str) -> dict[str, Any]:
         "profiles": [
             {
                 "type": "sampled",
-                "name": f"{title} (modelled cycles)",
+                "name": f"{title} (modelled cycles, summed: not in time order)",
                 "unit": "none",
                 "startValue": 0,
                 "endValue": profile.cycles,

@@ -135,9 +135,13 @@ class Profile:
     def notes(self) -> list[str]:
         notes = []
         if self.cycles_low < self.cycles:
+            unsettled = +Counter(
+                {name: cost.by_cause[Cause.UNKNOWN] for name, cost in self.functions.items()}
+            )
+            places = ", ".join(f"{cycles:,} in {name}" for name, cycles in unsettled.most_common(3))
             notes.append(
-                f"The model cannot settle {self.cycles - self.cycles_low:,} cycles, so the run takes "
-                f"{self.cycles_low:,} to {self.cycles:,}. Every figure here is the upper end."
+                f"The model cannot settle {self.cycles - self.cycles_low:,} cycles ({places}), "
+                f"so the run takes {self.cycles_low:,} to {self.cycles:,}. Other figures are upper ends."
             )
         if self._overflowed:
             notes.append(

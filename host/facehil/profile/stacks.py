@@ -105,7 +105,10 @@ class Stack:
         """Execution goes on at `pc`, which is the first instruction of `function` if `is_entry`."""
         frames = self.frames
         if not frames:
-            self._push(self._tree.root(self.lane, function), is_entry, now)
+            # A thread that first appears in mid-function has been waiting there since before the trace.
+            was_waiting = not (is_entry or self.lane.is_handler or self.lane.has_run)
+            self._push(self._tree.root(self.lane, function), is_entry, 0 if was_waiting else now)
+            self.lane.has_run = True
             return
         elsewhere = function != frames[-1].path.function
         if self.left_by & _CALL and (elsewhere or is_entry) and len(frames) < _MAX_DEPTH:

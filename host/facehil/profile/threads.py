@@ -97,8 +97,7 @@ class Core:
         for stack in (*self._handlers, self._thread, *self._parked.values()):
             stack.pop_to(0, now)
         self._hand_over(now)
-        used = {path.lane for path in self.tree.paths}
-        self.lanes = [lane for lane in self.lanes if lane in used]
+        self.lanes = [lane for lane in self.lanes if lane.has_run]
         uses: Counter[str] = Counter()
         for lane in self.lanes:
             name = lane.name or self._zephyr_thread(first_push_address) or "thread mode"

@@ -12,6 +12,7 @@ class Lane:
 
     name: str = ""
     is_handler: bool = False
+    has_run: bool = False
 
 
 class Event(NamedTuple):

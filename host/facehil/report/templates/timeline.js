@@ -1,5 +1,5 @@
 {
-  const ROW_PX = 18, AXIS_PX = 22, GAP_PX = 8, MAX_DEPTH = 10, SHORTEST_VIEW = 20;
+  const ROW_PX = 18, AXIS_PX = 22, GAP_PX = 8, MAX_DEPTH = 16, SHORTEST_VIEW = 20;
   const canvas = $("#timeline-canvas"), pen = canvas.getContext("2d");
   let from = 0, span = data.cycles, width, left;
 
@@ -67,7 +67,7 @@
     track.rows.forEach((bars, depth) => {
       const y = track.top + depth * ROW_PX + ROW_PX / 2;
       for (const [bar, x, length] of visible(bars)) {
-        const marked = bar.isOperation && bar.start >= from;
+        const marked = bar.isOperation && bar.start > from;
         if (marked) pen.fillText(/put|give/.test(bar.label.split("(")[0]) ? "▲" : "▽", x - 4, y);
         if (length > 28) drawLabel(bar.label, x + (marked ? 9 : 4), y, length - (marked ? 12 : 7));
       }
