@@ -5,11 +5,12 @@
 #define PADDED_ROWS    (WORD_ROWS + 2 * GALLERY_REACH_ROWS)
 #define PADDED_COLUMNS (FACE_COLUMNS + 2 * GALLERY_REACH_COLUMNS)
 
-/* The word row that a rough look takes from each column of a strip. lanes.S has the same. */
-static const uint8_t rough_rows[STRIP_COLUMNS] = {0, 2, 1, 3, 0, 2, 1};
+/* The word row that a glance takes from each column of a strip; the second look takes the next. See lanes.S. */
+static const uint8_t rough_rows[STRIP_COLUMNS] = {0, 2, 1, 0, 2, 1, 0};
 
 /* The probe with every word row that a shift can ask for, and zeros beyond its edges. */
 static uint32_t padded[SIDES][PADDED_ROWS][PADDED_COLUMNS];
+static unsigned glance_shifts;
 
 static void pad(const struct face *probe)
 {
@@ -51,12 +52,16 @@ struct tally {
 	int32_t skip_bytes;
 };
 
-static struct mixed rough[SIDES][STRIPS][GALLERY_ROUGH_SHIFTS];
+_Static_assert(GALLERY_ROUGH_BONUS == 2, "lanes.S has the same");
+
+/* Runs of shifts, in the order in which lanes.S meets them. */
+static struct mixed glance_runs[STRIPS * SIDES * GALLERY_ROUGH_SHIFTS];
+static struct mixed second_runs[SIDES][STRIPS][GALLERY_ROUGH_SHIFTS];
 static struct mixed sliding[SIDES][PADDED_ROWS][STARTS];
 
 /* In lanes.S. */
-unsigned lanes_least_rough(const struct face *template, const struct mixed *strips, unsigned run_bytes,
-			   unsigned strip_bytes);
+uint32_t lanes_glance(const uint32_t *words, const struct mixed *runs, unsigned run_bytes);
+unsigned lanes_second_look(const uint32_t *words, const struct mixed *runs, unsigned run_bytes);
 void lanes_tally(const uint32_t *seven, const struct mixed *first, struct tally *tallies,
 		 const struct tally *end);
 
@@ -68,17 +73,24 @@ static inline void mix(struct mixed *to, uint32_t a, uint32_t b, uint32_t c, uin
 	*to = (struct mixed){{a ^ b, a ^ c, d ^ e, d ^ f, abc ^ g, def ^ g, abc ^ def ^ g}};
 }
 
-void blocks_prepare(const struct face *probe)
+static void mix_run(struct mixed *run, unsigned side, unsigned strip, unsigned shifts, unsigned first_row)
 {
+	for (unsigned shift = 0; shift < shifts; shift++) {
+		const uint32_t *words = shifted(side, strip, shift) + first_row * PADDED_COLUMNS;
+
+#define AT(column) words[rough_rows[column] * PADDED_COLUMNS + column]
+		mix(&run[shift], AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6));
+	}
+}
+
+void blocks_prepare(const struct face *probe, unsigned shifts)
+{
+	glance_shifts = shifts;
 	pad(probe);
 	for (unsigned side = 0; side < SIDES; side++) {
 		for (unsigned strip = 0; strip < STRIPS; strip++) {
-			for (unsigned shift = 0; shift < GALLERY_ROUGH_SHIFTS; shift++) {
-				const uint32_t *w = shifted(side, strip, shift);
-
-#define AT(column) w[rough_rows[column] * PADDED_COLUMNS + column]
-				mix(&rough[side][strip][shift], AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6));
-			}
+			mix_run(&glance_runs[(strip * SIDES + side) * shifts], side, strip, shifts, 0);
+			mix_run(second_runs[side][strip], side, strip, GALLERY_ROUGH_SHIFTS, 1);
 		}
 		for (unsigned row = 0; row < PADDED_ROWS; row++) {
 			for (unsigned start = 0; start < STARTS; start++) {
@@ -90,9 +102,17 @@ void blocks_prepare(const struct face *probe)
 	}
 }
 
-unsigned blocks_rough_misses(const struct face *template, unsigned side, unsigned shifts)
+void blocks_glance(const struct face *template, unsigned misses[SIDES])
 {
-	return lanes_least_rough(template, rough[side][0], shifts * sizeof(struct mixed), sizeof(rough[0][0]));
+	uint32_t both = lanes_glance(template->words[0], glance_runs, glance_shifts * sizeof(struct mixed));
+
+	misses[0] = both >> 16;
+	misses[1] = both & 0xFFFF;
+}
+
+unsigned blocks_second_look(const struct face *template, unsigned side)
+{
+	return lanes_second_look(template->words[1], second_runs[side][0], sizeof(second_runs[0][0]));
 }
 
 static int place_of(unsigned shift)
@@ -100,7 +120,7 @@ static int place_of(unsigned shift)
 	return gallery_shift_rows[shift] * STARTS + gallery_shift_columns[shift];
 }
 
-unsigned blocks_close_misses(const struct face *template, unsigned side)
+unsigned blocks_close_look(const struct face *template, unsigned side)
 {
 	struct tally tallies[GALLERY_SHIFTS];
 	unsigned misses = 0;
@@ -130,31 +150,43 @@ unsigned blocks_close_misses(const struct face *template, unsigned side)
 
 #else
 
-#include <stdbool.h>
+enum look { GLANCE, SECOND_LOOK, CLOSE_LOOK };
 
 static uint8_t bits_set[256];
 
-void blocks_prepare(const struct face *probe)
+void blocks_prepare(const struct face *probe, unsigned shifts)
 {
 	for (unsigned byte = 1; byte < sizeof(bits_set); byte++) {
 		bits_set[byte] = bits_set[byte / 2] + byte % 2;
 	}
+	glance_shifts = shifts;
 	pad(probe);
 }
 
-static inline unsigned strip_misses(const struct face *template, unsigned side, unsigned strip, unsigned shifts,
-				    bool close)
+static inline int cost_of(int misses, unsigned shift, enum look look)
 {
-	unsigned least[4] = {UINT8_MAX, UINT8_MAX, UINT8_MAX, UINT8_MAX};
+	if (look == CLOSE_LOOK) {
+		return misses + gallery_penalties[shift];
+	}
+	return shift > 0 ? misses : misses > GALLERY_ROUGH_BONUS ? misses - GALLERY_ROUGH_BONUS : 0;
+}
 
-	for (unsigned shift = 0; shift < shifts; shift++) {
-		const uint32_t *probe = shifted(side, strip, shift);
-		unsigned misses[4] = {0};
+static inline __attribute__((always_inline)) unsigned count_misses(const struct face *template, unsigned side,
+								   unsigned shifts, enum look look)
+{
+	unsigned total = 0;
 
-		for (unsigned column = 0; column < STRIP_COLUMNS; column++) {
-			unsigned first = close ? 0 : rough_rows[column];
+	for (unsigned strip = 0; strip < STRIPS; strip++) {
+		int least[4] = {UINT8_MAX, UINT8_MAX, UINT8_MAX, UINT8_MAX};
 
-			for (unsigned row = first; row < (close ? WORD_ROWS : first + 1); row++) {
+		for (unsigned shift = 0; shift < shifts; shift++) {
+			const uint32_t *probe = shifted(side, strip, shift);
+			int misses[4] = {0};
+
+			for (unsigned i = 0; i < STRIP_COLUMNS * (look == CLOSE_LOOK ? WORD_ROWS : 1); i++) {
+				unsigned column = look == CLOSE_LOOK ? i / WORD_ROWS : i;
+				unsigned row = look == CLOSE_LOOK ? i % WORD_ROWS
+								  : rough_rows[i] + (look == SECOND_LOOK);
 				uint32_t different = probe[row * PADDED_COLUMNS + column] ^
 						     template->words[row][strip * STRIP_COLUMNS + column];
 
@@ -162,34 +194,32 @@ static inline unsigned strip_misses(const struct face *template, unsigned side, 
 					misses[lane] += bits_set[different >> 8 * lane & 0xFF];
 				}
 			}
-		}
-		for (unsigned lane = 0; lane < 4; lane++) {
-			unsigned cost = misses[lane] + (close ? gallery_penalties[shift] : 0);
+			for (unsigned lane = 0; lane < 4; lane++) {
+				int cost = cost_of(misses[lane], shift, look);
 
-			least[lane] = cost < least[lane] ? cost : least[lane];
+				least[lane] = cost < least[lane] ? cost : least[lane];
+			}
 		}
+		total += least[0] + least[1] + least[2] + least[3];
 	}
-	return least[0] + least[1] + least[2] + least[3];
+	return total;
 }
 
-unsigned blocks_rough_misses(const struct face *template, unsigned side, unsigned shifts)
+void blocks_glance(const struct face *template, unsigned misses[SIDES])
 {
-	unsigned misses = 0;
-
-	for (unsigned strip = 0; strip < STRIPS; strip++) {
-		misses += strip_misses(template, side, strip, shifts, false);
+	for (unsigned side = 0; side < SIDES; side++) {
+		misses[side] = count_misses(template, side, glance_shifts, GLANCE);
 	}
-	return misses;
 }
 
-unsigned blocks_close_misses(const struct face *template, unsigned side)
+unsigned blocks_second_look(const struct face *template, unsigned side)
 {
-	unsigned misses = 0;
+	return count_misses(template, side, GALLERY_ROUGH_SHIFTS, SECOND_LOOK);
+}
 
-	for (unsigned strip = 0; strip < STRIPS; strip++) {
-		misses += strip_misses(template, side, strip, GALLERY_SHIFTS, true);
-	}
-	return misses;
+unsigned blocks_close_look(const struct face *template, unsigned side)
+{
+	return count_misses(template, side, GALLERY_SHIFTS, CLOSE_LOOK);
 }
 
 #endif

@@ -21,13 +21,16 @@ struct face {
 	uint32_t words[WORD_ROWS][FACE_COLUMNS];
 };
 
-/* Afterwards the other two only read, so threads may call them at once. */
-void blocks_prepare(const struct face *probe);
+/* Afterwards the others only read, so threads may call them at once. */
+void blocks_prepare(const struct face *probe, unsigned glance_shifts);
 
-/* A quarter of the bits, at the first `shifts` shifts. */
-unsigned blocks_rough_misses(const struct face *template, unsigned side, unsigned shifts);
+/* A quarter of the bits, at the first `glance_shifts` shifts, for each side. */
+void blocks_glance(const struct face *template, unsigned misses[SIDES]);
+
+/* Another quarter, at half of the shifts. */
+unsigned blocks_second_look(const struct face *template, unsigned side);
 
 /* Every bit at every shift, with each shift's penalty. */
-unsigned blocks_close_misses(const struct face *template, unsigned side);
+unsigned blocks_close_look(const struct face *template, unsigned side);
 
 #endif

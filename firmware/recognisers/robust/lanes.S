@@ -7,14 +7,14 @@
 	.syntax unified
 	.thumb
 
-#define ROW 112 /* bytes from one word row of a face to the next */
+#define ROW         112 /* bytes from one word row of a face to the next */
+#define ROUGH_BONUS 2   /* blocks.c checks it */
 
-/* Turns the seven words a to g, in r5 to r11, into those of a struct mixed. Spoils r0 and r1. */
+/* Turns the seven words a to g, in r5 to r11, into those of a struct mixed. Spoils r1. */
 .macro mix_template
-	eor	r0, r5, r6		/* a ^ b */
-	eor	r6, r5, r7		/* a ^ c */
-	eor	r1, r0, r7		/* abc */
-	mov	r5, r0
+	eor	r5, r5, r6		/* a ^ b */
+	eor	r1, r5, r7		/* abc */
+	eor	r6, r6, r1		/* a ^ c */
 	eor	r7, r8, r9		/* d ^ e */
 	eor	r8, r8, r10		/* d ^ f */
 	eor	r10, r10, r7
@@ -28,23 +28,24 @@
 	and	r2, \plane, #0xAAAAAAAA
 	sub	\plane, \plane, r2, lsr #1
 	and	r2, \plane, #0xCCCCCCCC
-	subs	\plane, \plane, r2
+	sub	\plane, \plane, r2
 	add	\plane, \plane, r2, lsr #2
 .endm
 
 /*
  * Compares the struct mixed at r4 with the template's and steps past it. Each byte of r3 then counts the
  * differing bits of its lane. A full adder's carry is its sum, inverted unless its three inputs agree.
+ * Narrow instructions come in pairs, because wide ones that straddle two words cost more.
  */
 .macro count_lanes
-	ldm	r4!, {r0-r3}
+	ldm.w	r4!, {r0-r3}
 	eor	r0, r0, r5
 	eor	r1, r1, r6
 	eor	r2, r2, r7
 	eor	r3, r3, r8
 	orrs	r0, r1			/* a, b and c disagree */
 	orrs	r2, r3			/* d, e and f disagree */
-	ldm	r4!, {r1, r3}
+	ldm.w	r4!, {r1, r3}
 	eor	r1, r1, r9
 	eor	r3, r3, r10
 	eors	r0, r3
@@ -58,13 +59,13 @@
 	eors	r1, r0
 	eors	r1, r2			/* twos */
 	orrs	r0, r2
-	eors	r0, r1			/* fours */
+	eor	r0, r0, r1		/* fours */
 	count_nibbles r3
 	count_nibbles r1
 	count_nibbles r0
 	add	r3, r3, r1, lsl #1
 	and	r2, r3, #0xF0F0F0F0
-	subs	r3, r3, r2
+	sub	r3, r3, r2
 	add	r3, r3, r2, lsr #4
 	add	r0, r0, r0, lsr #4
 	and	r0, r0, #0x0F0F0F0F
@@ -79,44 +80,71 @@
 \name:
 .endm
 
-/* (template, strips, run_bytes, strip_bytes): over the four strips, the sum of each lane's least count. */
-function lanes_least_rough
-	push	{r2-r11, lr}
-	mov	r4, r1
-	add	r2, r0, #ROW
-	movs	r3, #0
-	push	{r0, r2, r3}		/* the strip, the end of the strips, the sum; then the two sizes */
-1:	ldr	r5, [r0, #0 * ROW + 0]
-	ldr	r6, [r0, #2 * ROW + 4]
-	ldr	r7, [r0, #1 * ROW + 8]
-	ldr	r8, [r0, #3 * ROW + 12]
-	ldr	r9, [r0, #0 * ROW + 16]
-	ldr	r10, [r0, #2 * ROW + 20]
-	ldr	r11, [r0, #1 * ROW + 24]
-	ldr	lr, [sp, #12]
+/* Loads the rough look's words of the strip at r0. */
+.macro gather
+	ldr.w	r5, [r0, #0 * ROW + 0]
+	ldr.w	r6, [r0, #2 * ROW + 4]
+	ldr.w	r7, [r0, #1 * ROW + 8]
+	ldr.w	r8, [r0, #0 * ROW + 12]
+	ldr.w	r9, [r0, #2 * ROW + 16]
+	ldr.w	r10, [r0, #1 * ROW + 20]
+	ldr.w	r11, [r0, #0 * ROW + 24]
 	mix_template
-	add	lr, r4
-	mov	r12, #-1
-	.balign 4
+.endm
+
+/* Leaves in r12 each lane's least count over the shifts from r4 up to lr. The first has a bonus. */
+.macro least_lanes
+	count_lanes
+	mov	r2, #ROUGH_BONUS * 0x01010101
+	uqsub8	r12, r3, r2
 2:	count_lanes
 	usub8	r2, r3, r12
 	sel	r12, r12, r3
 	cmp	r4, lr
 	bne	2b
-	ldm	sp, {r0-r3, r5}
+.endm
+
+/*
+ * (words, runs, run_bytes): sums those least counts over the strips, for \sides runs of shifts a strip.
+ * With two, the first run's sum is in the upper half of the result.
+ */
+.macro rough_function name, sides
+function \name
+	push	{r2, r4-r11, lr}
+	mov	r4, r1
+	add	r1, r0, #ROW
+	movs	r3, #0
+	push	{r0, r1, r3}		/* the strip, the end of the strips and the sum; then run_bytes */
+	.balign 4
+1:	add.w	lr, r4, r2
+	gather
+.rept \sides - 1
+	least_lanes
+	ldrd	r3, r2, [sp, #8]
+	mov.w	r1, #0
+	usad8	r1, r12, r1
+	add.w	lr, r4, r2
+	add	r3, r3, r1, lsl #16
+	str.w	r3, [sp, #8]
+.endr
+	least_lanes
+	ldrd	r3, r2, [sp, #8]
+	ldrd	r0, r1, [sp]
+	movs	r5, #0
 	adds	r0, #28
-	movs	r6, #0
-	subs	r4, r4, r3
-	add	r4, r5
-	usada8	r2, r12, r6, r2
+	usada8	r3, r12, r5, r3
 	str	r0, [sp]
-	str	r2, [sp, #8]
+	str	r3, [sp, #8]
 	cmp	r0, r1
 	bne	1b
-	mov	r0, r2
-	add	sp, #20
+	mov	r0, r3
+	add	sp, #16
 	pop	{r4-r11, pc}
-	.size lanes_least_rough, . - lanes_least_rough
+	.size \name, . - \name
+.endm
+
+rough_function lanes_glance, 2
+rough_function lanes_second_look, 1
 
 /* (seven, first, tallies, end): adds the counts of one word row of a strip to every shift's tally. */
 function lanes_tally

@@ -18,9 +18,12 @@ struct face robust_frame;
 
 static size_t received_bytes;
 static const struct plan *plan;
-static enum { GLANCE, ROUGH_LOOK, CLOSE_LOOK } look;
-static int16_t glances[SIDES * (GALLERY_PATTERNS + GALLERY_LEARNABLE_PATTERNS)];
-static struct shortlist lists[2], *candidates = &lists[0];
+static enum { GLANCE, SECOND_LOOK, CLOSE_LOOK } look;
+static candidate views[SIDES * (GALLERY_PATTERNS + GALLERY_LEARNABLE_PATTERNS)];
+static candidate shortlist[GALLERY_LONGEST_SHORTLIST];
+/* What the round under way looks at. */
+static candidate *candidates;
+static unsigned candidate_count;
 
 size_t recogniser_begin(unsigned rows, unsigned columns)
 {
@@ -40,7 +43,9 @@ void recogniser_prepare(void)
 		plan++;
 	}
 	look = GLANCE;
-	blocks_prepare(&robust_frame);
+	candidates = views;
+	candidate_count = SIDES * group_start(GROUPS);
+	blocks_prepare(&robust_frame, plan->glance_shifts);
 }
 
 /* Sets `perfect` to what the pattern scores with no miss. */
@@ -57,8 +62,10 @@ static const struct face *template_of(unsigned pattern, int32_t *perfect)
 	return &learnt->face;
 }
 
-static uint16_t person_of(unsigned pattern)
+static unsigned person_of(unsigned view)
 {
+	unsigned pattern = view / SIDES;
+
 	return pattern < GALLERY_PATTERNS ? gallery_person_of_pattern[pattern]
 					  : GALLERY_PEOPLE + learning_person(pattern - GALLERY_PATTERNS);
 }
@@ -67,11 +74,13 @@ static void glance_at(unsigned first, unsigned end, int32_t *scores)
 {
 	for (unsigned pattern = first; pattern < end; pattern++) {
 		int32_t perfect;
-		const struct face *template = template_of(pattern, &perfect);
+		unsigned misses[SIDES];
 
+		blocks_glance(template_of(pattern, &perfect), misses);
 		for (unsigned side = 0; side < SIDES; side++, perfect -= GALLERY_MIRROR_PENALTY) {
-			glances[SIDES * pattern + side] =
-				perfect - WORD_ROWS * blocks_rough_misses(template, side, plan->glance_shifts);
+			unsigned view = SIDES * pattern + side;
+
+			views[view] = candidate_of(view, perfect - WORD_ROWS * (int32_t)misses[side]);
 		}
 		scores[pattern] = UNSCORED;
 	}
@@ -85,50 +94,36 @@ void recogniser_score(unsigned group, int32_t *scores)
 		glance_at(first, end, scores);
 		return;
 	}
-	for (struct candidate *c = candidates->entries; c < candidates->entries + candidates->count; c++) {
-		unsigned pattern = c->view / SIDES, side = c->view % SIDES;
+	for (unsigned i = 0; i < candidate_count; i++) {
+		unsigned view = view_of(candidates[i]), pattern = view / SIDES, side = view % SIDES;
+		int32_t score;
 
 		if (pattern < first || pattern >= end) {
 			continue;
 		}
 
-		int32_t perfect;
-		const struct face *template = template_of(pattern, &perfect);
+		const struct face *template = template_of(pattern, &score);
 
-		perfect -= side * GALLERY_MIRROR_PENALTY;
-		if (look == ROUGH_LOOK) {
-			c->score = perfect - WORD_ROWS * blocks_rough_misses(template, side, GALLERY_ROUGH_SHIFTS);
+		score -= (int32_t)side * GALLERY_MIRROR_PENALTY;
+		if (look == SECOND_LOOK) {
+			/* It tries more shifts than the glance did, so it counts twice. */
+			score -= WORD_ROWS * (int32_t)blocks_second_look(template, side);
+			score = 2 * score + score_of(candidates[i]);
 		} else {
-			c->score = perfect - blocks_close_misses(template, side);
-			scores[pattern] = c->score > scores[pattern] ? c->score : scores[pattern];
+			score -= (int32_t)blocks_close_look(template, side);
+			scores[pattern] = score > scores[pattern] ? score : scores[pattern];
 		}
-	}
-}
-
-static void pick_from_glances(unsigned most, unsigned most_a_person)
-{
-	const unsigned views = SIDES * group_start(GROUPS);
-	int32_t bar = INT32_MIN;
-
-	shortlist_start(candidates, most, most_a_person);
-	for (unsigned view = 0; view < views; view++) {
-		if (glances[view] > bar) {
-			shortlist_offer(candidates,
-					(struct candidate){view, person_of(view / SIDES), glances[view]});
-			bar = shortlist_bar(candidates);
-		}
+		/* One word, and the view stays, so the other threads may read it meanwhile. */
+		candidates[i] = candidate_of(view, score);
 	}
 }
 
 static void narrow(unsigned most, unsigned most_a_person)
 {
-	const struct shortlist *wide = candidates;
+	candidate *best = candidates == views ? shortlist : views;
 
-	candidates = &lists[wide == &lists[0]];
-	shortlist_start(candidates, most, most_a_person);
-	for (unsigned i = 0; i < wide->count; i++) {
-		shortlist_offer(candidates, wide->entries[i]);
-	}
+	candidate_count = shortlist_pick(candidates, candidate_count, best, most, most_a_person, person_of);
+	candidates = best;
 }
 
 /* The winner's lead over the next people, for whom typical strangers stand in where they are too few. */
@@ -137,9 +132,9 @@ static int32_t lead_over_rivals(void)
 	int32_t lead = 0;
 
 	for (unsigned place = 1; place <= GALLERY_RIVALS; place++) {
-		int32_t rival = place < candidates->count ? candidates->entries[place].score : INT32_MIN;
+		int32_t rival = place < candidate_count ? score_of(candidates[place]) : INT32_MIN;
 
-		lead += candidates->entries[0].score - (rival > GALLERY_RIVAL_FLOOR ? rival : GALLERY_RIVAL_FLOOR);
+		lead += score_of(candidates[0]) - (rival > GALLERY_STRANGER_SCORE ? rival : GALLERY_STRANGER_SCORE);
 	}
 	return lead;
 }
@@ -147,21 +142,19 @@ static int32_t lead_over_rivals(void)
 bool recogniser_settle(const int32_t *scores, struct verdict *verdict)
 {
 	(void)scores;
-	if (look == CLOSE_LOOK) {
-		narrow(1 + GALLERY_RIVALS, 1);
-		verdict->confidence = lead_over_rivals();
-		verdict->detail = candidates->entries[0].view % SIDES;
-		return true;
-	}
-	if (look == ROUGH_LOOK) {
+	switch (look) {
+	case GLANCE:
+		narrow(plan->shortlist, GALLERY_SHORTLIST_A_PERSON);
+		look = SECOND_LOOK;
+		return false;
+	case SECOND_LOOK:
 		narrow(plan->finalists, GALLERY_FINALISTS_A_PERSON);
 		look = CLOSE_LOOK;
-	} else if (plan->shortlist > 0) {
-		pick_from_glances(plan->shortlist, GALLERY_SHORTLIST_A_PERSON);
-		look = ROUGH_LOOK;
-	} else {
-		pick_from_glances(plan->finalists, GALLERY_FINALISTS_A_PERSON);
-		look = CLOSE_LOOK;
+		return false;
+	default:
+		narrow(1 + GALLERY_RIVALS, 1);
+		verdict->confidence = lead_over_rivals();
+		verdict->detail = view_of(candidates[0]) % SIDES;
+		return true;
 	}
-	return false;
 }

@@ -25,7 +25,7 @@ _LEARNABLE_PATTERNS = 250
 _THREAD_STACK_BYTES = 896
 _COHORT_FACES = 40
 _PRIOR_FACES = 2  # a small cohort is trusted as if this many usual strangers were in it too
-_HANDICAP_SHARE = 0.7
+_HANDICAP_SHARE = 0.75
 
 
 class Robust(Recogniser):
@@ -36,6 +36,7 @@ class Robust(Recogniser):
         "robust/robust.c",
         "robust/blocks.c",
         "robust/lanes.S",
+        "robust/shortlist.c",
         "robust/learning.c",
         "../store/store.c",
         "../store/sectors.c",
@@ -48,7 +49,7 @@ class Robust(Recogniser):
         number = {name: index for index, name in enumerate(people)}
         person_of_pattern = np.array([number[name] for name in names], np.uint16)
         templates = templates_of(faces)
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "templates": templates,
             "handicaps": handicaps(templates, person_of_pattern, templates, person_of_pattern),
         }

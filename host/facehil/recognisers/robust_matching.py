@@ -17,10 +17,10 @@ STRANGER_SCORE = 2200  # what two different people usually score
 
 REACH_ROWS, REACH_COLUMNS = 3, 4
 ROUGH_SHIFTS = 23
+ROUGH_BONUS = 2  # misses forgiven to a block that does not shift, in the first two rounds
 SHORTLIST_A_PERSON, FINALISTS_A_PERSON = 4, 2
 MIRROR_PENALTY = 8
 RIVALS = 3
-RIVAL_FLOOR = 2200
 
 
 class Plan(NamedTuple):
@@ -28,22 +28,22 @@ class Plan(NamedTuple):
 
     most_patterns: int
     glance_shifts: int
-    shortlist: int  # 0 skips the second round
+    shortlist: int
     finalists: int
 
 
 PLANS = (
-    Plan(24, ROUGH_SHIFTS, 0, 14),
-    Plan(42, ROUGH_SHIFTS, 0, 10),
-    Plan(72, 13, 24, 7),
-    Plan(105, 9, 24, 7),
-    Plan(150, 7, 20, 6),
-    Plan(200, 5, 18, 6),
+    Plan(20, 13, 28, 11),
+    Plan(42, 13, 32, 9),
+    Plan(62, 13, 32, 6),
+    Plan(100, 9, 32, 6),
+    Plan(140, 7, 30, 6),
+    Plan(200, 5, 28, 5),
     Plan(0xFFFF, 5, 48, 8),
 )
 
 _BLOCK_COLUMNS = 7
-_ROUGH_ROWS = np.array([0, 2, 1, 3, 0, 2, 1])  # the word row that a rough look takes from each column
+_ROUGH_ROWS = np.array([0, 2, 1, 0, 2, 1, 0])  # the word row that a glance takes from each column
 
 
 def _shifts() -> NDArray[np.int64]:
@@ -58,7 +58,7 @@ PENALTIES = np.round(3 * np.hypot(*SHIFTS.T) ** 0.5).astype(np.uint8)
 
 
 def _block_bytes(shifts: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Where the bytes of quarters × shifts × blocks lie in `_paired` cells. Quarter 0 is the rough look's."""
+    """Where the bytes of quarters × shifts × blocks lie in `_paired` cells. Rounds 1 and 2 use one each."""
     quarter, shift, block, column = np.ix_(range(WORD_ROWS), range(len(shifts)), range(16), range(8))
     rows = block % 4 * 8 + (np.append(_ROUGH_ROWS, 0)[column] + quarter) % WORD_ROWS + shifts[shift, 0]
     columns = block // 4 * _BLOCK_COLUMNS + column + shifts[shift, 1]
@@ -69,7 +69,7 @@ def _block_bytes(shifts: NDArray[np.int64]) -> NDArray[np.intp]:
 _PROBE_BYTES = _block_bytes(SHIFTS)
 
 
-def _paired(cells: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _paired(cells: NDArray[np.uint8]) -> np.ndarray:
     """Each face padded with zeros and flattened, with every cell sharing a byte with the fourth below it."""
     padded = np.zeros((len(cells), ROWS + 2 * REACH_ROWS, COLUMNS + 2 * REACH_COLUMNS), np.uint8)
     padded[:, REACH_ROWS:-REACH_ROWS, REACH_COLUMNS:-REACH_COLUMNS] = cells
@@ -86,6 +86,12 @@ def _probe_blocks(cells: NDArray[np.uint8]) -> NDArray[np.uint64]:
     return _paired(np.stack([cells, cells[:, ::-1]])).take(_PROBE_BYTES, axis=1).view(np.uint64)[..., 0]
 
 
+def _rough_scores(misses: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """From a quarter of the bits, as shifts × blocks × views."""
+    misses[0] -= np.minimum(misses[0], ROUGH_BONUS)
+    return FULL_SCORE - WORD_ROWS * misses.min(axis=0).sum(axis=0, dtype=np.int64)
+
+
 def _close_scores(probe: NDArray[np.uint64], templates: NDArray[np.uint64]) -> NDArray[np.int64]:
     """Every bit at every shift, where each block takes the shift that suits it best."""
     misses = np.bitwise_count(probe ^ templates[..., None, :]).sum(axis=-3, dtype=np.uint8)
@@ -93,7 +99,7 @@ def _close_scores(probe: NDArray[np.uint64], templates: NDArray[np.uint64]) -> N
 
 
 def cross_scores(probes: NDArray[np.uint8], templates: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Probes × templates: the last round's score on the better side, before handicaps and the mirror's penalty."""
+    """Probes × templates: the last round's score on the better side, with no handicap."""
     blocks = _template_blocks(templates)
     scores = [_close_scores(_probe_blocks(probe)[:, None], blocks).max(axis=0) for probe in probes]
     return np.array(scores, np.int64).reshape(len(probes), len(templates))
@@ -105,6 +111,7 @@ def kernel_constants() -> dict[str, np.ndarray | int]:
         "reach_columns": REACH_COLUMNS,
         "shifts": len(SHIFTS),
         "rough_shifts": ROUGH_SHIFTS,
+        "rough_bonus": ROUGH_BONUS,
         "shift_rows": (SHIFTS[:, 0] + REACH_ROWS).astype(np.uint8),
         "shift_columns": (SHIFTS[:, 1] + REACH_COLUMNS).astype(np.uint8),
         "penalties": PENALTIES,
@@ -114,7 +121,7 @@ def kernel_constants() -> dict[str, np.ndarray | int]:
         "finalists_a_person": FINALISTS_A_PERSON,
         "mirror_penalty": MIRROR_PENALTY,
         "rivals": RIVALS,
-        "rival_floor": RIVAL_FLOOR,
+        "stranger_score": STRANGER_SCORE,
     }
 
 
@@ -129,34 +136,35 @@ class Matcher:
         self, cells: NDArray[np.uint8], handicaps: np.ndarray, person_of_pattern: np.ndarray
     ) -> None:
         self._blocks = _template_blocks(cells)
-        self._rough_blocks = np.ascontiguousarray(self._blocks[:, 0].T)
+        self._glance_blocks = np.ascontiguousarray(self._blocks[:, 0].T)
         self._handicaps = (handicaps.astype(np.int64)[:, None] + (0, MIRROR_PENALTY)).ravel()
         self._people = np.repeat(person_of_pattern, 2).tolist()
         self._plan = next(plan for plan in PLANS if len(cells) <= plan.most_patterns)
 
     def decide(self, cells: NDArray[np.uint8]) -> Decision:
         probe = _probe_blocks(cells)
-        views = np.arange(len(self._people))
-        rough = self._glance(probe)
-        if self._plan.shortlist:
-            views = views[self._best(views, rough, self._plan.shortlist, SHORTLIST_A_PERSON)]
-            rough = self._rough_look(probe, views)
+        glances = self._glance(probe)
+        views = np.array(
+            self._best(np.arange(len(glances)), glances, self._plan.shortlist, SHORTLIST_A_PERSON)
+        )
+        rough = glances[views] + 2 * self._second_look(probe, views)
         views = views[self._best(views, rough, self._plan.finalists, FINALISTS_A_PERSON)]
         close = _close_scores(probe[views % 2], self._blocks[views // 2]) - self._handicaps[views]
 
         scores = np.full(len(self._blocks), UNSCORED, np.int32)
         np.maximum.at(scores, views // 2, close)
         winner, *others = self._best(views, close, 1 + RIVALS, 1)
-        rivals = np.maximum(close[others], RIVAL_FLOOR).sum() + RIVAL_FLOOR * (RIVALS - len(others))
+        rivals = np.maximum(close[others], STRANGER_SCORE).sum() + STRANGER_SCORE * (RIVALS - len(others))
         return Decision(scores, int(RIVALS * close[winner] - rivals), bool(views[winner] % 2))
 
     def _glance(self, probe: NDArray[np.uint64]) -> NDArray[np.int64]:
-        misses = np.bitwise_count(probe[:, 0, : self._plan.glance_shifts, :, None] ^ self._rough_blocks)
-        return FULL_SCORE - 4 * misses.min(axis=1).sum(axis=1, dtype=np.int64).T.ravel() - self._handicaps
+        sides = probe[:, 0, : self._plan.glance_shifts, :, None]
+        scores = [_rough_scores(np.bitwise_count(side ^ self._glance_blocks)) for side in sides]
+        return np.column_stack(scores).ravel() - self._handicaps
 
-    def _rough_look(self, probe: NDArray[np.uint64], views: np.ndarray) -> NDArray[np.int64]:
-        misses = np.bitwise_count(probe[views % 2, 0, :ROUGH_SHIFTS] ^ self._blocks[views // 2, :1])
-        return FULL_SCORE - 4 * misses.min(axis=1).sum(axis=1, dtype=np.int64) - self._handicaps[views]
+    def _second_look(self, probe: NDArray[np.uint64], views: np.ndarray) -> NDArray[np.int64]:
+        misses = np.bitwise_count(probe[views % 2, 1, :ROUGH_SHIFTS] ^ self._blocks[views // 2, 1, None])
+        return _rough_scores(misses.transpose(1, 2, 0)) - self._handicaps[views]
 
     def _best(self, views: np.ndarray, scores: np.ndarray, count: int, count_a_person: int) -> list[int]:
         """Where the best views are in `views`, best first. A tie goes to the lower view."""
