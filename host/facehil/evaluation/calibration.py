@@ -7,6 +7,7 @@ strangers can be, so the default faces then stand in, in galleries of the same s
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean, median
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from facehil.errors import FacehilError
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.detectors import DETECTORS
 from facehil.frontends.face import Face
+from facehil.frontends.loading import FaceSet
 from facehil.link.messages import UNSCORED
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
 
 DEFAULT_FAR = 0.01
-_FEW_PEOPLE = 8
+_FEW_PEOPLE = 12
 _FOLDS = 5
 _STAND_IN_GALLERIES = 10
 _STRANGERS_A_FOLD = 400
@@ -42,32 +44,36 @@ def calibrated_gallery(
     if gallery.threshold != Gallery.threshold:  # the recogniser has calibrated itself
         return gallery
     held_out = list(_held_out_confidences(recogniser, faces, names))
-    if len(gallery.people) >= _FEW_PEOPLE and held_out:
-        threshold = threshold_for(held_out, far)
+    people = len(gallery.people)
+    if people >= _FEW_PEOPLE and held_out:
+        threshold = threshold_for(held_out, people, far)
     else:
-        detector = detector if detector in DETECTORS else recogniser.detector
-        stand_ins = _stand_in_confidences(recogniser, detector, len(gallery.people), len(faces))
-        threshold = max(threshold_for(list(stand_ins), far), _observed_threshold(held_out, far))
+        stand_ins = default_faces(detector if detector in DETECTORS else recogniser.detector)
+        confidences = list(_stand_in_confidences(recogniser, stand_ins, people, len(faces)))
+        threshold = threshold_for(confidences, len(set(stand_ins.names)), far)
+        if held_out:  # one camera and one room make strangers more alike, which even a few people show
+            threshold += max(round(fmean(held_out) - fmean(confidences)), 0)
+            threshold = max(threshold, _observed_threshold(held_out, far))
     # A perfect match is always named, however wide the margin that a small sample calls for.
     return replace(gallery, threshold=min(threshold, max([recogniser.full_score, *held_out]), 2**31 - 1))
 
 
-def threshold_for(strangers: Sequence[int], far: float) -> int:
-    """The least confidence that a new stranger reaches with chance `far`."""
-    if not strangers:
-        raise FacehilError("The recogniser gave no stranger a score, so no threshold can be set.")
-    threshold = _observed_threshold(strangers, far)
-    shortfall = 1 / ((len(strangers) + 1) * far)
-    if shortfall <= 1:
-        return threshold
-    # Too few strangers to have seen one so rare: continue their tail as an exponential.
-    tail = np.sort(strangers)[-max(len(strangers) // 5, 4) :].astype(float)
-    return threshold + math.ceil((tail - tail[0]).sum() / max(len(tail) - 1, 1) * math.log(shortfall))
+def threshold_for(strangers: Sequence[int], people: int, far: float) -> int:
+    """The least confidence that a new stranger reaches with chance `far`, from the photos of `people`."""
+    from scipy.special import stdtrit
+
+    if len(strangers) < 2:
+        raise FacehilError("The recogniser gave strangers no scores, so no threshold can be set.")
+    # A sample rarely holds its own 1% tail, so predict it from its upper half, counting people, not photos.
+    middle = median(strangers)
+    spread = math.sqrt(2 * fmean(max(confidence - middle, 0) ** 2 for confidence in strangers))
+    predicted = middle + stdtrit(people - 1, 1 - far) * spread * math.sqrt(1 + 1 / people)
+    return max(math.ceil(predicted), _observed_threshold(strangers, far))
 
 
 def _observed_threshold(strangers: Sequence[int], far: float) -> int:
     rank = min(math.ceil((len(strangers) + 1) * (1 - far)), len(strangers))
-    return (sorted(strangers)[rank - 1] if strangers else UNSCORED) + 1
+    return sorted(strangers)[rank - 1] + 1
 
 
 def _held_out_confidences(
@@ -85,8 +91,9 @@ def _held_out_confidences(
             continue  # too few are left for this recogniser
 
 
-def _stand_in_confidences(recogniser: Recogniser, detector: str, people: int, photos: int) -> Iterator[int]:
-    stand_ins = default_faces(detector)
+def _stand_in_confidences(
+    recogniser: Recogniser, stand_ins: FaceSet, people: int, photos: int
+) -> Iterator[int]:
     names = np.array(stand_ins.names)
     random = np.random.default_rng(0)
     for _ in range(_STAND_IN_GALLERIES):

@@ -43,7 +43,7 @@ class Sweep(NamedTuple):
     points: list[Point]
 
 
-def _dimmed(face: Face, stops: float) -> np.ndarray:
+def dimmed(face: Face, stops: float) -> np.ndarray:
     noise = np.random.default_rng(0).normal(0, _SENSOR_NOISE_LEVELS if stops else 0, face.grey.shape)
     return face.grey / 2**stops + noise
 
@@ -64,7 +64,7 @@ def _distant(face: Face, metres: float) -> np.ndarray:
 
 
 _CONDITIONS: dict[str, tuple[str, str, Callable[[Face, float], np.ndarray], Sequence[float]]] = {
-    "dim_light": ("Dim light", "stops darker, with sensor noise", _dimmed, (0, 1, 2, 3, 4)),
+    "dim_light": ("Dim light", "stops darker, with sensor noise", dimmed, (0, 1, 2, 3, 4)),
     "side_light": ("Light from one side", "stops between the cheeks", _side_lit, (0, 1, 2, 3, 4)),
     "blur": ("Blur", "sigma, % of the face's width", _blurred, (0, 1, 2, 4, 6)),
     "distance": ("Distance", "metres from a 640×480 webcam", _distant, (0.5, 1, 2, 3, 5)),

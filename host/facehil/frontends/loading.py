@@ -19,7 +19,7 @@ from facehil.parallel import map_in_threads
 from facehil.progress import with_progress
 
 # Front ends that read a file themselves, as `(path) -> list[Face]`. They are chosen by name, like a detector.
-FILE_FRONT_ENDS: dict[str, str] = {}
+FILE_FRONT_ENDS = {"range": "facehil.frontends.range.portrait:read_faces"}
 MESH_FRONT_END = "range"
 
 FRAMES_A_VIDEO = 10
