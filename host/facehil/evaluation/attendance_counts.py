@@ -5,6 +5,7 @@ from typing import Self
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.trial import Trial
+from facehil.metrics.scores import STRANGER, best_by_person, error_curve, genuine_and_impostor
 from facehil.results.figure import Measurement
 
 
@@ -48,3 +49,15 @@ class Counts:
         if not hits + misses:
             raise NotMeasurableError(f"This rate has no cases: {remark}")
         return Measurement(hits / (hits + misses), remark=remark)
+
+
+def verification_auc(trial: Trial) -> Measurement:
+    """Every probe claims in turn to be every enrolled person."""
+    people = trial.gallery.people
+    truth = [people.index(name) if name in people else STRANGER for name in trial.cast.probes.names]
+    scores = best_by_person([v.scores for v in trial.verdicts], trial.gallery.person_of_pattern, len(people))
+    genuine, impostor = genuine_and_impostor(scores, truth)
+    if not len(impostor):
+        raise NotMeasurableError("These faces are all of one person, so no claim is false.")
+    remark = f"{len(genuine):,} true and {len(impostor):,} false claims."
+    return Measurement(error_curve(genuine, impostor).auc, remark=remark)

@@ -47,7 +47,7 @@ def composed_photos(cast: Cast, faces_each: int, count: int) -> Iterator[GroupPh
             side = int(min(random.uniform(*_FACE_PIXELS) * _HEAD_BOXES, lane))
             left, top = place * lane + random.integers(lane - side + 1), random.integers(_ROWS - side)
             wall[top : top + side, left : left + side] = face.crop(side, side, _HEAD_BOXES)
-            boxes.append(Box(left, top, side, side).scaled(1 / _HEAD_BOXES))
+            boxes.append(Box(float(left), float(top), side, side).scaled(1 / _HEAD_BOXES))
         yield GroupPhoto(np.asarray(wall, np.uint8), boxes, chosen)
 
 

@@ -39,5 +39,5 @@ def in_dim_light(cast: Cast, stops: float, detector: str) -> Cast:
 def _chosen(found: FaceSet, keep: Iterable[bool]) -> FaceSet:
     places = np.flatnonzero(list(keep))
     return FaceSet(
-        *([column[place] for place in places] for column in (found.faces, found.names, found.paths))
+        [found.faces[i] for i in places], [found.names[i] for i in places], [found.paths[i] for i in places]
     )

@@ -42,7 +42,7 @@ def orb_rank1(cast: Cast) -> Measurement:
     """The enrolled photo that shares the most ORB features, each the other's nearest."""
 
     def features(face: Face) -> np.ndarray | None:
-        picture = face.aligned(_ORB_SIDE, _ORB_SIDE, _ORB_HEAD_BOXES)
+        picture = face.crop(_ORB_SIDE, _ORB_SIDE, _ORB_HEAD_BOXES)
         return cv2.ORB.create(_ORB_FEATURES, fastThreshold=5).detectAndCompute(picture, None)[1]
 
     def shared(probe: np.ndarray | None, other: np.ndarray | None) -> int:

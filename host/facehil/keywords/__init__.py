@@ -15,7 +15,11 @@ TOPICS = (
     "recognition:RecognitionKeywords",
     "latency:LatencyKeywords",
     "size:SizeKeywords",
+    "classic:ClassicKeywords",
+    "retrieval:RetrievalKeywords",
     "link_faults:LinkFaultKeywords",
+    "firmware:FirmwareKeywords",
+    "firmware_budgets:FirmwareBudgetKeywords",
 )
 
 

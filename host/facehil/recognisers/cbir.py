@@ -15,6 +15,7 @@ from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE
 from facehil.recognisers.classic.histograms import CELL_ENERGY, Histograms, Levels, describe
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.lbp import AlignedRecogniser
+from facehil.recognisers.lbph import Lbph
 
 LINKAGES = ("single", "complete", "average")
 
@@ -65,6 +66,12 @@ class Cbir(AlignedRecogniser):
         if len(levels) == 1:
             return np.empty((0, 4))
         return linkage(levels.reshape(len(levels), -1), self.linkage, "cityblock")
+
+
+class FullSearch(AlignedRecogniser, Lbph):
+    """The yardstick: the same faces, features and distance, with no clusters."""
+
+    name = "full-search"
 
 
 def _searched(clusters: int) -> int:
