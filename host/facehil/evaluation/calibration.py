@@ -22,7 +22,10 @@ from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
 
 DEFAULT_FAR = 0.01
-_FEW_PEOPLE = 12
+_PEOPLE_TO_PREDICT = 8
+_PEOPLE_TO_TRUST = 16
+_PHOTOS_TO_TRUST = 80
+_CAUTION_FOR_ONE_PERSON = 4  # nothing then tells how alike strangers look to this camera
 _FOLDS = 5
 _STAND_IN_GALLERIES = 10
 _STRANGERS_A_FOLD = 400
@@ -45,17 +48,23 @@ def calibrated_gallery(
         return gallery
     held_out = list(_held_out_confidences(recogniser, faces, names))
     people = len(gallery.people)
-    if people >= _FEW_PEOPLE and held_out:
-        threshold = threshold_for(held_out, people, far)
-    else:
+    thresholds = []
+    if held_out:
+        is_predictable = people >= _PEOPLE_TO_PREDICT
+        thresholds.append(
+            threshold_for(held_out, people, far) if is_predictable else _observed_threshold(held_out, far)
+        )
+    if people < _PEOPLE_TO_TRUST or len(held_out) < _PHOTOS_TO_TRUST:
         stand_ins = default_faces(detector if detector in DETECTORS else recogniser.detector)
         confidences = list(_stand_in_confidences(recogniser, stand_ins, people, len(faces)))
-        threshold = threshold_for(confidences, len(set(stand_ins.names)), far)
-        if held_out:  # one camera and one room make strangers more alike, which even a few people show
-            threshold += max(round(fmean(held_out) - fmean(confidences)), 0)
-            threshold = max(threshold, _observed_threshold(held_out, far))
+        # One camera and one room make strangers more alike, which even a few people show.
+        shift = max(round(fmean(held_out) - fmean(confidences)), 0) if held_out and confidences else 0
+        stand_in_far = far if held_out else far / _CAUTION_FOR_ONE_PERSON
+        thresholds.append(threshold_for(confidences, len(set(stand_ins.names)), stand_in_far) + shift)
     # A perfect match is always named, however wide the margin that a small sample calls for.
-    return replace(gallery, threshold=min(threshold, max([recogniser.full_score, *held_out]), 2**31 - 1))
+    return replace(
+        gallery, threshold=min(max(thresholds), max([recogniser.full_score, *held_out]), 2**31 - 1)
+    )
 
 
 def threshold_for(strangers: Sequence[int], people: int, far: float) -> int:

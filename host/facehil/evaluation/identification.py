@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.evaluation.drawing import Painter
-from facehil.evaluation.matching import Matcher, Provenance, opened
+from facehil.evaluation.matching import AnyTarget, Matcher, Provenance, opened
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.scenes import Scene, scenes_of
 from facehil.evaluation.sightings import Attendance, Sighting
@@ -23,7 +23,6 @@ from facehil.recognisers import BUILT_IN, load_recogniser
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.gallery_file import load_gallery
-from facehil.targets.base import Target
 
 
 @dataclass(repr=False)
@@ -56,7 +55,7 @@ def identify(
     gallery: Path | str,
     source: Path | str,
     *,
-    target: str | Target = "renode",
+    target: AnyTarget = "renode",
     recogniser: str | None = None,
     detector: str | None = None,
     draw: Path | str | None = None,

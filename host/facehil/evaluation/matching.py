@@ -1,9 +1,10 @@
 """Asking a target who some faces are. The NumPy reference checks a device, or stands in for one."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from facehil.errors import NotMeasurableError
 from facehil.frontends.face import Face
@@ -18,6 +19,9 @@ from facehil.targets.base import Target
 
 REFERENCE = "reference"
 _COSTLIEST_FRAMES = 16
+
+Boot = Callable[[Recogniser, Gallery], Session]
+AnyTarget = str | Target | Boot
 
 
 @dataclass
@@ -38,14 +42,12 @@ class Provenance:
 
 
 class Matcher:
-    def __init__(self, recogniser: Recogniser, gallery: Gallery, target: Target | None = None) -> None:
+    def __init__(self, recogniser: Recogniser, gallery: Gallery, boot: Boot | None = None) -> None:
         self.recogniser = recogniser
         self.gallery = gallery
-        self._session = Session(target, recogniser, gallery) if target else None
-        self._reference = self._session.reference if self._session else Reference(recogniser, gallery)
-        self.run = (
-            Provenance(target.name, self._session.image.kernel) if target and self._session else Provenance()
-        )
+        self._session = session = boot(recogniser, gallery) if boot else None
+        self._reference = session.reference if session else Reference(recogniser, gallery)
+        self.run = Provenance(session.target.name, session.device.hello.kernel) if session else Provenance()
         self._costliest: list[tuple[int, Frame]] = []
 
     def match(self, faces: Sequence[Face], all_scores: bool = False) -> list[Verdict]:
@@ -68,19 +70,19 @@ class Matcher:
     def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool) -> list[Verdict]:
         run = session.identify(frames, all_scores=all_scores, paced=False)
         self.run.mismatches = session.mismatch_count
-        self.run.first_mismatch = self.run.first_mismatch or next(iter(run.mismatches.values()), None)
+        self.run.first_mismatch = session.first_mismatch or None
         costs = zip(run.instructions or [0] * len(frames), frames, strict=True)
         self._costliest = heapq.nlargest(_COSTLIEST_FRAMES, [*self._costliest, *costs], lambda cost: cost[0])
         return run.verdicts
 
 
 @contextmanager
-def opened(target: str | Target) -> Iterator[Target | None]:
-    """The target of that name, None for the reference, or the caller's own, which stays open."""
-    if isinstance(target, Target):
-        yield target
-    elif target == REFERENCE:
+def opened(target: AnyTarget) -> Iterator[Boot | None]:
+    """The way to boot on `target`, or None for the reference. Only a target opened here is closed."""
+    if target == REFERENCE:
         yield None
-    else:
+    elif isinstance(target, str):
         with open_target(target) as new:
-            yield new
+            yield partial(Session, new)
+    else:
+        yield partial(Session, target) if isinstance(target, Target) else target

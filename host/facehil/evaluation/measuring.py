@@ -6,7 +6,7 @@ from pathlib import Path
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
 from facehil.evaluation.enrolment import DEFAULT_RECOGNISER, faces_to_enrol, not_enrolled
-from facehil.evaluation.matching import Matcher, opened
+from facehil.evaluation.matching import AnyTarget, Matcher, opened
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.result import Evaluation
 from facehil.evaluation.sweeps import Sweeper
@@ -17,7 +17,6 @@ from facehil.frontends.loading import FaceSet, read_entries
 from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
-from facehil.targets.base import Target
 
 _BATCH_PROBES = 256
 
@@ -29,7 +28,7 @@ def evaluate(
     enrol: int | None = None,
     enrol_list: Path | str | None = None,
     detector: str | None = None,
-    target: str | Target = "renode",
+    target: AnyTarget = "renode",
     far: float = DEFAULT_FAR,
     sweeps: bool = False,
 ) -> Evaluation:
@@ -41,10 +40,10 @@ def evaluate(
     members, others = _split(Path(folder), listing.entries, enrol, enrol_list)
     omissions = Omissions(ignored=list(listing.ignored))
     has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
-    with opened(target) as device:  # an emulator starts while the faces are enrolled
+    with opened(target) as boot:  # an emulator starts while the faces are enrolled
         found = faces_to_enrol(members, detector, omissions)
         gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
-        matcher = Matcher(method, gallery, device)
+        matcher = Matcher(method, gallery, boot)
         failed = not_enrolled(members, gallery)
         tally = Tally(matcher, failed)
         half = None if has_strangers else _half_the_people(method, found, detector, far)

@@ -1,9 +1,10 @@
 """Listing a FOLDER: one folder a person, in natural order, without the litter."""
 
+import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +66,14 @@ def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:
     if not inputs:
         raise FacehilError(f"{folder} holds no photos. Give it one folder of photos a person.")
     return inputs, others
+
+
+def data_name(folder: Path, files: Iterable[Path]) -> str:
+    """For budgets and baselines: other photos under the same folder name are another data set."""
+    listing = [
+        (path.relative_to(folder).as_posix(), path.stat().st_size) for path in sorted(files) if path.exists()
+    ]
+    return f"{composed(folder.resolve().name)[:24]}-{hashlib.sha256(repr(listing).encode()).hexdigest()[:8]}"
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

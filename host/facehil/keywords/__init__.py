@@ -17,6 +17,7 @@ TOPICS = (
     "size:SizeKeywords",
     "classic:ClassicKeywords",
     "retrieval:RetrievalKeywords",
+    "own_faces:OwnFaceKeywords",
     "link_faults:LinkFaultKeywords",
     "firmware:FirmwareKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
