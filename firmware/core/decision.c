@@ -4,7 +4,7 @@
 
 #define NO_MATCH ((struct match){NO_PATTERN, UNSCORED})
 
-int32_t decision_scores[GALLERY_PATTERNS];
+int32_t decision_scores[GALLERY_PATTERNS + GALLERY_LEARNABLE_PATTERNS];
 
 struct match decision_score_group(unsigned group)
 {

@@ -32,11 +32,19 @@ struct verdict {
 	uint8_t detail;
 };
 
+/* A kernel that learns on the device says how many patterns it may add. They extend the last group. */
+#ifdef GALLERY_LEARNABLE_PATTERNS
+extern unsigned recogniser_learnt_patterns;
+#else
+#define GALLERY_LEARNABLE_PATTERNS 0
+#define recogniser_learnt_patterns 0
+#endif
+
 /* Patterns are numbered group by group; group_start(GROUPS) is their count. */
 static inline unsigned group_start(unsigned group)
 {
 	return (group > 0 ? GALLERY_FRONT_PATTERNS : 0) + (group > 1 ? GALLERY_LEFT_PATTERNS : 0) +
-	       (group > 2 ? GALLERY_RIGHT_PATTERNS : 0);
+	       (group > 2 ? GALLERY_RIGHT_PATTERNS + recogniser_learnt_patterns : 0);
 }
 
 /*

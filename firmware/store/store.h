@@ -26,7 +26,7 @@ enum store_status {
 /* Offsets count from the start of the first of two adjacent sectors. Each callback returns 0 on success. */
 struct store_config {
 	int (*read)(uint32_t offset, void *bytes, size_t count);
-	/* Only ever given erased bytes, each once. */
+	/* Only ever given bytes that read as erased. */
 	int (*program)(uint32_t offset, const void *bytes, size_t count);
 	/* Sets the sector that starts at `offset` to 0xFF. */
 	int (*erase)(uint32_t offset);

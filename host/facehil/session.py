@@ -47,7 +47,7 @@ class Session:
     ) -> None:
         self.target = target
         self.recogniser = recogniser
-        self.gallery = gallery
+        self.built_in_gallery = gallery
         self.image = build_image(
             recogniser, gallery, board=target.board, defines=defines, firmware_dir=firmware_dir
         )
@@ -56,13 +56,18 @@ class Session:
             raise FirmwareError(
                 f"The device runs another image. Flash this one and run again: {self.image.elf}"
             )
-        self.reference = Reference(recogniser, gallery)
+        self.refresh()
         self.frame_count = 0
         self.mismatch_count = 0
         self.first_mismatch = ""
 
     def reset(self) -> None:
         self.device.reset()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Start the reference afresh, on the built-in gallery and whatever the device has learnt."""
+        self.gallery: Gallery = self.recogniser.gallery_on(self.device, self.built_in_gallery)
         self.reference = Reference(self.recogniser, self.gallery)
 
     def identify(

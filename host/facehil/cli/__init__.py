@@ -10,6 +10,7 @@ from facehil.cli.enrol import enrol
 from facehil.cli.evaluate import evaluate
 from facehil.cli.footprint import footprint
 from facehil.cli.identify import identify
+from facehil.cli.learn import forget, learn
 from facehil.cli.patterns import patterns
 from facehil.cli.profile import profile
 from facehil.errors import FacehilError
@@ -26,6 +27,8 @@ for command in (
     evaluate,
     enrol,
     identify,
+    learn,
+    forget,
     patterns,
     footprint,
     profile,

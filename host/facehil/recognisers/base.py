@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
+
+if TYPE_CHECKING:
+    from facehil.link.device import Device
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Recogniser(ABC):
     @abstractmethod
     def scorer(self, gallery: Gallery) -> Scorer:
         """The kernel's twin as it is after reset. It may keep state from frame to frame, as the kernel may."""
+
+    def gallery_on(self, device: "Device", built_in: Gallery) -> Gallery:
+        """The gallery as the device has it. A recogniser that learns there adds what has been learnt."""
+        return built_in
 
     def last_resort(self, gallery: Gallery, faces: Sequence[Face], verdicts: list[Verdict]) -> list[Verdict]:
         """The device's verdicts, after the host has had its say on those that the device left open."""

@@ -1,6 +1,8 @@
 """`robust`: sign bits that light leaves alone, matched block by block so that the head may move."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +22,11 @@ from facehil.recognisers.robust_encoding import (
     pack_cells,
     unpack_cells,
 )
+from facehil.recognisers.robust_store import MAX_TEMPLATES, read_records
 
-_LEARNABLE_PATTERNS = 250
+if TYPE_CHECKING:
+    from facehil.link.device import Device
+
 _THREAD_STACK_BYTES = 896
 _COHORT_FACES = 40
 _PRIOR_FACES = 2  # a small cohort is trusted as if this many usual strangers were in it too
@@ -50,6 +55,7 @@ class Robust(Recogniser):
         person_of_pattern = np.array([number[name] for name in names], np.uint16)
         templates = templates_of(faces)
         arrays: dict[str, np.ndarray] = {
+            "encoding": np.array([ENCODING]),
             "templates": templates,
             "handicaps": handicaps(templates, person_of_pattern, templates, person_of_pattern),
         }
@@ -59,16 +65,18 @@ class Robust(Recogniser):
         return Frame(ROWS, COLUMNS, pack_cells(encode_cells(face)))
 
     def tables(self, gallery: Gallery) -> Mapping[str, np.ndarray | int]:
+        _check_arrays(gallery)
         return matching.kernel_constants() | {
             "templates": gallery.arrays["templates"].view("<u4"),
             "handicaps": gallery.arrays["handicaps"],
             "person_of_pattern": gallery.person_of_pattern,
             "encoding": ENCODING,
-            "learnable_patterns": _LEARNABLE_PATTERNS,
+            "learnable_patterns": MAX_TEMPLATES,
             "thread_stack_bytes": _THREAD_STACK_BYTES,
         }
 
     def scorer(self, gallery: Gallery) -> Scorer:
+        _check_arrays(gallery)
         matcher = matching.Matcher(
             unpack_cells(gallery.arrays["templates"]), gallery.arrays["handicaps"], gallery.person_of_pattern
         )
@@ -83,6 +91,42 @@ class Robust(Recogniser):
             return Scores(np.array(scores), np.array(confidences, np.int32), np.array(mirrored, np.uint8))
 
         return score
+
+    def gallery_on(self, device: "Device", built_in: Gallery) -> Gallery:
+        """What the device has learnt comes after the built-in patterns, in the last group."""
+        if not (records := read_records(device)):
+            return built_in
+        names, templates, learnt_handicaps = zip(*records, strict=True)
+        learnt = list(dict.fromkeys(names))
+        owners = [len(built_in.people) + learnt.index(name) for name in names]
+        added = {
+            "templates": np.frombuffer(b"".join(templates), np.uint8).reshape(-1, FRAME_BYTES),
+            "handicaps": np.array(learnt_handicaps, np.int16),
+        }
+        *other_groups, last_group = built_in.group_sizes
+        return replace(
+            built_in,
+            people=(*built_in.people, *(name.decode(errors="replace") for name in learnt)),
+            person_of_pattern=np.append(built_in.person_of_pattern, np.array(owners, np.uint16)),
+            group_sizes=(*other_groups, last_group + len(records)),
+            arrays={
+                **built_in.arrays,
+                **{k: np.concatenate([built_in.arrays[k], v]) for k, v in added.items()},
+            },
+        )
+
+
+def _check_arrays(gallery: Gallery) -> None:
+    """A gallery file may be older than this encoding."""
+    count, arrays = gallery.pattern_count, gallery.arrays
+    expected = {"encoding": ((1,), "int64"), "templates": ((count, FRAME_BYTES), "uint8")}
+    expected["handicaps"] = ((count,), "int16")
+    if (
+        {name: (array.shape, array.dtype.name) for name, array in arrays.items()} != expected
+        or arrays["encoding"][0] != ENCODING
+        or np.abs(arrays["handicaps"].astype(int)).max() > matching.FULL_SCORE
+    ):
+        raise FacehilError("The gallery is not as this version of robust makes it. Enrol again.")
 
 
 def templates_of(faces: Sequence[Face]) -> NDArray[np.uint8]:

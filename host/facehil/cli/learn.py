@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facehil.cli import face_options as options
+from facehil.errors import FacehilError
+
+if TYPE_CHECKING:
+    from facehil.evaluation.omissions import Omissions
+    from facehil.learning import Learner
+
+GalleryFile = Annotated[Path, typer.Argument(help="The robust gallery that is built into the board's image.")]
+Board = Annotated[str, typer.Option(metavar="serial:PORT", help="The board.")]
+
+
+def learn(
+    gallery: GalleryFile,
+    name: Annotated[str, typer.Argument(help="Who it is.")],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A photo, video, folder or camera:N.")],
+    target: Board,
+    as_json: options.AsJson = False,
+) -> None:
+    """Add a person to a board's flash, without building its firmware again."""
+    from facehil.learning import open_learner
+
+    with open_learner(gallery, _board(target)) as learner:
+        _report(learner, learner.learn_from(name, source), as_json)
+
+
+def forget(
+    gallery: GalleryFile,
+    target: Board,
+    name: Annotated[str | None, typer.Argument(help="Someone whom the board has learnt.")] = None,
+    everyone: Annotated[bool, typer.Option("--everyone", help="All whom it has learnt.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Erase a learnt person from a board's flash."""
+    from facehil.evaluation.omissions import Omissions
+    from facehil.learning import open_learner
+
+    if everyone == (name is not None):
+        raise FacehilError("Give either a name or --everyone.")
+    with open_learner(gallery, _board(target)) as learner:
+        if name is None:
+            learner.forget_everyone()
+        else:
+            learner.forget(name)
+        _report(learner, Omissions(), as_json)
+
+
+def _board(target: str) -> str:
+    if not target.startswith("serial"):
+        raise FacehilError(
+            "This needs a board, as --target serial:PORT, because an emulator's flash ends with the command. "
+            "In Renode, use the keyword `Learn Person` or facehil.learning."
+        )
+    return target
+
+
+def _report(learner: "Learner", omissions: "Omissions", as_json: bool) -> None:
+    people, room = learner.people, learner.room
+    listed = ", ".join(f"{name} ({photos})" for name, photos in people.items()) or "nobody"
+    text = f"Learnt on the device, with their photos: {listed}. There is room for {room} more photos."
+    options.print_result(
+        {"learnt": people, "room": room, **omissions.as_json()}, text, omissions.lines(), as_json
+    )
