@@ -114,6 +114,9 @@ class Elf:
         candidates.sort(key=lambda s: (s.address, s.kind != "function", -s.size_bytes, s.weak, s.local))
         starts: list[Symbol] = []
         for symbol in candidates:
+            in_same_section = starts and starts[-1].section_index == symbol.section_index
+            if in_same_section and symbol.kind == "label" and symbol.local and not starts[-1].size_bytes:
+                continue  # a branch target inside an assembly function
             if not starts or symbol.address >= starts[-1].address + max(starts[-1].size_bytes, 1):
                 starts.append(symbol)
             elif symbol.kind == "function" and symbol.size_bytes and symbol.address > starts[-1].address:

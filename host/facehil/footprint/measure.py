@@ -1,8 +1,9 @@
 """Decides which memory each section takes, and shares its bytes out between its symbols."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from facehil.dwarf import short_names
@@ -86,6 +87,9 @@ def _difference_from_binutils(section: Section, memories: set[Memory]) -> str | 
 def _tile(elf: Elf, section: Section, symbols: list[Symbol]) -> Iterator[tuple[int, int, str, str]]:
     """Offset, size, file and name of each piece. Bytes that two symbols share go to the first or larger."""
     section_end = section.address + section.size_bytes
+    # Of the labels at one address, the one that starts something is kept.
+    named = sorted((s for s in symbols if not s.size_bytes), key=lambda s: "end" not in s.name)
+    labels = sorted({symbol.address: symbol.name for symbol in named}.items())
     cursor = section.address
     for symbol in sorted(symbols, key=lambda s: (s.address, -s.size_bytes, s.weak, s.local, s.name)):
         size_bytes = symbol.size_bytes
@@ -95,24 +99,33 @@ def _tile(elf: Elf, section: Section, symbols: list[Symbol]) -> Iterator[tuple[i
         if start >= end:
             continue
         if start > cursor:
-            yield _gap(elf, section, cursor, start)
+            yield from _gaps(elf, section, labels, cursor, start)
         file = elf.debug.file_at(symbol.address) or symbol.file or UNKNOWN_FILE
         yield start - section.address, end - start, file, symbol.label
         cursor = end
     if cursor < section_end:
-        yield _gap(elf, section, cursor, section_end)
+        yield from _gaps(elf, section, labels, cursor, section_end)
 
 
-def _gap(elf: Elf, section: Section, start: int, end: int) -> tuple[int, int, str, str]:
+def _gaps(
+    elf: Elf, section: Section, labels: list[tuple[int, str]], start: int, end: int
+) -> Iterator[tuple[int, int, str, str]]:
+    """Bytes of no symbol. A label has no size, but it tells an embedded file from a stack."""
+    inside = dict(labels[bisect_left(labels, (start,)) : bisect_left(labels, (end,))])
+    for first, following in pairwise(sorted({start, *inside, end})):
+        kind = PADDING if _is_padding(elf, section, first, following) else UNNAMED
+        name = f"(unnamed after {inside[first]})" if kind == UNNAMED and first in inside else kind
+        yield first - section.address, following - first, kind, name
+
+
+def _is_padding(elf: Elf, section: Section, start: int, end: int) -> bool:
     """Padding holds only filler, and is shorter than the alignment of what follows."""
-    alignment_bytes = min(end & -end, max(section.alignment_bytes, 4))
-    name = UNNAMED
-    if end - start < alignment_bytes:
-        content = elf.read(start, end - start) if section.stored else b""
-        for filler in reversed(_FILLERS):
-            content = content.replace(filler, b"")
-        name = UNNAMED if content else PADDING
-    return start - section.address, end - start, name, name
+    if end - start >= min(end & -end, max(section.alignment_bytes, 4)):
+        return False
+    content = elf.read(start, end - start) if section.stored else b""
+    for filler in reversed(_FILLERS):
+        content = content.replace(filler, b"")
+    return not content
 
 
 def _join_files(parts: list[Part]) -> list[Part]:

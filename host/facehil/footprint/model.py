@@ -20,8 +20,8 @@ class Part(NamedTuple):
     address: int
     size_bytes: int
     section: str
-    file: str
-    symbol: str  # or PADDING or UNNAMED, which then stands for the file too
+    file: str  # PADDING or UNNAMED for bytes of no symbol
+    symbol: str
 
 
 class Region(NamedTuple):

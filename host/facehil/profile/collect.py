@@ -39,6 +39,7 @@ class Collector:
         self.jumps: set[tuple[int, int]] = set()  # source and target, within one function
         self.sleep_ns = 0
         self._elf = elf
+        self._unmerged: list[np.ndarray] = []
         self._now = 0
         self._first_push_address = 0
         # A last, empty function gives index -1 something to read.
@@ -48,6 +49,7 @@ class Collector:
         self._operation: Frame | None = None  # one whose queue is not yet known
         for rows in filter(len, chunks):
             self._add(rows)
+        self._merge()
         self.core.finish(self._now, self._first_push_address)
 
     def _add(self, rows: np.ndarray) -> None:
@@ -68,9 +70,15 @@ class Collector:
         self.sleep_ns += int(rows["sleep_ns"].sum())
         if not self._first_push_address:
             self._find_first_push(rows, paths)
-        fresh = _summed(paths, pcs, opcodes, np.ones(len(rows), bool), flags & _LEAVES != 0, rows["by_cause"])
-        both = np.concatenate([self.sums, fresh])
-        self.sums = _summed(*(both[name] for name in SUM.names or ()))
+        self._unmerged.append(
+            _summed(paths, pcs, opcodes, np.ones(len(rows), bool), flags & _LEAVES != 0, rows["by_cause"])
+        )
+        if sum(map(len, self._unmerged)) > len(self.sums):
+            self._merge()
+
+    def _merge(self) -> None:
+        every = np.concatenate([self.sums, *self._unmerged])
+        self.sums, self._unmerged = _summed(*(every[name] for name in SUM.names or ())), []
 
     def _follow(
         self, rows: np.ndarray, functions: np.ndarray, switches: np.ndarray, ends: np.ndarray

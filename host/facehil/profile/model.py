@@ -61,6 +61,7 @@ class Profile:
         """`chunks` hold the timing model's rows."""
         collected = Collector(elf, chunks)
         self.elf, self.chip = elf, chip
+        self._inlined_at = cache(elf.debug.inlined_at)
         self.sums, self.jumps = collected.sums, collected.jumps
         self.timeline, self.lanes = collected.core.timeline, collected.core.lanes
         self.sleep_ns = collected.sleep_ns
@@ -105,7 +106,7 @@ class Profile:
         """None stands for all code without line information."""
 
         def lines_at(_: CallPath, pc: int) -> list[SourceLine | None]:
-            inlined_from = (call.called_from for call in self.elf.debug.inlined_at(pc))
+            inlined_from = (call.called_from for call in self._inlined_at(pc))
             return [*filter(None, inlined_from), self.elf.debug.line_at(pc)]
 
         return self._costs(lines_at)
@@ -122,7 +123,7 @@ class Profile:
         """The self cycles of each call stack, from its thread inwards, with the inlined calls put back."""
 
         def steps_at(path: CallPath, pc: int) -> list[Step]:
-            inlined = (Step(call.function, "inlined") for call in self.elf.debug.inlined_at(pc))
+            inlined = (Step(call.function, "inlined") for call in self._inlined_at(pc))
             return [Step(self.function_names[path.function], "function"), *inlined]
 
         stacks: Counter[tuple[Step, ...]] = Counter()

@@ -121,6 +121,20 @@ def test_sections_that_binutils_misplaces_are_explained(tmp_path):
     assert [note.split()[0] for note in footprint.notes] == [".fast", ".hooks", ".store"]
 
 
+def test_assembly_without_sizes(tmp_path):
+    assembly = """.syntax unified
+    .thumb_func
+    spin: nop
+    again: b again
+    .section .rodata.model, "a"
+    .global model_start, model_end
+    model_start: .fill 5000, 1, 7
+    model_end:
+    """
+    flash = measure_footprint(link(tmp_path, SOURCES | {"model.S": assembly}, "gcc")).symbol_bytes("flash")
+    assert (flash["spin"], flash["(unnamed after model_start)"]) == (4, 5000)
+
+
 def test_stripped_image_keeps_its_totals(tmp_path):
     image = link(tmp_path, SOURCES, "gcc")
     before = measure_footprint(image)

@@ -69,6 +69,8 @@ def test_profile_page(visit, tmp_path):
 
     page.click("#function-table th:has-text('Inclusive')")
     assert page.locator("#function-table td:first-child").all_inner_texts() == ["a", "b", "c", "switch"]
+    page.click("#function-table a:text-is('c')")
+    assert page.locator("#listing-1 tr:has-text('nop')").first.is_visible()
     page.fill("[data-filters='#function-table']", "swi")
     assert page.locator("#function-table tbody tr:visible").count() == 1
 

@@ -46,7 +46,7 @@ function* boxes(parent, area, parentTint) {
   const nodes = [...parent.children.values()].sort((a, b) => b.bytes - a.bytes);
   let index = 0;
   for (const [node, x, y, width, height] of squarify(nodes, ...area)) {
-    const tint = /^\((padding|unnamed)\)$/.test(node.name) ? "var(--c9)" : parentTint ?? `var(--c${index++ % 9})`;
+    const tint = /^\((padding|unnamed)/.test(node.name) ? "var(--c9)" : parentTint ?? `var(--c${index++ % 9})`;
     const open = node.children.size && width > 36 && height > 2 * HEADING_PX;
     const label = width > 30 && height > 17 ? [node.name, " ", element("small", {}, count(node.bytes))] : [];
     const box = element("div", { className: open ? "box group" : "box", node }, ...label);
