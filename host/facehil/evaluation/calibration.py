@@ -43,8 +43,10 @@ def calibrated_gallery(
         raise FacehilError(
             f"The share of strangers let in lies between 0 and 1, such as 0.01. It is not {far}."
         )
+    if calibrated := recogniser.enrol_calibrated(faces, names, far):
+        return calibrated
     gallery = recogniser.enrol(faces, names)
-    if gallery.threshold != Gallery.threshold:  # the recogniser has calibrated itself
+    if gallery.threshold != Gallery.threshold:  # the recogniser has a fixed one
         return gallery
     held_out = list(_held_out_confidences(recogniser, faces, names))
     people = len(gallery.people)

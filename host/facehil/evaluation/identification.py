@@ -88,7 +88,7 @@ def identify(
         painter = stack.enter_context(closing(Painter(source, Path(draw)))) if draw else None
         matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target)))
         result = Identification(
-            method.name, matcher.run, Attendance(enrolled.gallery.people), Omissions(ignored=ignored)
+            method.name, matcher.run, Attendance(matcher.gallery.people), Omissions(ignored=ignored)
         )
         if is_camera(source):
             stack.enter_context(suppress(KeyboardInterrupt))
@@ -133,7 +133,16 @@ def _sightings(
         person = matcher.gallery.person(verdict.winner.pattern) if verdict.accepted else None
         distance = None if detector == "cropped" else distance_cm(face)
         box = face.origin.box if face.origin else None
-        return Sighting(scene.source, scene.frame, scene.time_s, person, verdict.confidence, box, distance)
+        return Sighting(
+            scene.source,
+            scene.frame,
+            scene.time_s,
+            person,
+            verdict.confidence,
+            box,
+            distance,
+            matcher.recogniser.explain(verdict),
+        )
 
     verdicts = iter(matcher.match([face for scene in scenes for face in scene.faces]))
     for scene in scenes:

@@ -44,8 +44,8 @@ class Provenance:
 class Matcher:
     def __init__(self, recogniser: Recogniser, gallery: Gallery, boot: Boot | None = None) -> None:
         self.recogniser = recogniser
-        self.gallery = gallery
         self._session = session = boot(recogniser, gallery) if boot else None
+        self.gallery = session.gallery if session else gallery  # a board may have learnt more people
         self._reference = session.reference if session else Reference(recogniser, gallery)
         self.run = Provenance(session.target.name, session.device.hello.kernel) if session else Provenance()
         self._costliest: list[tuple[int, Frame]] = []

@@ -44,6 +44,10 @@ def evaluate(
         found = faces_to_enrol(members, detector, omissions)
         gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
         matcher = Matcher(method, gallery, boot)
+        if matcher.gallery.pattern_count != gallery.pattern_count:
+            raise FacehilError(
+                "The board has learnt people of its own. Run `facehil forget --everyone` first."
+            )
         failed = not_enrolled(members, gallery)
         tally = Tally(matcher, failed)
         half = None if has_strangers else _half_the_people(method, found, detector, far)

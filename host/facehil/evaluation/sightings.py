@@ -36,6 +36,7 @@ class Sighting:
     confidence: int
     box: Box | None  # in the picture's pixels
     distance_cm: float | None
+    answered_by: str = ""
 
     @property
     def label(self) -> str:
@@ -45,7 +46,8 @@ class Sighting:
     def __str__(self) -> str:
         when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
         where = "" if self.box is None else " (x {:.0f}, y {:.0f})".format(*self.box.centre)
-        return f"{composed(str(self.source))}{when}{where}: {self.label}"
+        how = self.answered_by and f" ({self.answered_by})"
+        return f"{composed(str(self.source))}{when}{where}: {self.label}{how}"
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -57,12 +59,13 @@ class Sighting:
             "confidence": self.confidence,
             "box": self.box and [round(side) for side in self.box],
             "distance_cm": self.distance_cm and round(self.distance_cm),
+            "answered_by": self.answered_by or None,
         }
 
 
 class Attendance:
     def __init__(self, people: Sequence[str]) -> None:
-        self._people = people
+        self._people = list(dict.fromkeys(people))
         self._present: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._first: dict[str, Sighting] = {}

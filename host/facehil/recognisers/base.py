@@ -44,6 +44,10 @@ class Recogniser(ABC):
         A gallery left with the default threshold gets one calibrated, from calls with some of the people.
         """
 
+    def enrol_calibrated(self, faces: Sequence[Face], names: Sequence[str], far: float) -> Gallery | None:
+        """For a recogniser that sets its own thresholds, to let in the share `far` of strangers."""
+        return None
+
     @abstractmethod
     def encode(self, face: Face, gallery: Gallery) -> Frame:
         """The frame that asks the device who this is."""
@@ -67,3 +71,7 @@ class Recogniser(ABC):
     def last_resort(self, gallery: Gallery, faces: Sequence[Face], verdicts: list[Verdict]) -> list[Verdict]:
         """The device's verdicts, after the host has had its say on those that the device left open."""
         return verdicts
+
+    def explain(self, verdict: Verdict) -> str:
+        """A few words on how the verdict was reached, such as the stage that answered."""
+        return ""
