@@ -16,7 +16,7 @@ SECTIONS
 
 	.rodata : ALIGN(16) {
 		__threads_start = .;
-		KEEP(*(.threads))
+		KEEP(*(SORT_BY_NAME(.threads.*))) /* threads start in this order, as in Zephyr */
 		__threads_end = .;
 		*(.rodata .rodata.*)
 		. = ALIGN(4);

@@ -1,11 +1,9 @@
 """The cycles that decisions take: modelled from a trace, or measured by a real chip."""
 
 import random
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, cast
 
@@ -70,8 +68,9 @@ def traced(
         raise NotMeasurableError(f"The {session.target.name} target cannot be traced.")
     from facehil.timing import Span, capture
 
-    with tempfile.TemporaryDirectory(prefix="facehil-trace-") as folder:
-        with capture(cast("RenodeTarget", session.target), Path(folder) / "trace") as trace:
+    target = cast("RenodeTarget", session.target)
+    with target.scratch() as folder:
+        with capture(target, folder / "trace") as trace:
             answers = [outcome.answer for outcome in session.identify(frames, variant).outcomes]
         yield trace, [Span(a.started_at_instruction or 0, a.instructions or 0) for a in answers]
 

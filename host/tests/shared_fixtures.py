@@ -1,6 +1,7 @@
 """Fixtures of both the tests and the benchmarks."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,19 @@ def renode(renode_process):
 
     renode_process.platform, renode_process.uart, renode_process.baud = DEFAULT_PLATFORM, "usart2", 115_200
     return renode_process
+
+
+@pytest.fixture
+def edited_firmware(tmp_path):
+    """Gives a copy of firmware/ with some (file, old text, new text) replacements made."""
+    from facehil.paths import FIRMWARE_DIR
+
+    def copy_and_edit(*edits):
+        folder = shutil.copytree(FIRMWARE_DIR, tmp_path / "firmware")
+        for file, old, new in edits:
+            source = (folder / file).read_text()
+            assert source.count(old) == 1, f"{file} no longer has {old!r}"
+            (folder / file).write_text(source.replace(old, new))
+        return folder
+
+    return copy_and_edit

@@ -50,7 +50,9 @@ namespace Facehil
             this.cpu = cpu;
             this.uart = uart;
             BytesPerSecond = baud / BitsPerByteOnTheWire;
-            ticker = machine.ObtainManagedThread(Tick, BytesPerSecond, "facehil feeder");
+            // A period in whole nanoseconds spares Renode a fraction to reduce on every tick.
+            var byteTime = TimeInterval.FromTicks((TimeInterval.TicksPerSecond + BytesPerSecond - 1) / BytesPerSecond);
+            ticker = machine.ObtainManagedThread(Tick, byteTime, "facehil feeder");
             uart.CharReceived += OnReceived;
             // The STM32 model starts an idle-line timer for each byte, which makes a burst take quadratic time.
             burstQueue = (uart as STM32_UART)?.GetType()
@@ -99,7 +101,10 @@ namespace Facehil
                 return;
             }
             var exchange = exchanges[index];
-            exchange.Ticks++;
+            if(++exchange.Ticks % TicksBetweenStackChecks == 0)
+            {
+                HaltIfTheStackLeftMemory();
+            }
             if(!exchange.AllSent)
             {
                 Send(exchange);
@@ -116,6 +121,16 @@ namespace Facehil
             else
             {
                 stopped = ++exchange.TicksWaited >= exchange.TimeoutSeconds * BytesPerSecond;
+            }
+        }
+
+        // A chip would fault. Renode ignores the accesses, so slowly that the timeout would take many minutes.
+        private void HaltIfTheStackLeftMemory()
+        {
+            var pointer = ((CortexM)cpu).SP.RawValue;
+            if(pointer >= 4 && cpu.Bus.WhatIsAt(pointer - 4, cpu) == null && cpu.Bus.WhatIsAt(pointer, cpu) == null)
+            {
+                cpu.IsHalted = true;
             }
         }
 
@@ -164,6 +179,7 @@ namespace Facehil
         private readonly Queue<byte> unread = new Queue<byte>();
 
         private const uint BitsPerByteOnTheWire = 10;
+        private const int TicksBetweenStackChecks = 4;
         private const int MostUnreadBytes = 16 << 20;
         private const double LeastStepSeconds = 0.002, LongestStepSeconds = 1;
     }

@@ -53,7 +53,7 @@ struct thread_definition {
 	STANDIN_STACK(_k_thread_stack_##name, stack_size);                                                     \
 	struct k_thread _k_thread_obj_##name;                                                                  \
 	static const struct thread_definition _k_thread_data_##name                                            \
-		__attribute__((used, section(".threads"))) = {                                                 \
+		__attribute__((used, section(".threads." #name))) = {                                          \
 			&_k_thread_obj_##name, _k_thread_stack_##name, stack_size, entry, {p1, p2, p3}, prio}; \
 	const k_tid_t name = &_k_thread_obj_##name
 

@@ -1,0 +1,56 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from bit_faces import paper_groups, random_frames, random_gallery
+from facehil.build import build_image, kernels
+from facehil.build.c_table import make_c_table
+from facehil.build.image import DoesNotFitError
+from facehil.errors import FacehilError
+from facehil.recognisers import load_recogniser
+from facehil.session import Session
+from small_images import needs_gcc
+
+PAPER = load_recogniser("paper")
+GALLERY = random_gallery(PAPER, np.random.default_rng(1), paper_groups())
+
+
+def test_nothing_is_built_again_until_something_changes(monkeypatch, edited_firmware):
+    folder = edited_firmware()
+    first = build_image(PAPER, GALLERY, firmware_dir=folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(kernels.StandIn, "build", None)
+        assert build_image(PAPER, GALLERY, firmware_dir=folder) == first
+    with (folder / "core/port.h").open("a") as header:
+        header.write("#warning changed\n")
+    with pytest.raises(FacehilError, match=r"(?s)does not build.*port\.h.*changed"):
+        build_image(PAPER, GALLERY, firmware_dir=folder)
+
+
+def test_names_stay_out_of_the_c_table():
+    gallery = dataclasses.replace(GALLERY, people=tuple(f'*/ "Zoë" {n}' for n in range(60)))
+    table = make_c_table(gallery, PAPER.tables(gallery))
+    assert "Zo" not in table.header() + table.source()
+
+
+@pytest.mark.parametrize("tables", [{"a b": 1}, {"weights": np.ones(3)}])
+def test_a_table_that_c_cannot_hold_is_refused(tables):
+    with pytest.raises(FacehilError, match="C identifier"):
+        make_c_table(GALLERY, tables)
+
+
+def test_an_image_past_the_sram_is_refused_with_the_sizes(edited_firmware):
+    folder = edited_firmware(("src/uart_link.c", "RING_BYTES 256u", "RING_BYTES 131072u"))
+    with pytest.raises(
+        DoesNotFitError, match=r"needs 13\d,\d+ bytes of SRAM, and the STM32F401RE has 98,304"
+    ):
+        build_image(PAPER, GALLERY, firmware_dir=folder)
+
+
+@needs_gcc
+def test_gcc_builds_an_image_that_answers_alike(renode, monkeypatch):
+    monkeypatch.setenv("FACEHIL_CC", "arm-none-eabi-gcc")
+    session = Session(renode, PAPER, GALLERY)
+    assert session.image.compiler.startswith("gcc ")
+    assert not session.identify(random_frames(np.random.default_rng(2), [(60, 60), (65, 35)])).mismatches

@@ -1,0 +1,82 @@
+"""The link on Renode: pacing, counts, deadlines and repeats."""
+
+import numpy as np
+import pytest
+
+from bit_faces import paper_groups, random_frames, random_gallery
+from facehil.errors import FirmwareError
+from facehil.link import protocol
+from facehil.link.device import RefusedError
+from facehil.link.messages import Frame, Variant
+from facehil.link.protocol import BYTE_TIME_S, DELIMITER
+from facehil.recognisers import load_recogniser
+from facehil.session import Session
+from facehil.targets.base import Exchange
+
+FRAMES = random_frames(np.random.default_rng(2), [(60, 60)] * 12)
+
+
+def start(target, **options):
+    recogniser = load_recogniser("paper")
+    gallery = random_gallery(recogniser, np.random.default_rng(1), paper_groups())
+    return Session(target, recogniser, gallery, **options)
+
+
+def test_bytes_arrive_at_the_baud_rate(renode):
+    for outcome in start(renode).identify(FRAMES).outcomes:
+        busy_s = outcome.answer.elapsed_s - outcome.request_bytes * BYTE_TIME_S
+        assert 0 < busy_s < 0.001
+
+
+def test_counts_repeat_exactly_however_the_frames_are_batched(renode):
+    at_once = start(renode).identify(FRAMES).instructions
+    session = start(renode)
+    assert [session.identify([frame]).instructions[0] for frame in FRAMES] == at_once
+
+
+def test_every_way_of_sending_gives_the_same_replies(renode):
+    session = start(renode)
+    runs = [
+        session.identify(FRAMES, all_scores=True, **way)
+        for way in ({}, {"paced": False}, {"back_to_back": True})
+    ]
+    assert runs[0].verdicts == runs[1].verdicts == runs[2].verdicts
+    assert session.mismatch_count == 0
+
+
+def test_a_repeated_request_is_answered_again_without_being_scored_again(renode):
+    packet = start(renode).device.next_packet(
+        protocol.identify_request(FRAMES[0], Variant.THREE_THREADS, True)
+    )
+    first, second = renode.exchange([Exchange(packet, DELIMITER)] * 2)
+    assert second.received == first.received
+    assert second.instructions < first.instructions / 10
+
+
+def test_a_refusal_names_the_request(renode):
+    with pytest.raises(RefusedError, match=r"Frame\(200×1, 25 bytes\) with the error shape"):
+        start(renode).device.identify([Frame(200, 1, bytes(25))])
+
+
+def test_a_deadline_is_in_virtual_time(renode):
+    start(renode)
+    (answer,) = renode.exchange(
+        [Exchange(b"no delimiter", DELIMITER, timeout_s=0.5), Exchange(b"never sent")]
+    )
+    assert not answer.complete
+    assert answer.elapsed_s == pytest.approx(0.5, abs=0.002)
+
+
+def test_a_hang_is_reported_with_its_place_and_traffic_but_no_face(renode, edited_firmware):
+    folder = edited_firmware(
+        ("core/decision.c", "\trecogniser_prepare();", "\tfor (volatile int on = 1; on;) {}")
+    )
+    session = start(renode, firmware_dir=folder)
+    session.device.timeout_s = 0.05
+    with pytest.raises(FirmwareError) as caught:
+        session.identify(FRAMES)
+    message = str(caught.value)
+    assert "0x0800" in message
+    assert "in decision_make" in message
+    assert "identify Frame(60×60, 450 bytes)" in message
+    assert len(message) < 450
