@@ -1,1 +1,19 @@
 """Hardware-in-the-loop tests for Cortex-M firmware, without a board."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from facehil.firmware import BudgetError, Firmware
+    from facehil.targets.renode.in_process import hand_over
+
+__all__ = ["BudgetError", "Firmware", "hand_over"]
+
+# Imported on first use, so that the command line and the pytest plugin start quickly.
+_HOMES = {"BudgetError": "firmware", "Firmware": "firmware", "hand_over": "targets.renode.in_process"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facehil' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"facehil.{_HOMES[name]}:{name}")

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from robot.api import logger
 
 from facehil.errors import FacehilError
 from facehil.evaluation.cast import Cast
+from facehil.firmware import Firmware
 from facehil.keywords.recorder import Recorder, suite_name, variable
 from facehil.link.messages import Frame
 from facehil.paths import FIRMWARE_DIR
@@ -32,6 +34,8 @@ class Rig:
         self._target: Target | None = None
         self._session: Session | None = None
         self._cast: Cast | None = None
+        self._firmware: Firmware | None = None
+        self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
         self._frames: dict[str | None, list[Frame]] = {}
         self.context = HOST_ONLY
         self._counted = (0, 0)  # the session's replies and mismatches that the record has already
@@ -44,9 +48,25 @@ class Rig:
         return self._target
 
     def close_target(self) -> None:
+        self.firmware = None
         if self._target:
             self._target.close()
         self._target = self._session = None
+
+    @property
+    def firmware(self) -> Firmware:
+        if self._firmware is None:
+            raise FacehilError("No firmware is running. Use `Boot Firmware` first.")
+        return self._firmware
+
+    @firmware.setter
+    def firmware(self, firmware: Firmware | None) -> None:
+        self.abandon_recording()
+        self._firmware = firmware
+
+    def abandon_recording(self) -> None:
+        """A test that fails while it measures leaves the trace running."""
+        self.recording.__exit__(GeneratorExit, GeneratorExit(), None)
 
     @property
     def session(self) -> Session:
@@ -87,6 +107,7 @@ class Rig:
         """Build and boot. `data` names the faces, such as "orl"; figures compare only on the same ones."""
         self.check_replies()
         self._session, self._counted, self._frames = None, (0, 0), {}
+        self.firmware = None
         firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
         self._session = session = Session(self.target, recogniser, gallery, defines, firmware_dir)
         self.set_context(Context(self.target.name, session.device.hello.kernel, session.image.compiler, data))

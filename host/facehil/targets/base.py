@@ -65,6 +65,10 @@ class Target(ABC):
         """How often the firmware has reset itself since the last `boot` or `reset`."""
         raise NotMeasurableError(f"The {self.name} target cannot count resets.")
 
+    def halted(self) -> bool:
+        """Whether the emulator has given up on the core, as Renode does where it finds no code to run."""
+        return False
+
     def read_memory(self, address: int, size_bytes: int) -> bytes:
         raise NotMeasurableError(f"The {self.name} target cannot read memory.")
 

@@ -1,14 +1,13 @@
 """Why the firmware is silent, from the state of its core."""
 
-import struct
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from facehil.elf import Elf, read_elf
-from facehil.errors import NotMeasurableError
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.targets.base import Target
-from facehil.targets.image_file import is_hex, read_layout
+from facehil.targets.image_file import is_hex
 from facehil.targets.stacks import main_stack
 
 _FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
@@ -17,10 +16,8 @@ _CFSR = 0xE000ED28
 _FAULT_CAUSES = {
     0: "code was fetched from a place that may not run",
     1: "a data access broke the MPU's rules",
-    4: "the stack overflowed into its guard",
     8: "code was fetched from a bad address",
     9: "a data access went to a bad address",
-    12: "the stack is at a bad address",
     16: "undefined instruction",
     17: "a jump to an even address, such as a null pointer",
     18: "a bad exception return",
@@ -28,6 +25,9 @@ _FAULT_CAUSES = {
     24: "unaligned access",
     25: "division by zero",
 }
+_NO_ROOM_FOR_THE_FRAME = 1 << 4 | 1 << 12
+_INVALID_STATE = 17
+_HANDLER_WORDS = 64
 _WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
 _SRAM_START = 0x2000_0000
@@ -38,33 +38,45 @@ _THREAD_PREFIX = "_k_thread_obj_"
 Registers = dict[str, int]
 
 
-def diagnose(target: Target, image: Path) -> str:
+def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
     """One or two sentences that name the cause and the place."""
+    if crash := find_crash(target, image, resets_excused):
+        return crash
+    try:
+        pc = target.registers()["pc"]
+    except NotMeasurableError:
+        return f"The {target.name} target cannot tell where the firmware is."
+    sleeping = target.read_memory(pc - 2, 2) == _WFI
+    return f"The firmware is {'asleep' if sleeping else 'busy'} at {_place(_symbols(image), pc)}."
+
+
+def find_crash(target: Target, image: Path, resets_excused: int = 0) -> str | None:
+    """A boot loop, a stack overflow or a fault, if the target can see one."""
     try:
         registers = target.registers()
     except NotMeasurableError:
-        return f"The {target.name} target cannot tell where the firmware is."
-    elf = None if is_hex(image) else read_elf(image)
-    pc = registers["pc"]
-    with suppress(NotMeasurableError):
-        if (resets := target.resets()) >= _BOOT_LOOP_RESETS:
-            return f"Boot loop: the firmware reset itself {resets} times, and is now at {_place(elf, pc)}."
-    if overflow := _stack_overflow(image, elf, registers):
+        return None
+    elf, pc = _symbols(image), registers["pc"]
+    if (resets := target.resets() - resets_excused) >= _BOOT_LOOP_RESETS:
+        return f"Boot loop: the firmware reset itself {resets} times, and is now at {_place(elf, pc)}."
+    if overflow := _stack_overflow(elf, registers):
         return overflow
     if fault := _FAULTS.get(registers["xpsr"] & 0x1FF):
         return _describe_fault(target, fault, registers, lambda address: _place(elf, address))
-    if not any(pc in region for region in read_layout(image).regions):
-        return (
-            f"The core jumped out of the image, to {pc:#010x}. Its LR is {_place(elf, registers['lr'] & ~1)}."
-        )
-    sleeping = target.read_memory(pc - 2, 2) == _WFI
-    return f"The firmware is {'asleep' if sleeping else 'busy'} at {_place(elf, pc)}."
+    if target.halted():
+        caller = _place(elf, registers["lr"] & ~1)
+        return f"The core has stopped at {pc:#010x}, where it found no code. Its return address is {caller}."
+    return None
+
+
+def _symbols(image: Path) -> Elf | None:
+    return None if is_hex(image) else read_elf(image)
 
 
 def describe_lockup(image: Path, registers: Registers) -> str:
     """For an emulator that ends when the core locks up, and leaves only its registers."""
-    elf = None if is_hex(image) else read_elf(image)
-    return _stack_overflow(image, elf, registers) or (
+    elf = _symbols(image)
+    return _stack_overflow(elf, registers) or (
         f"Hard fault inside its own handler, which locks the core up, at {_place(elf, registers['pc'])}."
     )
 
@@ -75,26 +87,38 @@ def _place(elf: Elf | None, address: int) -> str:
 
 def _describe_fault(target: Target, fault: str, registers: Registers, place: Callable[[int], str]) -> str:
     status = int.from_bytes(target.read_memory(_CFSR, 4), "little")
+    if status & _NO_ROOM_FOR_THE_FRAME:
+        return f"Stack overflow: a stack has left the SRAM or reached its guard ({fault.lower()})."
     causes = [cause for bit, cause in _FAULT_CAUSES.items() if status >> bit & 1]
     headline = f"{fault} ({'; '.join(causes)})" if causes else fault
-    if frame := _exception_frame(target, registers):
-        caller, pc = struct.unpack("<20xII", target.read_memory(frame, 28))
+    if stacked := _stacked_lr_and_pc(target, registers, in_thumb_state=not status >> _INVALID_STATE & 1):
+        caller, pc = stacked
         return f"{headline} at PC {place(pc)}, with a return address of {place(caller & ~1)}."
     return f"{headline}. Its handler is at {place(registers['pc'])}."
 
 
-def _exception_frame(target: Target, registers: Registers) -> int | None:
-    """Where the core stacked the faulting code's registers. A handler that calls on has pushed its own LR."""
-    for depth in range(64):
-        address = registers["msp"] + 4 * depth
-        word = int.from_bytes(target.read_memory(address - 4, 4), "little") if depth else registers["lr"]
-        if word | 0x1C == 0xFFFFFFFD:
-            return registers.get("psp") if word & 4 else address
+def _stacked_lr_and_pc(target: Target, registers: Registers, in_thumb_state: bool) -> tuple[int, int] | None:
+    """From the frame that the core pushed. The handler may have pushed more since, and called on."""
+
+    def words_at(address: int, count: int) -> list[int]:
+        words: list[int] = []
+        with suppress(FacehilError):  # QEMU refuses to read past the end of memory
+            while len(words) < count:
+                words.append(int.from_bytes(target.read_memory(address + 4 * len(words), 4), "little"))
+        return words
+
+    stack = words_at(registers["msp"], _HANDLER_WORDS)
+    way_back = next((word for word in (registers["lr"], *stack) if word | 0x1C == 0xFFFFFFFD), 0)
+    if way_back & 4:
+        stack = words_at(registers["psp"], 8) if "psp" in registers else []
+    for lr, pc, xpsr in zip(stack[5:], stack[6:], stack[7:], strict=False):
+        if not pc & 1 and xpsr >> 20 & 0x1F == in_thumb_state << 4 and (in_thumb_state or lr & 1):
+            return lr, pc
     return None
 
 
-def _stack_overflow(image: Path, elf: Elf | None, registers: Registers) -> str | None:
-    cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(image, registers)
+def _stack_overflow(elf: Elf | None, registers: Registers) -> str | None:
+    cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(elf, registers)
     return cause and f"Stack overflow: {cause}. The core is at {_place(elf, registers['pc'])}."
 
 
@@ -117,9 +141,9 @@ def _overran_a_known_stack(elf: Elf, registers: Registers) -> str | None:
     return None
 
 
-def _left_memory(image: Path, registers: Registers) -> str | None:
+def _left_memory(elf: Elf | None, registers: Registers) -> str | None:
     # Some chips, such as NXP's Kinetis, have SRAM on both sides of its usual start.
-    origins = (region.origin for region in read_layout(image).regions)
+    origins = [section.address for section in elf.sections] if elf else []
     start = min([_SRAM_START, *(origin for origin in origins if origin >= _SRAM_START - _RUNAWAY_BYTES)])
     for pointer in filter(None, map(registers.get, ("sp", "psp"))):
         if start - _RUNAWAY_BYTES <= pointer < start:

@@ -30,4 +30,5 @@ def main_stack(elf: Elf) -> Region | None:
             bottom = max([last.address, *(s.address + s.size_bytes for s in variables if s.address < top)])
     else:
         return None
+    bottom += -bottom % 4
     return Region(bottom, top - bottom)

@@ -20,6 +20,8 @@ _ONE_AT_A_TIME = threading.Lock()  # a process has one emulation
 class InProcessRenode:
     """Serves the same requests as the child process does, from a thread."""
 
+    folder = None
+
     def __init__(self) -> None:
         self._monitor = _load_monitor()
         if not _ONE_AT_A_TIME.acquire(blocking=False):

@@ -20,7 +20,6 @@ DOTNET_SETTINGS = {
     "DOTNET_EnableDiagnostics": "0",  # or .NET opens a socket and two pipes of its own
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_LTTNG": "0",
-    "DOTNET_TieredPGO": "0",
     "DOTNET_gcConcurrent": "0",
 }
 
@@ -38,34 +37,34 @@ def renode_command() -> list[str]:
 class RenodeProcess:
     def __init__(self) -> None:
         command = renode_command()
-        self._folder = Path(tempfile.mkdtemp(prefix="facehil-"))
-        self._log = self._folder / "renode.log"
+        self.folder = Path(tempfile.mkdtemp(prefix="facehil-"))
+        self._log = self.folder / "renode.log"
         # Compiling our C# takes over a second. Renode's own cache of it is not safe against interruption,
         # so each process gets a copy. Another Renode's would not suit the pinned one.
-        self._compiled = self._folder / "renode" / "compiler-cache"
+        self._compiled = self.folder / "renode" / "compiler-cache"
         self._kept = None if "FACEHIL_RENODE" in os.environ else cache_dir() / f"csharp-{RENODE_VERSION}"
         self._compiled.mkdir(parents=True)
         for assembly in self._kept.glob("[!.]*") if self._kept else ():
             shutil.copy(assembly, self._compiled)
-        (self._folder / "renode" / "config").write_text(_CONFIG)
+        (self.folder / "renode" / "config").write_text(_CONFIG)
 
         self.channel = Channel(self._obituary)
         script = (
             f"include {' '.join(map(quote, SERVER_SOURCES))}; "
-            f"emulation ServeFacehil {quote(self.channel.name)} {quote(self._folder)}"
+            f"emulation ServeFacehil {quote(self.channel.name)} {quote(self.folder)}"
         )
-        private = {"XDG_CONFIG_HOME": str(self._folder), "TMPDIR": str(self._folder)}
+        private = {"XDG_CONFIG_HOME": str(self.folder), "TMPDIR": str(self.folder)}
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [*command, "--disable-gui", "--console", "--plain", "--execute", script, "--execute", "quit"],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                cwd=self._folder,
+                cwd=self.folder,
                 env=os.environ | DOTNET_SETTINGS | private,
                 start_new_session=True,  # Ctrl-C goes to the harness, which then stops Renode
             )
-        self._stop = weakref.finalize(self, _stop, self._process, self.channel, self._folder)
+        self._stop = weakref.finalize(self, _stop, self._process, self.channel, self.folder)
 
     @property
     def pid(self) -> int:

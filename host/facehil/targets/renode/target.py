@@ -1,7 +1,9 @@
 """A Cortex-M machine in Renode."""
 
 import struct
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -23,6 +25,10 @@ class Host(Protocol):
     """Whatever runs Renode: a child process, or this one."""
 
     channel: Channel
+
+    @property
+    def folder(self) -> Path | None:
+        """One that is deleted even if the harness is killed."""
 
     def keep_compiled(self) -> None: ...
 
@@ -65,6 +71,12 @@ class RenodeTarget(Target):
         if command.startswith("include "):
             self.host.keep_compiled()
         return output
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder for files that Renode reads or writes, such as traces."""
+        with tempfile.TemporaryDirectory(dir=self.host.folder, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
 
     def boot(self, image: Path) -> None:
         """Load `image` into a new machine. No instruction runs until time is let pass."""
@@ -114,6 +126,9 @@ class RenodeTarget(Target):
 
     def registers(self) -> dict[str, int]:
         return self.state().registers
+
+    def halted(self) -> bool:
+        return self.state().halted
 
     def resets(self) -> int:
         return self.state().resets - self._own_resets

@@ -1,0 +1,6 @@
+"""Any Cortex-M image: boot it, talk to it, and hold its cycles and memory to budgets."""
+
+from facehil.firmware.firmware import Firmware
+from facehil.firmware.readings import BudgetError, Cost, Reading
+
+__all__ = ["BudgetError", "Cost", "Firmware", "Reading"]

@@ -1,0 +1,110 @@
+"""Bytes and lines on the firmware's UART."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from facehil.errors import FacehilError, FirmwareError
+from facehil.targets.base import Exchange, Target
+
+Found = TypeVar("Found")
+
+_FIRST_STEP_S = 0.002
+_LONGEST_STEP_S = 0.25
+_MOST_UNREAD_BYTES = 16 << 20
+_BYTES_SHOWN = 200
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class Console:
+    """`diagnose` says what the core is doing, and `find_crash` whether there is no use in waiting."""
+
+    def __init__(
+        self, target: Target, diagnose: Callable[[], str], find_crash: Callable[[], str | None]
+    ) -> None:
+        self.unread = bytearray()
+        self._target = target
+        self._diagnose = diagnose
+        self._find_crash = find_crash
+
+    def send(self, data: bytes) -> None:
+        if not self._target.exchange([Exchange(data)])[0].complete:
+            raise FirmwareError(f"The firmware stopped before it took {show(data)}. {self._diagnose()}")
+
+    def listen(self, duration_s: float) -> None:
+        self.unread += self._target.listen(duration_s)
+        del self.unread[:-_MOST_UNREAD_BYTES]
+
+    def expect(self, data: bytes, timeout_s: float) -> bytes:
+        if not data:
+            raise FacehilError("There must be at least one byte to expect.")
+
+        def find() -> bytes | None:
+            start = self.unread.find(data)
+            return None if start < 0 else self._take(start + len(data))
+
+        return self._wait(show(data), find, timeout_s, as_text=_is_text(data))
+
+    def read(self, count: int, timeout_s: float) -> bytes:
+        return self._wait(
+            f"{count} bytes",
+            lambda: self._take(count) if len(self.unread) >= count else None,
+            timeout_s,
+            False,
+        )
+
+    def expect_line(self, wanted: str | re.Pattern[str], timeout_s: float) -> re.Match[str]:
+        pattern = re.compile(f"^{re.escape(wanted)}$") if isinstance(wanted, str) else wanted
+        start = 0
+
+        def find() -> re.Match[str] | None:
+            nonlocal start
+            while (end := self.unread.find(b"\n", start)) >= 0:
+                line, start = self.unread[start:end].decode(errors="replace"), end + 1
+                if match := pattern.search(_TERMINAL_CODES.sub("", line).strip("\r")):
+                    self._take(start)
+                    return match
+            return None
+
+        what = (
+            f"the line {wanted!r}" if isinstance(wanted, str) else f"a line that matches '{wanted.pattern}'"
+        )
+        return self._wait(what, find, timeout_s, as_text=True)
+
+    def _wait(self, what: str, find: Callable[[], Found | None], timeout_s: float, as_text: bool) -> Found:
+        steps = growing_steps(timeout_s)
+        crashed = False
+        while (found := find()) is None:
+            if crashed or len(self.unread) >= _MOST_UNREAD_BYTES or not (step_s := next(steps, 0)):
+                got = show(bytes(self.unread), as_text) if self.unread else "nothing"
+                raise FirmwareError(
+                    f"Expected {what} within {timeout_s:g} s, but got {got}. {self._diagnose()}"
+                )
+            self.listen(step_s)
+            crashed = bool(self._find_crash())
+        return found
+
+    def _take(self, count: int) -> bytes:
+        taken = bytes(self.unread[:count])
+        del self.unread[:count]
+        return taken
+
+
+def growing_steps(duration_s: float) -> Iterator[float]:
+    """Short at first, so that a quick reply or an early crash ends the wait soon."""
+    passed_s = 0.0
+    while duration_s - passed_s > 1e-6:
+        step_s = min(max(passed_s, _FIRST_STEP_S), _LONGEST_STEP_S, duration_s - passed_s)
+        yield step_s
+        passed_s += step_s
+
+
+def show(data: bytes, as_text: bool | None = None) -> str:
+    end = data[-_BYTES_SHOWN:]
+    as_text = _is_text(end) if as_text is None else as_text
+    shown = repr(end.decode(errors="replace")) if as_text else end.hex(" ")
+    return shown if end == data else f"{len(data):,} bytes that end with {shown}"
+
+
+def _is_text(data: bytes) -> bool:
+    return all(32 <= byte < 127 or byte in b"\t\r\n" for byte in data)

@@ -1,0 +1,142 @@
+"""Keywords that boot any Cortex-M image and talk to it."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+
+from robot.api import logger
+from robotlibcore import keyword
+
+from facehil.errors import FacehilError
+from facehil.firmware import Firmware
+from facehil.firmware.console import show
+from facehil.firmware.firmware import TIMEOUT_S
+from facehil.firmware.origin import compiler_of, kernel_of
+from facehil.keywords.rig import Topic
+from facehil.results.figure import Context
+
+TIMEOUT = timedelta(seconds=TIMEOUT_S)
+
+
+def as_bytes(data: bytes | str) -> bytes:
+    if not isinstance(data, str):
+        return bytes(data)
+    try:
+        return bytes.fromhex(data)
+    except ValueError:
+        raise FacehilError(f"{data!r} is not bytes in hexadecimal, such as 01 03 0c 00.") from None
+
+
+class FirmwareKeywords(Topic):
+    @keyword(tags=["own firmware"])
+    def boot_firmware(
+        self,
+        image: Path,
+        platform: str | None = None,
+        uart: str | None = None,
+        baud: int = 115_200,
+        chip: str = "stm32f401re",
+        wait_states: int | None = None,
+    ) -> None:
+        """Loads a Cortex-M ELF or Intel HEX file in place of whatever ran before.
+
+        ``platform`` is a ``.repl`` file or the name of one of Renode's, and ``uart`` a UART in it. The
+        default is the NUCLEO-F401RE with ``usart2``. Only the Renode targets use them, and there the firmware
+        runs, in virtual time, only while a keyword waits for it. ``chip`` and ``wait_states`` go to the
+        timing model.
+
+        | `Boot Firmware` | build/app.elf |
+        | `Boot Firmware` | build/zephyr.hex | platform=nrf52840 | uart=uart0 |
+        """
+        self.rig.firmware = None
+        target = self.rig.target
+        self.rig.firmware = Firmware(
+            image, platform, uart, baud=baud, target=target, chip=chip, wait_states=wait_states
+        )
+        self.rig.set_context(Context(target.name, kernel_of(image), compiler_of(image), image.name))
+
+    @keyword(tags=["own firmware"])
+    def reset_firmware(self) -> None:
+        """Pulls the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
+        self.rig.firmware.reset()
+
+    @keyword(tags=["own firmware"])
+    def run_firmware_for(self, duration: timedelta) -> None:
+        """Lets the firmware run, and fails on a fault, a stack overflow or a boot loop.
+
+        | `Run Firmware For` | 300 ms |
+        """
+        self.rig.firmware.run_for(duration.total_seconds())
+
+    @keyword(tags=["own firmware"], types={"data": None})
+    def send_bytes(self, data: bytes | str) -> None:
+        """Sends bytes, written in hexadecimal or held in a variable, at the baud rate.
+
+        A UART that is not yet turned on drops them, so first expect a greeting or `Run Firmware For` a while.
+
+        | `Send Bytes` | 01 03 0c 00 |
+        """
+        self.rig.firmware.send(as_bytes(data))
+
+    @keyword(tags=["own firmware"])
+    def send_line(self, text: str, end: str = "\n") -> None:
+        """Sends text in UTF-8, and ``end`` after it.
+
+        | `Send Line` | version | end=\\r\\n |
+        """
+        self.rig.firmware.send_line(text, end)
+
+    @keyword(tags=["own firmware"], types={"data": None, "timeout": timedelta})
+    def expect_bytes(self, data: bytes | str, timeout: timedelta = TIMEOUT) -> bytes:
+        """Waits for these bytes, and returns them with all that came before.
+
+        | `Expect Bytes` | 04 0e 04 01 03 0c 00 | timeout=100 ms |
+        """
+        return self.rig.firmware.expect(as_bytes(data), timeout.total_seconds())
+
+    @keyword(tags=["own firmware"])
+    def receive_bytes(self, count: int, timeout: timedelta = TIMEOUT) -> bytes:
+        """Waits for the next ``count`` bytes and returns them."""
+        return self.rig.firmware.read(count, timeout.total_seconds())
+
+    @keyword(tags=["own firmware"])
+    def expect_line(self, text: str, timeout: timedelta = TIMEOUT) -> None:
+        """Waits for a line that is exactly ``text``, without its line end and colours. Others are skipped."""
+        self.rig.firmware.expect_line(text, timeout.total_seconds())
+
+    @keyword(tags=["own firmware"])
+    def expect_line_matching(self, pattern: str, timeout: timedelta = TIMEOUT) -> str | list[str]:
+        """Waits for a line in which the regular expression is found.
+
+        Returns its one group, the list of its groups, or with none, the line.
+
+        | ${score} = | `Expect Line Matching` | score: ([0-9]+) |
+        """
+        try:
+            compiled = re.compile(pattern)
+        except re.error as error:
+            raise FacehilError(f"'{pattern}' is not a regular expression: {error}.") from error
+        match = self.rig.firmware.expect_line(compiled, timeout.total_seconds())
+        return list(match.groups()) if compiled.groups > 1 else match[1] if compiled.groups else match.string
+
+    @keyword(tags=["own firmware"])
+    def read_symbol(self, name: str, signed: bool = False) -> int:
+        """Returns the value of an integer variable of 1, 2, 4 or 8 bytes."""
+        return self.rig.firmware.read_symbol(name, signed)
+
+    @keyword(tags=["own firmware"])
+    def symbol_should_be(self, name: str, expected: int) -> None:
+        """Fails unless the integer variable has this value. A negative one reads it as signed."""
+        firmware = self.rig.firmware
+        if (actual := firmware.read_symbol(name, signed=expected < 0)) != expected:
+            content = show(firmware.read_bytes(name), as_text=False)
+            raise FacehilError(
+                f"{name}: expected {expected}, but it is {actual} ({content}). {firmware.diagnose()}"
+            )
+        logger.info(f"{name} is {actual}")
+
+    @keyword(tags=["own firmware"])
+    def read_memory(self, place: str, size: int | None = None) -> bytes:
+        """Returns a symbol's bytes, or ``size`` bytes at a symbol or at an address such as 0x20000000."""
+        is_address = re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", place)
+        return self.rig.firmware.read_bytes(int(place, 0) if is_address else place, size)
