@@ -5,17 +5,23 @@ import re
 import struct
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
+from io import BytesIO
 from typing import Any, NamedTuple
 
+from elftools.dwarf.abbrevtable import AbbrevDecl
 from elftools.dwarf.descriptions import describe_form_class
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
 # An expression of five bytes: DW_OP_addr and an address.
 _STATIC_LOCATION = re.compile(rb"\x05\x03(?=(....))", re.DOTALL)
+# A code; then a tag, a flag, and attributes with their forms (0x21 has a constant too) up to two zeros.
+_ABBREVIATION = re.compile(
+    rb"(?!\0)(LEB)(LEB[\0\x01](?:(?!\0)LEB\x21?LEB)*+\0\0)".replace(b"LEB", rb"[\x80-\xff]*+[\0-\x7f]")
+)
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 
 
@@ -27,6 +33,20 @@ class SourceLine(NamedTuple):
 class InlinedCall(NamedTuple):
     function: str
     called_from: SourceLine | None
+
+
+class _Abbreviations:
+    """Stands in for pyelftools' table, and parses a declaration only when an entry uses it."""
+
+    def __init__(self, section: BytesIO, offset: int, parse: Callable[[bytes], Any]) -> None:
+        self._content, self._offset, self._parse = section.getvalue(), offset, parse
+        self._declarations: dict[int, bytes] = {}
+
+    def get_abbrev(self, code: int) -> AbbrevDecl:
+        while code not in self._declarations and (found := _ABBREVIATION.match(self._content, self._offset)):
+            number = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1]))
+            self._declarations[number], self._offset = found[2], found.end()
+        return AbbrevDecl(code, self._parse(self._declarations[code]))
 
 
 class DebugInfo:
@@ -86,7 +106,11 @@ class DebugInfo:
 
     @cached_property
     def _dwarf(self) -> Any:
-        return self._file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        dwarf: Any = self._file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        # Parsing every unit's abbreviations in full would take nine tenths of a footprint's time.
+        parse = cache(dwarf.structs.Dwarf_abbrev_declaration.parse)
+        dwarf.get_abbrev_table = lambda offset: _Abbreviations(dwarf.debug_abbrev_sec.stream, offset, parse)
+        return dwarf
 
     @cached_property
     def _units(self) -> list[Any]:
