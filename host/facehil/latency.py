@@ -90,4 +90,6 @@ def _read_chip_counter(session: Session, run: Run) -> Latency:
     for number, frame in enumerate(run.frames):
         session.identify([frame], run.variant)
         cycles[number] = session.device.status().latency_cycles
+        if not cycles[number]:
+            raise NotMeasurableError("The chip's cycle counter does not move. Is it an emulator?")
     return Latency("measured", cycles, fmean(cycles.values()), max(cycles.values()))

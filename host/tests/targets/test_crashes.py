@@ -1,0 +1,113 @@
+"""Each way to die gives a short error that names the cause, on our firmware and on a foreign one."""
+
+import numpy as np
+import pytest
+
+from facehil import Firmware
+from facehil.build.image import DoesNotFitError
+from facehil.errors import FacehilError, FirmwareError
+from facehil.link.messages import Frame
+from facehil.session import Session
+from facehil.targets.qemu import QemuTarget
+from own_images import mischief_elf, needs_qemu
+from small_images import link
+from toy_recogniser import Toy
+
+SHORT = 600
+
+
+@pytest.fixture(params=["renode", pytest.param("qemu", marks=needs_qemu)])
+def target(request):
+    if request.param == "renode":
+        yield request.getfixturevalue("renode")
+    else:
+        with QemuTarget() as qemu:
+            yield qemu
+
+
+@pytest.mark.parametrize(
+    ("letter", "words"),
+    [
+        ("b", ["Boot loop", "reset itself"]),
+        ("f", ["fault (undefined instruction) at PC", "illegal+", "mischief.c:"]),
+        ("n", ["fault (a jump to an even address", "return address", "in reset+"]),
+        ("j", ["0x30000000", "in reset+"]),
+        ("o", ["Stack overflow", "has left the SRAM"]),
+        ("h", ["busy at", "spin+"]),
+    ],
+)
+def test_a_foreign_image(target, letter, words):
+    firmware = Firmware(mischief_elf(), target=target)
+    firmware.expect_line("ready")
+    with pytest.raises(FirmwareError) as caught:
+        firmware.send(letter.encode())
+        firmware.expect_line("done", timeout_s=0.2)
+    assert [word for word in words if word not in str(caught.value)] == []
+    assert len(str(caught.value)) < SHORT
+
+
+def test_a_stack_that_grows_into_the_variables_names_its_victim(renode):
+    firmware = Firmware(mischief_elf(), target=renode)
+    firmware.expect_line("ready")
+    firmware.send(b"v")
+    with pytest.raises(FirmwareError, match=r"Stack overflow: the main stack has 2,048 bytes.*into samples"):
+        firmware.run_for(0.01)
+
+
+def test_an_overflow_that_the_firmware_survived_shows_in_the_paint(renode):
+    firmware = Firmware(mischief_elf(), target=renode)
+    firmware.expect_line("ready")
+    firmware.send(b"d")
+    firmware.expect_line("done")
+    with pytest.raises(FirmwareError, match="Stack overflow: main stack has 2,048 bytes"):
+        firmware.stack()
+
+
+def test_restarts_that_were_asked_for_are_no_boot_loop(target):
+    firmware = Firmware(mischief_elf(), target=target)
+    for _ in range(5):
+        firmware.expect_line("ready")
+        firmware.send(b"r")
+    firmware.expect_line("ready")
+    firmware.run_for(0.001)
+    assert target.resets() == 5
+
+
+def test_a_foreign_image_that_is_too_large(target, tmp_path):
+    source = '__attribute__((used, section(".vectors"))) const char huge[400000] = {1}; void reset(void) {}'
+    elf = link(tmp_path, {"huge.c": source}, flash=0x0805_0000 if target.name == "renode" else 0x080D_0000)
+    with pytest.raises(FacehilError, match=r"too large for the chip: it runs 203,392 bytes past"):
+        Firmware(elf, target=target)
+
+
+@pytest.mark.parametrize(
+    ("order", "words"),
+    [
+        (Toy.FAULT, ["fault (undefined instruction)"]),
+        (Toy.OVERFLOW, ["Stack overflow", "the thread right"]),
+        (Toy.RUNAWAY, ["Stack overflow", "has left the SRAM"]),
+    ],
+)
+def test_our_firmware(target, order, words):
+    session = Session(target, Toy(), Toy.GALLERY)
+    session.device.timeout_s = 0.2
+    with pytest.raises(FirmwareError) as caught:
+        session.identify([Frame(1, 1, bytes([order]))])
+    assert [word for word in words if word not in str(caught.value)] == []
+    assert len(str(caught.value)) < SHORT
+
+
+def test_a_boot_loop_in_our_firmware(target):
+    with pytest.raises(FirmwareError, match="Boot loop"):
+        Session(target, Toy(), Toy.GALLERY, defines=["RESTART_AT_ONCE"])
+
+
+def test_our_image_too_large_for_the_chip(renode):
+    class Bloated(Toy):
+        def tables(self, gallery):
+            return {"ballast": np.ones(600_000, np.uint8)}
+
+    with pytest.raises(
+        DoesNotFitError, match=r"needs 600,0.. bytes of flash, and the STM32F401RE has 524,288"
+    ):
+        Session(renode, Bloated(), Toy.GALLERY)

@@ -1,0 +1,55 @@
+"""pyrenode3 is in no registry, so most of this runs only where someone has installed it."""
+
+import importlib.util
+import subprocess
+import sys
+
+import pytest
+
+from facehil.errors import FacehilError
+from facehil.targets import open_target
+from own_images import checksum_elf
+
+HAS_PYRENODE = importlib.util.find_spec("pyrenode3") is not None
+
+OWN_SCRIPT = """
+import sys
+from facehil import Firmware, hand_over
+from facehil.targets import open_target
+from facehil.targets.renode import DEFAULT_PLATFORM
+
+def check(firmware):
+    firmware.expect_line("ready")
+    cost = firmware.measure_reply(b"123456789\\n")
+    firmware.expect_line("cbf43926")
+    print(firmware.target.name, cost.cycles, firmware.read_symbol("lines_answered"))
+
+for name in ("renode", "pyrenode"):
+    with Firmware(sys.argv[1], target=name) as firmware:
+        check(firmware)
+
+from pyrenode3.wrappers import Emulation
+emulation = Emulation()
+emulation.clear()
+machine = emulation.add_mach("mine")
+machine.load_repl(str(DEFAULT_PLATFORM))
+machine.load_elf(sys.argv[1])
+with hand_over(machine, uart="usart2") as target:
+    check(Firmware(sys.argv[1], target=target, boot=False))
+print(machine.sysbus.cpu.ExecutedInstructions > 0)
+"""
+
+
+@pytest.mark.skipif(HAS_PYRENODE, reason="pyrenode3 is installed")
+def test_without_pyrenode3_the_error_says_where_it_is():
+    with pytest.raises(FacehilError, match=r"needs pyrenode3 .*github\.com/antmicro/pyrenode3"):
+        open_target("pyrenode")
+
+
+@pytest.mark.skipif(not HAS_PYRENODE, reason="pyrenode3 is not installed")
+def test_in_process_and_handed_over_machines_count_as_the_child_process_does():
+    done = subprocess.run([sys.executable, "-c", OWN_SCRIPT, checksum_elf()], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    child, in_process, handed_over, given_back = done.stdout.splitlines()
+    assert child.replace("renode", "pyrenode") == in_process == handed_over
+    assert given_back == "True"
