@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -42,20 +41,19 @@ def profile(
     address, facts = find_function(read_elf(elf), function).address, load_chip(chip)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="facehil-trace-") as folder:
-        with RenodeTarget(platform or DEFAULT_PLATFORM, uart=None) as target:
-            # Imported while Renode starts.
-            from facehil.profile.traced import flash_settings, profile_span
-            from facehil.profile.views import describe_flash, profile_text, write_profile
-            from facehil.timing import capture_call
+    with RenodeTarget(platform or DEFAULT_PLATFORM, uart=None) as target, target.scratch() as folder:
+        # Imported while Renode starts.
+        from facehil.profile.traced import flash_settings, profile_span
+        from facehil.profile.views import describe_flash, profile_text, write_profile
+        from facehil.timing import capture_call
 
-            try:
-                call = capture_call(target, elf, address, Path(folder) / "trace", limit_instructions, facts)
-            except FirmwareError as error:
-                raise FirmwareError(
-                    f"Cannot profile {function}. {error}\nIf it is inlined where it is used, mark it "
-                    "__attribute__((noinline)); if it needs more time, raise --limit-instructions."
-                ) from error
+        try:
+            call = capture_call(target, elf, address, folder / "trace", limit_instructions, facts)
+        except FirmwareError as error:
+            raise FirmwareError(
+                f"Cannot profile {function}. {error}\nIf it is inlined where it is used, mark it "
+                "__attribute__((noinline)); if it needs more time, raise --limit-instructions."
+            ) from error
         measured = profile_span(elf, call.trace, call.span, facts, wait_states, accelerator)
         conditions = f"Run in Renode. {describe_flash(wait_states, accelerator)}"
         if out:
