@@ -14,6 +14,9 @@ void recogniser_prepare(void)
 {
 	lbp_describe(&gallery, grey_frame, &probe);
 	lbp_distances(&gallery, &probe, GALLERY_PATTERNS, GALLERY_CLUSTERS, cluster_distances);
+	for (unsigned cluster = 0; cluster < GALLERY_CLUSTERS; cluster++) {
+		cluster_distances[cluster] += gallery_cluster_handicaps[cluster];
+	}
 	for (unsigned chosen = 0; chosen < GALLERY_SEARCHED_CLUSTERS; chosen++) {
 		unsigned nearest = 0;
 

@@ -24,7 +24,7 @@ class Cbir(AlignedRecogniser):
     name = "cbir"
     sources = ("cbir.c", *histograms.SOURCES, *FRAME_SOURCES)
 
-    def __init__(self, linkage: str = "average") -> None:
+    def __init__(self, linkage: str = "complete") -> None:
         if linkage not in LINKAGES:
             raise FacehilError(f"No linkage is called {linkage!r}. Use {', '.join(LINKAGES)}.")
         self.linkage = linkage
@@ -33,9 +33,13 @@ class Cbir(AlignedRecogniser):
         levels = describe(self._enrolment(faces))
         members = _clusters(self._tree(levels), len(faces))
         order = np.concatenate(members)
-        rows = np.concatenate([levels[order], [_centre(levels[cluster]) for cluster in members]])
+        centres = np.stack([_centre(levels[cluster]) for cluster in members])
+        # A loose cluster's centre is near every face, so half its members' mean distance counts against it.
+        to_centres = Histograms(centres).distances(levels)
+        handicaps = [to_centres[cluster, number].mean() / 2 for number, cluster in enumerate(members)]
         arrays = {
-            **Histograms(rows).tables("lbp"),
+            **Histograms(np.concatenate([levels[order], centres])).tables("lbp"),
+            "cluster_handicaps": np.array(handicaps).astype(np.uint16),
             "cluster_ends": np.cumsum([len(cluster) for cluster in members]).astype(np.uint16),
         }
         return self._gallery([names[face] for face in order], arrays)
@@ -55,7 +59,8 @@ class Cbir(AlignedRecogniser):
         def score(frames: Sequence[Frame]) -> Scores:
             distances = rows.distances(describe(self._greys(frames)))
             to_patterns, to_centres = np.split(distances, [gallery.pattern_count], axis=1)
-            chosen = to_centres.argsort(kind="stable").argsort() < _searched(len(sizes))
+            ranks = (to_centres + gallery.arrays["cluster_handicaps"]).argsort(kind="stable").argsort()
+            chosen = ranks < _searched(len(sizes))
             return Scores(np.where(chosen.repeat(sizes, axis=1), FULL_SCORE - to_patterns, UNSCORED))
 
         return score
