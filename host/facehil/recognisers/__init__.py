@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 BUILT_IN = {
     "paper": "facehil.recognisers.paper:Paper",
     "wisard": "facehil.recognisers.wisard:Wisard",
+    "cascade": "facehil.recognisers.cascade:Cascade",
     "robust": "facehil.recognisers.robust:Robust",
     "lbp": "facehil.recognisers.lbp:Lbp",
     "cbir": "facehil.recognisers.cbir:Cbir",
