@@ -51,8 +51,8 @@ def profile(
             call = capture_call(target, elf, address, folder / "trace", limit_instructions, facts)
         except FirmwareError as error:
             raise FirmwareError(
-                f"Cannot profile {function}. {error}\nThe image must start with a vector table, and reach the "
-                "call with no input. If the function is inlined where it is used, mark it "
+                f"Cannot profile {function}. {error}\nThe image must start with a vector table, and reach "
+                "the call with no input. If the function is inlined where it is used, mark it "
                 "__attribute__((noinline)); if it needs more time, raise --limit-instructions."
             ) from error
         measured = profile_span(elf, call.trace, call.span, facts, wait_states, accelerator)
