@@ -17,6 +17,8 @@ TOPICS = (
     "size:SizeKeywords",
     "classic:ClassicKeywords",
     "retrieval:RetrievalKeywords",
+    "cascade:CascadeKeywords",
+    "range_images:RangeImageKeywords",
     "own_faces:OwnFaceKeywords",
     "link_faults:LinkFaultKeywords",
     "firmware:FirmwareKeywords",

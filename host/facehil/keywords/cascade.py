@@ -1,0 +1,100 @@
+"""Keywords for the cascade's experiment on Extended Yale B, and for a soak."""
+
+from typing import TYPE_CHECKING, Literal
+
+from robotlibcore import keyword
+
+from facehil.embedding import Matcher, NetworkUnavailableError, load_network
+from facehil.errors import NotMeasurableError
+from facehil.evaluation.cascade_protocol import DETAILS, PAPERS_SEED, Answers, Case, draw_cast
+from facehil.keywords.rig import Topic
+from facehil.recognisers.cascade import Cascade
+from facehil.recognisers.cascade_stages import Stage
+from facehil.recognisers.reference import Reference
+from facehil.session import Run
+
+if TYPE_CHECKING:
+    from facehil.evaluation.soak import Soak
+
+_SAMPLED_FRAMES = 12
+
+
+class CascadeKeywords(Topic):
+    @keyword
+    def start_cascade_on_yale_b(self, seed: int = PAPERS_SEED) -> None:
+        """Enrols 25 photos each of 8 people drawn from Extended Yale B, without the network.
+
+        Their other photos are the probes, with 60 strangers from the rest of Yale B and 60 from ORL. The
+        set is the folder ``yaleb`` in ``FACEHIL_DATA``.
+        """
+        cast, cascade = draw_cast(seed), Cascade()
+        self.rig.start_session(
+            cascade, cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names), cast.data
+        )
+        self.rig.cast = cast
+
+    @keyword
+    def run_cascade(self) -> Case:
+        """Sends every probe to the device, and returns figures for `Check Figure`.
+
+        They are ``accuracy``, ``macro_f1``, ``far``, ``frr``, ``auc``, ``eer`` and ``stressed``, and the
+        dictionaries ``accuracy_by_light`` and ``settled_by``.
+        """
+        session = self.rig.session
+        return Case.of(
+            self.rig.cast, session.gallery, session.identify(self.rig.probe_frames(), paced=False).verdicts
+        )
+
+    @keyword
+    def run_one_stage_of_the_cascade(self, stage: Stage) -> Case:
+        """Like `Run Cascade`, with only the stage ``lbph``, ``eigen`` or ``fisher``, which stays booted.
+
+        The NumPy reference answers every probe, and the device is checked against it on a sample.
+        """
+        cast, frames, cascade = self.rig.cast, self.rig.probe_frames(), Cascade([stage])
+        gallery = cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names)
+        sample = frames[:: -(-len(frames) // _SAMPLED_FRAMES)]
+        self.rig.start_session(cascade, gallery, cast.data).identify(sample, all_scores=True, paced=False)
+        remark = f"From the NumPy reference, which the device equalled on {len(sample)} of them."
+        return Case.of(cast, gallery, Reference(cascade, gallery).identify(frames), remark)
+
+    @keyword
+    def run_decision_settled_by(
+        self, case: Case, stage: Literal["lbph", "eigen", "fisher", "nothing"]
+    ) -> Run:
+        """Sends the first probe that this stage settled without stress, at the baud rate, for `Count Cycles`."""
+        for frame, verdict in zip(self.rig.probe_frames(), case.verdicts, strict=True):
+            if verdict.detail == DETAILS[stage]:
+                return self.rig.session.identify([frame])
+        raise NotMeasurableError(f"No probe without stress was settled by {stage}.")
+
+    @keyword
+    def enrol_the_network(self) -> Matcher:
+        """Enrols the same faces on the host's network. Skips the test if no network is installed."""
+        enrolled = self.rig.cast.enrolled
+        try:
+            return Matcher.enrol(load_network(), enrolled.faces, enrolled.names)
+        except NetworkUnavailableError as error:
+            raise NotMeasurableError(str(error)) from error
+
+    @keyword
+    def run_network_alone(self, network: Matcher) -> Answers:
+        """Like `Run Cascade`, with the result of `Enrol The Network` answering every probe."""
+        return Answers.of_network(self.rig.cast, network)
+
+    @keyword
+    def ask_the_network_last(self, case: Case, network: Matcher) -> Case:
+        """The case, after the network has had the probes that the device left open."""
+        return case.then_network(network)
+
+    @keyword
+    def soak(self, minutes: float, probes: int = 50) -> "Soak":
+        """Has the running recogniser name the same probes over and over, for this much wall time.
+
+        Fails if an answer changes. Returns ``frames``, ``device_slowdown``, ``wall_slowdown`` and
+        ``memory_growth_mib``, for `Check Figure`.
+        """
+        from facehil.evaluation.soak import soak
+
+        faces = self.rig.cast.probes.faces
+        return soak(self.rig.session, faces[:: -(-len(faces) // probes)], minutes)
