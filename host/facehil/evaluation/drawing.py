@@ -77,7 +77,10 @@ def _drawn(picture: NDArray[np.uint8], sightings: Sequence[Sighting]) -> NDArray
         pen.rectangle(
             (left, top, left + width, top + height), outline=colour, width=max(round(width / 50), 2)
         )
-        label = " ".join(sighting.label.split())
+        # The marks keep the distance in order after a name that runs from right to left.
+        label = "\N{LEFT-TO-RIGHT MARK}" + " ".join(sighting.label.split()).replace(
+            ",", "\N{LEFT-TO-RIGHT MARK},"
+        )
         font = _font(sighting.person or "", max(round(width / 7), 11))
         _, _, right, bottom = pen.textbbox((2, 1), label, font)
         x = max(min(left, canvas.width - right - 2), 0)

@@ -65,7 +65,8 @@ class Matcher:
         with suppress(NotMeasurableError):
             latency = measure_latency(self._session, self._session.identify([f for _, f in self._costliest]))
             self.run.cycles_worst, self.run.cycles_source = latency.cycles_worst, latency.source
-        self.run.mismatches = self._session.mismatch_count
+        # These frames have been counted once already, unless they differ only now.
+        self.run.mismatches = self.run.mismatches or self._session.mismatch_count
 
     def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool) -> list[Verdict]:
         run = session.identify(frames, all_scores=all_scores, paced=False)

@@ -55,4 +55,4 @@ def _cells(line: str) -> list[str]:
 def _is_title(cells: list[str]) -> bool:
     """A first row with a slip in it is mostly bits, and must not be dropped as a title."""
     text = "".join(cells)
-    return 2 * (text.count("0") + text.count("1")) <= len(text)
+    return any(map(str.isalpha, text)) and 2 * (text.count("0") + text.count("1")) <= len(text)

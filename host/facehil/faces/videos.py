@@ -52,7 +52,8 @@ class Video:
         if columns * rows > MAX_FRAME_PIXELS:
             raise UnreadableError(source, "its frames are larger than the limit of 7680×4320")
         self.frames_per_s = max(self._capture.get(cv2.CAP_PROP_FPS), 0) or 25.0
-        self.frame_count = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+        frame_count = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        self.frame_count = frame_count if frame_count > 0 and not self.is_live else None
         self._opened_s = time.monotonic()
 
     def time_s(self, frame: int) -> float:

@@ -25,6 +25,7 @@ _SEARCHES = (1 / 4, 1 / 12, 1 / 40)
 _SEARCH_FACE_PIXELS = 32  # a picture is shrunk until the smallest face wanted has this size
 _LEAST_SEARCH_PIXELS = 320
 _RIVAL_SIZE = 0.75
+_PORTRAIT_SHARE = 1 / 6
 _DIM_LEVEL = 80
 
 
@@ -49,8 +50,6 @@ def find_main_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
     for least_share in _SEARCHES:
         found = _search(grey, detector, least_share)
         if found:
-            sure = [detection for detection in found if not detection.doubtful]
-            found = sure or [min(found, key=lambda detection: _off_centre(detection.box, grey))]
             found.sort(key=lambda detection: -detection.box.width)
             return [Face.cut_from(grey, d) for d in found if d.box.width >= _RIVAL_SIZE * found[0].box.width]
         if least_share * max(grey.shape) <= _LEAST_FACE_PIXELS:
@@ -58,8 +57,12 @@ def find_main_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
     return []
 
 
-def _off_centre(box: Box, grey: NDArray[np.uint8]) -> float:
-    return math.dist(box.centre, (grey.shape[1] / 2, grey.shape[0] / 2))
+def _believable(found: list[Detection], grey: NDArray[np.uint8]) -> list[Detection]:
+    """A doubtful face counts only as the subject of a portrait: a scene offers too many chances to err."""
+    centre = (grey.shape[1] / 2, grey.shape[0] / 2)
+    large = [detection for detection in found if detection.box.width >= _PORTRAIT_SHARE * max(grey.shape)]
+    sure = [detection for detection in found if not detection.doubtful]
+    return sure or sorted(large, key=lambda detection: math.dist(detection.box.centre, centre))[:1]
 
 
 def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[Detection]:
@@ -72,10 +75,10 @@ def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[
     small, zoom = shrunk(
         grey, max(_SEARCH_FACE_PIXELS / least_pixels, _LEAST_SEARCH_PIXELS / max(grey.shape))
     )
-    found = detect(small, least_pixels * zoom)
+    found = _believable(detect(small, least_pixels * zoom), small)
     if not found and small.mean() < _DIM_LEVEL:
         lifted = (np.sqrt(small / max(small.max(), 1)) * 255).astype(np.uint8)
-        found = detect(lifted, least_pixels * zoom)
+        found = _believable(detect(lifted, least_pixels * zoom), small)
     found = [
         Detection(Box(*(side / zoom for side in box)), None if points is None else points / zoom, doubtful)
         for box, points, doubtful in found

@@ -32,11 +32,16 @@ def bootstrap(
     by_subject: np.ndarray, figure: Callable[[np.ndarray], ArrayLike], trials: int, value: float | None = None
 ) -> Estimate:
     """`figure` turns rows of sums over `by_subject` into figures. Pass `value` if it is known exactly."""
+    from scipy.special import ndtr, stdtrit
+
     subjects = len(by_subject)
     if value is None:
         value = float(np.asarray(figure(by_subject.sum(axis=0, keepdims=True)))[0])
     weights = np.random.default_rng(0).multinomial(subjects, np.full(subjects, 1 / subjects), _DRAWS)
-    low, high = np.quantile(np.asarray(figure(weights.astype(float) @ by_subject)), [0.025, 0.975])
+    # Plain percentiles are too narrow for few people, so they are widened as Student's t would.
+    freedom = max(subjects - 1, 1)
+    tail = ndtr(stdtrit(freedom, 0.025) * np.sqrt(subjects / freedom))
+    low, high = np.quantile(np.asarray(figure(weights.astype(float) @ by_subject)), [tail, 1 - tail])
     # With no errors, or with one person, every draw is the same: Wilson's interval keeps the doubt.
     least, most = wilson(value, trials)
     return Estimate(value, float(min(low, least, value)), float(max(high, most, value)))
