@@ -39,7 +39,7 @@ static void put_match(struct match match)
 static void answer_hello(const struct request_header *header)
 {
 	reply_begin(header, ERROR_NONE);
-	reply_put(GALLERY_DIGEST, 4);
+	reply_put(IMAGE_DIGEST, 4);
 	for (const char *letter = port_kernel_name; *letter != '\0'; letter++) {
 		reply_put((uint8_t)*letter, 1);
 	}

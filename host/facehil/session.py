@@ -52,7 +52,7 @@ class Session:
             recogniser, gallery, board=target.board, defines=defines, firmware_dir=firmware_dir
         )
         self.device = Device(target, self.image.elf)
-        if self.device.hello.gallery_digest != self.image.gallery_digest:
+        if self.device.hello.image_digest != self.image.digest:
             raise FirmwareError(
                 f"The device runs another image. Flash this one and run again: {self.image.elf}"
             )

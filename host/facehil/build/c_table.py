@@ -1,6 +1,5 @@
 """The gallery as C source. It holds only numbers: people's names stay on the host."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -23,16 +22,8 @@ class CTable:
     def size_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
 
-    @property
-    def digest(self) -> int:
-        """The firmware reports it, so that the host knows which gallery a board holds."""
-        crc = zlib.crc32(repr(sorted(self.numbers.items())).encode())
-        for array in self.arrays.values():
-            crc = zlib.crc32(array.tobytes(), crc)
-        return crc
-
-    def header(self) -> str:
-        lines = ["#pragma once", "#include <stdint.h>", f"#define GALLERY_DIGEST {self.digest:#010x}u"]
+    def header(self, image_digest: int = 0) -> str:
+        lines = ["#pragma once", "#include <stdint.h>", f"#define IMAGE_DIGEST {image_digest:#010x}u"]
         lines += [f"#define GALLERY_{name.upper()} ({_literal(n)})" for name, n in self.numbers.items()]
         lines += [f"extern {_declaration(name, array)};" for name, array in self.arrays.items()]
         return _NOTICE + "\n".join(lines) + "\n"

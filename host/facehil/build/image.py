@@ -31,7 +31,7 @@ class Image:
     elf: Path  # gallery.h and gallery.c lie beside it
     kernel: str
     compiler: str
-    gallery_digest: int
+    digest: int  # of the source and gallery; the firmware reports it, so a board with old code is noticed
     pattern_bytes: int
     flash_bytes: int
     sram_bytes: int
@@ -54,17 +54,18 @@ def build_image(
     sources = [(firmware_dir / "recognisers" / source).resolve() for source in recogniser.sources]
     job = Job(firmware_dir, board, sources, tuple(defines))
     kernel = find_kernel()
-    header = table.header()
     beside_sources = (file for source in sources for file in source.parent.iterdir())
-    key = _digest(
-        [repr((job, kernel.name, kernel.fingerprint, header)).encode()]
+    content = _digest(
+        [repr((board, job.defines, [source.name for source in sources], table.header())).encode()]
         + [array.tobytes() for array in table.arrays.values()]
-        + [file.read_bytes() for file in _source_files([*firmware_dir.rglob("*"), *beside_sources])]
+        + sorted(file.read_bytes() for file in _source_files([*firmware_dir.rglob("*"), *beside_sources]))
     )
+    image_digest = int(content[:8], 16)
+    key = _digest([repr((content, job, kernel.name, kernel.fingerprint)).encode()])
 
     def fill(folder: Path) -> None:
         _forget_unused_images()
-        (folder / "gallery.h").write_text(header)
+        (folder / "gallery.h").write_text(table.header(image_digest))
         (folder / "gallery.c").write_text(table.source())
         kernel.build(job, folder / "firmware.elf")
 
@@ -75,7 +76,7 @@ def build_image(
     flash_bytes, sram_bytes = footprint.flash_bytes, footprint.sram_bytes
     _check_fit(chip, f"{subject}, with its firmware,", flash_bytes, sram_bytes)
     compiler = kernel.compiler(elf)
-    return Image(elf, kernel.name, compiler, table.digest, table.size_bytes, flash_bytes, sram_bytes)
+    return Image(elf, kernel.name, compiler, image_digest, table.size_bytes, flash_bytes, sram_bytes)
 
 
 def _check_fit(chip: Chip, subject: str, flash_bytes: int, sram_bytes: int) -> None:
@@ -87,8 +88,8 @@ def _check_fit(chip: Chip, subject: str, flash_bytes: int, sram_bytes: int) -> N
             )
 
 
-def _source_files(paths: Iterable[Path]) -> list[Path]:
-    return sorted({path for path in paths if path.suffix in _SOURCE_SUFFIXES})
+def _source_files(paths: Iterable[Path]) -> set[Path]:
+    return {path for path in paths if path.suffix in _SOURCE_SUFFIXES}
 
 
 def _digest(parts: Iterable[bytes]) -> str:

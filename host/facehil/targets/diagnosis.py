@@ -47,7 +47,7 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
     except NotMeasurableError:
         return f"The {target.name} target cannot tell where the firmware is."
     sleeping = target.read_memory(pc - 2, 2) == _WFI
-    return f"The firmware is {'asleep' if sleeping else 'busy'} at {_place(_symbols(image), pc)}."
+    return f"The firmware is {'asleep' if sleeping else 'busy'} at PC {_place(_symbols(image), pc)}."
 
 
 def find_crash(target: Target, image: Path, resets_excused: int = 0) -> str | None:

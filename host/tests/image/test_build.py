@@ -28,6 +28,15 @@ def test_nothing_is_built_again_until_something_changes(monkeypatch, edited_firm
         build_image(PAPER, GALLERY, firmware_dir=folder)
 
 
+def test_a_board_that_still_holds_older_code_is_noticed(renode, monkeypatch, edited_firmware):
+    renode.boot(build_image(PAPER, GALLERY).elf)
+    monkeypatch.setattr(renode, "boot", lambda image: None)
+    Session(renode, PAPER, GALLERY)
+    newer = edited_firmware(("src/uart_link.c", "RING_BYTES 256u", "RING_BYTES 128u"))
+    with pytest.raises(FacehilError, match="runs another image"):
+        Session(renode, PAPER, GALLERY, firmware_dir=newer)
+
+
 def test_names_stay_out_of_the_c_table():
     gallery = dataclasses.replace(GALLERY, people=tuple(f'*/ "Zoë" {n}' for n in range(60)))
     table = make_c_table(gallery, PAPER.tables(gallery))

@@ -76,7 +76,7 @@ def test_a_hang_is_reported_with_its_place_and_traffic_but_no_face(renode, edite
     with pytest.raises(FirmwareError) as caught:
         session.identify(FRAMES)
     message = str(caught.value)
-    assert "0x0800" in message
+    assert "PC 0x0800" in message
     assert "in decision_make" in message
     assert "identify Frame(60×60, 450 bytes)" in message
     assert len(message) < 450
