@@ -29,12 +29,19 @@ Strangers are turned away
 The three variants agree
     Variants Should Agree
 
-Centre-scan takes smaller and larger inputs
+Centre-scan finds the face in a smaller input
     [Template]    Frames of ${size} are identified
     50x50
     65x35
-    72x72
+
+Centre-scan ignores what surrounds the face in a larger input
+    [Template]    Frames of ${size} get the same verdicts
+    61x72
     128x128
+
+Centre-scan does not make up for a face at another scale
+    ${scaled}=    Identify Probes    size=72x72    resized=True    paced=False
+    Check Figure    paper.rank1_scaled    ${scaled.rank1}
 
 Nothing is worse than the baseline
     Nothing Should Be Worse Than The Baseline
@@ -49,3 +56,7 @@ Enrol twelve people and send all the remaining photos
 Frames of ${size} are identified
     ${sized}=    Identify Probes    size=${size}    paced=False
     Check Figure    paper.rank1_${size}    ${sized.rank1}
+
+Frames of ${size} get the same verdicts
+    ${sized}=    Identify Probes    size=${size}    paced=False
+    Verdicts Should Be Equal    ${sized}    ${TRIAL}

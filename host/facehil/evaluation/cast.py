@@ -1,13 +1,28 @@
 """The faces of a suite: who is enrolled, and who probes."""
 
-import hashlib
+import re
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
 from facehil.errors import FacehilError
+from facehil.faces.folders import data_name
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, load_faces
+from facehil.link.messages import Frame
+from facehil.recognisers.base import Recogniser
+from facehil.recognisers.bit_frames import (
+    BitRecogniser,
+    Shape,
+    bits_of,
+    centre,
+    checked_shape,
+    frame_of,
+    overlap,
+)
+from facehil.recognisers.gallery import Gallery
 
 DEFAULT_DATA = "orl"
 
@@ -23,6 +38,32 @@ class Cast:
     @property
     def probe_labels(self) -> list[str]:
         return [f"{path.parent.name}/{path.name}" for path in self.probes.paths]
+
+    def encode(
+        self, recogniser: Recogniser, gallery: Gallery, size: str | None, resized: bool
+    ) -> list[Frame]:
+        """The probes, cut down to `size` or surrounded with noise, or with `resized` scaled to it."""
+        if size is None:
+            return [recogniser.encode(face, gallery) for face in self.probes.faces]
+        if not isinstance(recogniser, BitRecogniser):
+            raise FacehilError(f"The frames of {recogniser.name} have one size only.")
+        if not (sides := re.fullmatch(r"(\d+) *[xX×] *(\d+)", size)):
+            raise FacehilError(f"A size is rows and columns, such as 65x35. It is not {size!r}.")
+        shape = checked_shape((int(sides[1]), int(sides[2])))
+        if resized:
+            return [recogniser.encode(face, gallery, shape) for face in self.probes.faces]
+        noise = np.random.default_rng(0)
+        return [
+            _reframed(frame, noise.random(shape) < 0.5)
+            for frame in self.encode(recogniser, gallery, None, False)
+        ]
+
+
+def _reframed(frame: Frame, surroundings: np.ndarray) -> Frame:
+    (bits,) = bits_of([frame])
+    common = overlap(Shape(*bits.shape), Shape(*surroundings.shape))
+    centre(surroundings, common)[:] = centre(bits, common)
+    return frame_of(surroundings, frame.pose)
 
 
 def cast_faces(folder: Path | None, detector: str, people: int, photos: int) -> Cast:
@@ -40,12 +81,6 @@ def cast_faces(folder: Path | None, detector: str, people: int, photos: int) -> 
     if not set(enrolled.names) & set(probes.names):
         raise FacehilError(f"{folder} needs a folder for each person, with at least two faces in some.")
     missed = [path for path in found.faceless if path.parent.name in enrolled.names]
-    data = DEFAULT_DATA if folder is None else _data_name(folder, found)
-    return Cast(data, enrolled, probes, missed, [*found.faceless, *found.unreadable])
-
-
-def _data_name(folder: Path, found: FaceSet) -> str:
-    """Other photos under the same folder name are another data set."""
-    files = sorted({*found.paths, *found.faceless, *found.unreadable})
-    listing = [(path.relative_to(folder).as_posix(), path.stat().st_size) for path in files]
-    return f"{folder.resolve().name[:24]}-{hashlib.sha256(repr(listing).encode()).hexdigest()[:8]}"
+    left_out = [*found.faceless, *found.unreadable]
+    data = DEFAULT_DATA if folder is None else data_name(folder, {*found.paths, *left_out})
+    return Cast(data, enrolled, probes, missed, left_out)

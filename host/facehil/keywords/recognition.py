@@ -39,19 +39,29 @@ class RecognitionKeywords(Topic):
         self.rig.cast = cast
 
     @keyword
-    def identify_probes(self, size: str | None = None, paced: bool = True) -> Trial:
+    def identify_probes(self, size: str | None = None, resized: bool = False, paced: bool = True) -> Trial:
         """Sends every probe, and returns figures for `Check Figure`.
 
         They are ``frames``, ``rank1``, ``eer``, ``best_genuine_score``, ``best_impostor_score``,
         ``named_and_accepted`` and ``strangers_let_in``. ``size``, such as ``65x35``, is the rows and
-        columns of the frames, for ``paper`` and ``wisard``.
+        columns of the frames, for ``paper`` and ``wisard``. The usual frame is then cut down to it or
+        surrounded with noise; with ``resized``, the face is scaled to it instead.
 
         | ${trial}= | `Identify Probes` |
         | `Check Figure` | paper.rank1 | ${trial.rank1} |
         """
         session = self.rig.session
-        run = session.identify(self.rig.probe_frames(size), all_scores=True, paced=paced)
+        run = session.identify(self.rig.probe_frames(size, resized), all_scores=True, paced=paced)
         return Trial(self.rig.cast, session.gallery, session.recogniser.full_score, run.verdicts)
+
+    @keyword
+    def verdicts_should_be_equal(self, actual: Trial, expected: Trial) -> None:
+        """Two trials of the same probes must have the same winners and scores."""
+        for label, got, wanted in zip(
+            actual.cast.probe_labels, actual.verdicts, expected.verdicts, strict=True
+        ):
+            if got != wanted:
+                raise FacehilError(f"{label}: expected {wanted.groups}, but the device said {got.groups}.")
 
     @keyword
     def get_best_stranger_score(

@@ -1,7 +1,6 @@
 """What the keyword classes share: the target, the running session and the record of figures."""
 
 import html
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +16,6 @@ from facehil.keywords.recorder import Recorder, suite_name, variable
 from facehil.link.messages import Frame
 from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.base import Recogniser
-from facehil.recognisers.bit_frames import BitRecogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.results.catalogue import define, read_catalogue
 from facehil.results.figure import Context, Figure, Measurement
@@ -36,7 +34,7 @@ class Rig:
         self._cast: Cast | None = None
         self._firmware: Firmware | None = None
         self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
-        self._frames: dict[str | None, list[Frame]] = {}
+        self._frames: dict[tuple[str | None, bool], list[Frame]] = {}
         self.context = HOST_ONLY
         self._counted = (0, 0)  # the session's replies and mismatches that the record has already
 
@@ -85,21 +83,12 @@ class Rig:
     def cast(self, cast: Cast) -> None:
         self._cast = cast
 
-    def probe_frames(self, size: str | None = None) -> list[Frame]:
-        """The cast's probes, encoded. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
-        if size not in self._frames:
-            self._frames[size] = self._encode_probes(size)
-        return self._frames[size]
-
-    def _encode_probes(self, size: str | None) -> list[Frame]:
-        recogniser, gallery, faces = self.session.recogniser, self.session.gallery, self.cast.probes.faces
-        if size is None:
-            return [recogniser.encode(face, gallery) for face in faces]
-        if not isinstance(recogniser, BitRecogniser):
-            raise FacehilError(f"The frames of {recogniser.name} have one size only.")
-        if not (sides := re.fullmatch(r"(\d+) *[xX×] *(\d+)", size)):
-            raise FacehilError(f"A size is rows and columns, such as 65x35. It is not {size!r}.")
-        return [recogniser.encode(face, gallery, (int(sides[1]), int(sides[2]))) for face in faces]
+    def probe_frames(self, size: str | None = None, resized: bool = False) -> list[Frame]:
+        """The cast's probes, encoded once. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
+        if (size, resized) not in self._frames:
+            session = self.session
+            self._frames[size, resized] = self.cast.encode(session.recogniser, session.gallery, size, resized)
+        return self._frames[size, resized]
 
     def start_session(
         self, recogniser: Recogniser, gallery: Gallery, data: str, defines: Sequence[str] = ()
