@@ -144,15 +144,15 @@ class Case(Answers):
     verdicts: list[Verdict]
 
     @classmethod
-    def of(cls, cast: Cast, gallery: Gallery, verdicts: list[Verdict], remark: str = "") -> Self:
+    def of(cls, cast: Cast, gallery: Gallery, verdicts: list[Verdict]) -> Self:
         named = np.array([gallery.person(v.winner.pattern) if v.accepted else _UNKNOWN for v in verdicts])
-        return cls(cast, named, np.array([v.confidence for v in verdicts]), remark, gallery, verdicts)
+        return cls(cast, named, np.array([v.confidence for v in verdicts]), "", gallery, verdicts)
 
     def then_network(self, matcher: Matcher) -> Self:
         verdicts = Cascade().last_resort(
             with_network(self.gallery, matcher), self.cast.probes.faces, self.verdicts
         )
-        return self.of(self.cast, self.gallery, verdicts, self.remark)
+        return self.of(self.cast, self.gallery, verdicts)
 
     @property
     def settled_by(self) -> dict[str, Measurement]:

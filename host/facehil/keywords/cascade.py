@@ -7,16 +7,14 @@ from robotlibcore import keyword
 from facehil.embedding import Matcher, NetworkUnavailableError, load_network
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.cascade_protocol import DETAILS, PAPERS_SEED, Answers, Case, draw_cast
+from facehil.evaluation.cast import Cast
 from facehil.keywords.rig import Topic
 from facehil.recognisers.cascade import Cascade
 from facehil.recognisers.cascade_stages import Stage
-from facehil.recognisers.reference import Reference
 from facehil.session import Run
 
 if TYPE_CHECKING:
     from facehil.evaluation.soak import Soak
-
-_SAMPLED_FRAMES = 12
 
 
 class CascadeKeywords(Topic):
@@ -27,11 +25,7 @@ class CascadeKeywords(Topic):
         Their other photos are the probes, with 60 strangers from the rest of Yale B and 60 from ORL. The
         set is the folder ``yaleb`` in ``FACEHIL_DATA``.
         """
-        cast, cascade = draw_cast(seed), Cascade()
-        self.rig.start_session(
-            cascade, cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names), cast.data
-        )
-        self.rig.cast = cast
+        self._start(Cascade(), draw_cast(seed))
 
     @keyword
     def run_cascade(self) -> Case:
@@ -47,22 +41,15 @@ class CascadeKeywords(Topic):
 
     @keyword
     def run_one_stage_of_the_cascade(self, stage: Stage) -> Case:
-        """Like `Run Cascade`, with only the stage ``lbph``, ``eigen`` or ``fisher``, which stays booted.
-
-        The NumPy reference answers every probe, and the device is checked against it on a sample.
-        """
-        cast, frames, cascade = self.rig.cast, self.rig.probe_frames(), Cascade([stage])
-        gallery = cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names)
-        sample = frames[:: -(-len(frames) // _SAMPLED_FRAMES)]
-        self.rig.start_session(cascade, gallery, cast.data).identify(sample, all_scores=True, paced=False)
-        remark = f"From the NumPy reference, which the device equalled on {len(sample)} of them."
-        return Case.of(cast, gallery, Reference(cascade, gallery).identify(frames), remark)
+        """Like `Run Cascade`, with only the stage ``lbph``, ``eigen`` or ``fisher``, which stays booted."""
+        self._start(Cascade([stage]), self.rig.cast)
+        return self.run_cascade()
 
     @keyword
     def run_decision_settled_by(
         self, case: Case, stage: Literal["lbph", "eigen", "fisher", "nothing"]
     ) -> Run:
-        """Sends the first probe that this stage settled without stress, at the baud rate, for `Count Cycles`."""
+        """Sends the first probe that this stage settled without stress, paced, for `Count Cycles`."""
         for frame, verdict in zip(self.rig.probe_frames(), case.verdicts, strict=True):
             if verdict.detail == DETAILS[stage]:
                 return self.rig.session.identify([frame])
@@ -98,3 +85,8 @@ class CascadeKeywords(Topic):
 
         faces = self.rig.cast.probes.faces
         return soak(self.rig.session, faces[:: -(-len(faces) // probes)], minutes)
+
+    def _start(self, cascade: Cascade, cast: Cast) -> None:
+        gallery = cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names)
+        self.rig.start_session(cascade, gallery, cast.data)
+        self.rig.cast = cast
