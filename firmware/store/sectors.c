@@ -4,6 +4,7 @@
 #include <zephyr/drivers/flash.h>
 #include <zephyr/linker/linker-defs.h>
 
+#define FLASH_ORIGIN 0x08000000u
 #define FIRST_OFFSET 0x40000u
 #define SECTOR_BYTES 0x20000u
 
@@ -22,6 +23,11 @@ static int program_bytes(uint32_t offset, const void *bytes, size_t count)
 static int erase_sector(uint32_t offset)
 {
 	return flash_erase(flash, FIRST_OFFSET + offset, SECTOR_BYTES);
+}
+
+const void *sectors_address(uint32_t offset)
+{
+	return (const void *)(FLASH_ORIGIN + FIRST_OFFSET + offset);
 }
 
 bool sectors_configure(struct store_config *config)

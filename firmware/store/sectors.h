@@ -7,4 +7,7 @@
 /* Fills in the callbacks and the sector's size. Fails if the image itself reaches into the sectors. */
 bool sectors_configure(struct store_config *config);
 
+/* Where the core sees the store's byte at `offset`. */
+const void *sectors_address(uint32_t offset);
+
 #endif

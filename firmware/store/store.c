@@ -22,7 +22,7 @@ struct sector_header {
 	uint32_t seal;
 };
 
-/* A slot is this, a template and a seal. */
+/* A slot is this, a template and a seal, which also covers the enrolment's earlier slots. */
 struct slot_header {
 	uint8_t name[STORE_NAME_BYTES];
 	uint16_t photo;
@@ -98,18 +98,18 @@ static enum store_status check_erased(const struct store *store, uint32_t from, 
 	return STORE_OK;
 }
 
-static enum store_status check_seal(const struct store *store, uint32_t offset, bool *holds)
+static enum store_status check_seal(const struct store *store, uint32_t offset, uint32_t *crc, bool *holds)
 {
 	uint8_t piece[PIECE_BYTES];
-	uint32_t end = offset + sealed_bytes(store), crc = CRC32_START, seal;
+	uint32_t end = offset + sealed_bytes(store), seal;
 
 	for (size_t count; offset < end; offset += count) {
 		count = least(sizeof(piece), end - offset);
 		TRY(store->config->read(offset, piece, count));
-		crc = crc32_update(crc, piece, count);
+		*crc = crc32_update(*crc, piece, count);
 	}
 	TRY(store->config->read(end, &seal, sizeof(seal)));
-	*holds = seal == seal_of(crc);
+	*holds = seal == seal_of(*crc);
 	return STORE_OK;
 }
 
@@ -118,6 +118,7 @@ static enum store_status measure_enrolment(const struct store *store, unsigned f
 {
 	struct slot_header header;
 	unsigned expected = 1;
+	uint32_t crc = CRC32_START;
 
 	*photos = 0;
 	for (unsigned photo = 0; photo < expected; photo++) {
@@ -130,7 +131,7 @@ static enum store_status measure_enrolment(const struct store *store, unsigned f
 		    first + expected > store_capacity(store)) {
 			return STORE_OK;
 		}
-		TRY(check_seal(store, offset, &sealed));
+		TRY(check_seal(store, offset, &crc, &sealed));
 		if (!sealed) {
 			return STORE_OK;
 		}
@@ -173,22 +174,31 @@ static enum store_status admit(struct store *store, const uint8_t *name, unsigne
 	return STORE_OK;
 }
 
+/* For a move, whose original is about to be erased: a worn cell must not go unseen. */
+static enum store_status program_and_verify(const struct store *store, uint32_t offset, const void *piece,
+					    size_t count)
+{
+	uint8_t check[PIECE_BYTES];
+
+	TRY(store->config->program(offset, piece, count));
+	TRY(store->config->read(offset, check, count));
+	TRY(memcmp(piece, check, count));
+	return STORE_OK;
+}
+
 static enum store_status copy(const struct store *store, uint32_t from, uint32_t to, size_t total)
 {
-	uint8_t piece[PIECE_BYTES], check[PIECE_BYTES];
+	uint8_t piece[PIECE_BYTES];
 
 	for (size_t done = 0, count; done < total; done += count) {
 		count = least(sizeof(piece), total - done);
 		TRY(store->config->read(from + done, piece, count));
-		TRY(store->config->program(to + done, piece, count));
-		/* The original is about to be erased, so a worn cell must not go unseen. */
-		TRY(store->config->read(to + done, check, count));
-		TRY(memcmp(piece, check, count));
+		TRY(program_and_verify(store, to + done, piece, count));
 	}
 	return STORE_OK;
 }
 
-static enum store_status write_header(struct store *store, uint32_t sector)
+static enum store_status write_header(const struct store *store, uint32_t sector)
 {
 	struct sector_header header = {
 		.magic = MAGIC,
@@ -199,12 +209,11 @@ static enum store_status write_header(struct store *store, uint32_t sector)
 	};
 
 	header.seal = header_seal(&header);
-	TRY(store->config->program(sector, &header, sizeof(header)));
-	return STORE_OK;
+	return program_and_verify(store, sector, &header, sizeof(header));
 }
 
 /* Moves every whole enrolment, but those of `unwanted`, to the other sector. Its header commits the move. */
-static enum store_status move_house(struct store *store, const uint8_t *unwanted)
+static enum store_status move_house(const struct store *store, const uint8_t *unwanted)
 {
 	uint32_t target = spare_sector(store);
 	unsigned kept = 0;
@@ -336,6 +345,7 @@ enum store_status store_begin(struct store *store, const uint8_t *name, unsigned
 	}
 	memcpy(store->draft.name, name, STORE_NAME_BYTES);
 	store->draft.photos = (uint8_t)photos;
+	store->draft.crc = CRC32_START;
 	return STORE_OK;
 }
 
@@ -347,9 +357,10 @@ static enum store_status extend_draft(struct store *store, const void *template)
 	unsigned photos;
 
 	memcpy(header.name, store->draft.name, STORE_NAME_BYTES);
+	store->draft.crc = crc32_update(store->draft.crc, (const uint8_t *)&header, sizeof(header));
+	store->draft.crc = crc32_update(store->draft.crc, template, config->template_bytes);
 
-	uint32_t crc = crc32_update(CRC32_START, (const uint8_t *)&header, sizeof(header));
-	uint32_t seal = seal_of(crc32_update(crc, template, config->template_bytes));
+	uint32_t seal = seal_of(store->draft.crc);
 
 	TRY(config->program(slot, &header, sizeof(header)));
 	TRY(config->program(slot + sizeof(header), template, config->template_bytes));
@@ -374,16 +385,10 @@ enum store_status store_add(struct store *store, unsigned photo, const void *tem
 	return store->health;
 }
 
-/* The new sector has its header, or was meant to: mounting again finds out, and erases the loser. */
+/* Whether or not the move came off, mounting again finds the sector that counts and erases the other. */
 static enum store_status finish_move(struct store *store, enum store_status moved)
 {
-	uint32_t target = spare_sector(store);
-
-	if (store_mount(store, store->config) != STORE_OK) {
-		return store->health;
-	}
-	return moved == STORE_OK && store->formatted && store->sector == target ? STORE_OK
-										: STORE_FLASH_FAILED;
+	return store_mount(store, store->config) == STORE_OK ? moved : store->health;
 }
 
 enum store_status store_forget(struct store *store, const uint8_t *name)
@@ -416,12 +421,7 @@ enum store_status store_read_name(const struct store *store, unsigned index, uin
 	return STORE_OK;
 }
 
-enum store_status store_read_template(const struct store *store, unsigned index, void *template)
+uint32_t store_template_offset(const struct store *store, unsigned index)
 {
-	if (index >= store->count) {
-		return STORE_NOT_FOUND;
-	}
-	TRY(store->config->read(slot_offset(store, store->sector, index) + sizeof(struct slot_header), template,
-				store->config->template_bytes));
-	return STORE_OK;
+	return slot_offset(store, store->sector, index) + sizeof(struct slot_header);
 }

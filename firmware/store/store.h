@@ -49,6 +49,7 @@ struct store {
 		uint8_t name[STORE_NAME_BYTES];
 		uint8_t photos;
 		uint8_t written;
+		uint32_t crc;
 	} draft;
 };
 
@@ -71,6 +72,7 @@ enum store_status store_wipe(struct store *store);
 
 enum store_status store_read_name(const struct store *store, unsigned index, uint8_t *name);
 
-enum store_status store_read_template(const struct store *store, unsigned index, void *template);
+/* Where a template lies, so that it can be compared in place. `index` is below the count. */
+uint32_t store_template_offset(const struct store *store, unsigned index);
 
 #endif

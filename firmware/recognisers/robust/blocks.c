@@ -186,7 +186,7 @@ static inline __attribute__((always_inline)) unsigned count_misses(const struct 
 			for (unsigned i = 0; i < STRIP_COLUMNS * (look == CLOSE_LOOK ? WORD_ROWS : 1); i++) {
 				unsigned column = look == CLOSE_LOOK ? i / WORD_ROWS : i;
 				unsigned row = look == CLOSE_LOOK ? i % WORD_ROWS
-								  : rough_rows[i] + (look == SECOND_LOOK);
+								  : rough_rows[i] + (look == GLANCE ? 0u : 1u);
 				uint32_t different = probe[row * PADDED_COLUMNS + column] ^
 						     template->words[row][strip * STRIP_COLUMNS + column];
 

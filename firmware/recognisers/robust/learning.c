@@ -26,13 +26,10 @@ static struct store_config config = {
 	.template_kind = GALLERY_ENCODING,
 };
 static struct store store;
-static struct learnt_template template;
 
 const struct learnt_template *learning_template(unsigned index)
 {
-	/* Reading fails only outside the flash, and mounting has read these very bytes. */
-	store_read_template(&store, index, &template);
-	return &template;
+	return sectors_address(store_template_offset(&store, index));
 }
 
 unsigned learning_person(unsigned index)
@@ -48,12 +45,18 @@ void recogniser_start(void)
 
 static int32_t add_template(unsigned photo, int16_t handicap)
 {
+	static struct learnt_template template; /* too large for the stack */
+
 	if (handicap > FULL_SCORE || handicap < -FULL_SCORE) {
 		return -ERROR_ARGUMENT;
 	}
 	template.face = robust_frame;
 	template.handicap = handicap;
-	return store_add(&store, photo, &template);
+
+	enum store_status status = store_add(&store, photo, &template);
+
+	memset(&template, 0, sizeof(template));
+	return status;
 }
 
 static int32_t carry_out(unsigned type, uint32_t argument)
@@ -88,7 +91,6 @@ int32_t recogniser_command(unsigned type, uint32_t argument, bool has_frame)
 	int32_t result = carry_out(type, argument);
 
 	recogniser_learnt_patterns = store.count;
-	memset(&template, 0, sizeof(template));
 	return result;
 }
 
@@ -105,6 +107,6 @@ void recogniser_extend_reply(unsigned type, uint32_t argument)
 
 	if (type == COMMAND_READ && store_read_name(&store, argument, name) == STORE_OK) {
 		put_bytes(name, sizeof(name));
-		put_bytes(learning_template(argument), sizeof(template));
+		put_bytes(learning_template(argument), sizeof(struct learnt_template));
 	}
 }

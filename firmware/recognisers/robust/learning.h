@@ -12,7 +12,6 @@ struct learnt_template {
 /* The last frame: a probe, or what a command carries. */
 extern struct face robust_frame;
 
-/* Valid until the next call, so only one thread may use it. */
 const struct learnt_template *learning_template(unsigned index);
 
 /* The index of the person's first learnt template. */

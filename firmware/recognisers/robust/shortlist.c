@@ -27,7 +27,7 @@ unsigned shortlist_pick(candidate *all, unsigned count, candidate *best, unsigne
 	for (unsigned place = count / 2; place-- > 0;) {
 		sift_down(all, count, place, all[place]);
 	}
-	while (count > 0 && kept < most) {
+	for (unsigned tries = GALLERY_TRIES_A_PLACE * most; tries > 0 && count > 0 && kept < most; tries--) {
 		uint8_t *of_person = &picked[person_of_view(view_of(all[0]))];
 
 		if (*of_person < most_a_person) {

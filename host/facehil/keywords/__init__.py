@@ -15,6 +15,8 @@ TOPICS = (
     "recognition:RecognitionKeywords",
     "latency:LatencyKeywords",
     "size:SizeKeywords",
+    "robust:LearningKeywords",
+    "robust:ContestKeywords",
     "classic:ClassicKeywords",
     "retrieval:RetrievalKeywords",
     "cascade:CascadeKeywords",

@@ -19,6 +19,7 @@ REACH_ROWS, REACH_COLUMNS = 3, 4
 ROUGH_SHIFTS = 23
 ROUGH_BONUS = 2  # misses forgiven to a block that does not shift, in the first two rounds
 SHORTLIST_A_PERSON, FINALISTS_A_PERSON = 4, 2
+TRIES_A_PLACE = 4  # bounds the time that a list takes to fill when a few people have many photos
 MIRROR_PENALTY = 8
 RIVALS = 3
 
@@ -37,7 +38,7 @@ PLANS = (
     Plan(42, 13, 32, 9),
     Plan(62, 13, 32, 6),
     Plan(100, 9, 32, 6),
-    Plan(140, 7, 30, 6),
+    Plan(135, 7, 28, 6),
     Plan(200, 5, 28, 5),
     Plan(0xFFFF, 5, 48, 8),
 )
@@ -119,6 +120,7 @@ def kernel_constants() -> dict[str, np.ndarray | int]:
         "longest_shortlist": max(plan.shortlist for plan in PLANS),
         "shortlist_a_person": SHORTLIST_A_PERSON,
         "finalists_a_person": FINALISTS_A_PERSON,
+        "tries_a_place": TRIES_A_PLACE,
         "mirror_penalty": MIRROR_PENALTY,
         "rivals": RIVALS,
         "stranger_score": STRANGER_SCORE,
@@ -170,7 +172,7 @@ class Matcher:
         """Where the best views are in `views`, best first. A tie goes to the lower view."""
         chosen: list[int] = []
         people: list[int] = []
-        for place in np.argsort(views - (scores << 20)):
+        for place in np.argsort(views - (scores << 20))[: TRIES_A_PLACE * count]:
             person = self._people[views[place]]
             if people.count(person) < count_a_person:
                 chosen.append(place)

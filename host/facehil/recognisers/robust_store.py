@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NAME_BYTES = 64
 MAX_TEMPLATES = 250
+STORE_ADDRESS, STORE_BYTES = 0x0804_0000, 256 * 1024
 
 _RECORD = struct.Struct(f"<4x{NAME_BYTES}s{FRAME_BYTES}si")
 _ERASING_TIMEOUT_S = 30.0  # a command may erase four sectors, and a real one takes up to 4 s

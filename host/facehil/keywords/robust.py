@@ -1,0 +1,117 @@
+"""Keywords that teach a running device, and that set a recogniser beside OpenCV's LBPH."""
+
+from pathlib import Path
+
+from robot.api import logger
+from robotlibcore import keyword
+
+from facehil.errors import FacehilError, NotMeasurableError
+from facehil.evaluation import peers
+from facehil.evaluation.against_lbph import Contest, SetName, casts
+from facehil.evaluation.calibration import calibrated_gallery
+from facehil.evaluation.trial import Trial
+from facehil.frontends.face import Face
+from facehil.keywords.rig import Topic
+from facehil.learning import Learner
+from facehil.recognisers import load_recogniser
+from facehil.recognisers.robust_store import STORE_ADDRESS, STORE_BYTES
+
+
+class LearningKeywords(Topic):
+    """They need the ``robust`` recogniser, and skip on a target that cannot write to flash."""
+
+    @keyword
+    def learn_person(self, name: str, photos: Path, detector: str = "blazeface") -> None:
+        """Teaches the device a person from a photo, a video or a folder of those.
+
+        Use the ``detector`` that the built-in gallery was enrolled with: ``cropped`` skips detection.
+
+        | `Learn Person` | Ada | ${CURDIR}/visitors/ada |
+        """
+        for line in Learner(self.rig.session, detector).learn_from(name, photos).lines():
+            logger.warn(line)
+
+    @keyword
+    def learn_a_stranger(self) -> str:
+        """Teaches the device every other probe of the first stranger, and returns that person's name."""
+        session = self.rig.session
+        name = next((name for name in self.rig.cast.probes.names if name not in session.gallery.people), None)
+        if name is None:
+            raise NotMeasurableError("Everyone in these faces is enrolled, so there is nobody to learn.")
+        Learner(session).learn(name, self._probes_of(name)[::2])
+        return name
+
+    @keyword
+    def forget_person(self, name: str) -> None:
+        """Has the device erase a learnt person. Where the target can read memory, checks that it did."""
+        session = self.rig.session
+        before = session.gallery
+        Learner(session).forget(name)
+        kept = set(map(bytes, session.gallery.arrays["templates"]))
+        try:
+            flash = session.target.read_memory(STORE_ADDRESS, STORE_BYTES)
+        except NotMeasurableError:
+            return
+        if any(template in flash for template in set(map(bytes, before.arrays["templates"])) - kept):
+            raise FacehilError(f"A template of {name} is still in flash. Look at firmware/store/store.c.")
+
+    @keyword
+    def forget_everyone(self) -> None:
+        """Has the device erase all that it has learnt. The built-in gallery stays."""
+        Learner(self.rig.session).forget_everyone()
+
+    @keyword
+    def get_learnt_people(self) -> dict[str, int]:
+        """The people learnt on the device, and how many photos it holds of each."""
+        return Learner(self.rig.session).people
+
+    @keyword
+    def reset_recogniser(self) -> None:
+        """Pulls the reset line. What the device has learnt stays in its flash."""
+        self.rig.session.reset()
+
+    @keyword
+    def get_share_named_as(self, name: str) -> float:
+        """The share of a person's probes that the device accepts under that name.
+
+        It leaves out the probes that `Learn A Stranger` teaches.
+        """
+        session = self.rig.session
+        frames = [session.recogniser.encode(face, session.gallery) for face in self._probes_of(name)[1::2]]
+        if not frames:
+            raise NotMeasurableError(f"This needs at least two probes of {name}.")
+        verdicts = session.identify(frames, paced=False).verdicts
+        return sum(v.accepted and session.gallery.person(v.winner.pattern) == name for v in verdicts) / len(
+            frames
+        )
+
+    def _probes_of(self, name: str) -> list[Face]:
+        probes = self.rig.cast.probes
+        return [face for face, own in zip(probes.faces, probes.names, strict=True) if own == name]
+
+
+class ContestKeywords(Topic):
+    @keyword("Compare With LBPH")
+    def compare_with_lbph(
+        self, recogniser: str, faces: SetName, people: int = 40, photos: int = 5, splits: int = 1
+    ) -> Contest:
+        """Runs the recogniser on the device, and OpenCV's Haar and LBPH on the host, on the same splits.
+
+        | =faces= | =What is enrolled= |
+        | orl | ``photos`` of each of ``people``, drawn afresh for each of ``splits`` seeds |
+        | yaleb | the lights within 12° of the camera |
+        | cmu | the neutral views with open eyes; the views that look up are not used at all |
+
+        All other photos are probes, and one with no face found is a miss. The figures are ``rank1``,
+        ``lbph_rank1`` and ``share_of_lbph_errors``; with strangers, also ``named_and_accepted``,
+        ``strangers_let_in`` and ``named_and_accepted_at_1_percent``.
+        """
+        method, trials = load_recogniser(recogniser), []
+        for cast in casts(faces, method.detector, people, photos, splits):
+            gallery = calibrated_gallery(method, cast.enrolled.faces, cast.enrolled.names, method.detector)
+            session = self.rig.start_session(method, gallery, cast.data)
+            self.rig.cast = cast
+            run = session.identify(self.rig.probe_frames(), paced=False)
+            trials.append(Trial(cast, session.gallery, method.full_score, run.verdicts))
+        haar_casts = casts(faces, "haar", people, photos, splits)
+        return Contest(trials, [peers.opencv_rank1("lbph", cast) for cast in haar_casts])

@@ -1,0 +1,117 @@
+"""What the encoding and the matching are meant to withstand, on the NumPy reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from facehil.errors import FacehilError
+from facehil.evaluation.cast import cast_faces
+from facehil.frontends.default_faces import default_faces
+from facehil.frontends.face import Box, Face
+from facehil.link.messages import Frame
+from facehil.recognisers.reference import Reference
+from facehil.recognisers.robust import Robust
+from facehil.recognisers.robust_encoding import ENCODING, encode_cells, pack_cells, unpack_cells
+from grey_pictures import assorted_faces, face_of
+
+ROBUST = Robust()
+
+
+@pytest.fixture(scope="module")
+def cast():
+    return cast_faces(None, "cropped", people=20, photos=1)
+
+
+@pytest.fixture(scope="module")
+def gallery(cast):
+    return ROBUST.enrol(cast.enrolled.faces, cast.enrolled.names)
+
+
+def verdicts(gallery, faces):
+    return Reference(ROBUST, gallery).identify([ROBUST.encode(face, gallery) for face in faces])
+
+
+def side_lit(grey):
+    return (grey * np.geomspace(0.08, 1, grey.shape[1])).astype(np.uint8)
+
+
+def half_covered(grey):
+    return np.vstack([grey[:60], np.full_like(grey[60:], 128)])
+
+
+@pytest.mark.parametrize(
+    "change", [side_lit, half_covered, np.fliplr, lambda grey: np.roll(grey, (7, -9), axis=(0, 1))]
+)
+def test_a_changed_photo_is_still_named(cast, gallery, change):
+    changed = [face_of(np.ascontiguousarray(change(face.grey))) for face in cast.enrolled.faces]
+    found = verdicts(gallery, changed)
+    assert [verdict.winner.pattern for verdict in found] == list(range(20))
+    assert {verdict.detail for verdict in found} == {int(change is np.fliplr)}
+
+
+def test_mirroring_a_face_reverses_its_columns(cast):
+    grey = cast.enrolled.faces[0].crop(84, 96)
+    different = encode_cells(face_of(grey))[:, ::-1] ^ encode_cells(face_of(np.fliplr(grey)))
+    assert np.bitwise_count(different).sum() <= 2
+
+
+@pytest.mark.parametrize("people", [1, 2, 5, 20])
+def test_one_threshold_serves_any_number_of_people(people):
+    found = default_faces("blazeface")
+    person = np.unique(found.names, return_inverse=True)[1]
+    faces, enrols = np.array(found.faces), np.arange(len(person)) % 2 == 0
+    known, strangers = [], []
+    for first in range(0, 20, people):
+        member = (first <= person) & (person < first + people)
+        gallery = ROBUST.enrol(list(faces[member & enrols]), list(person[member & enrols]))
+        known += verdicts(gallery, faces[member & ~enrols])
+        strangers += verdicts(gallery, faces[person >= 20][first % 10 :: 10 // min(people, 10)])
+    assert np.mean([verdict.confidence >= 500 for verdict in known]) >= 0.85
+    assert np.mean([verdict.confidence >= 500 for verdict in strangers]) <= 0.03
+
+
+def test_pictures_that_are_no_face_get_no_confidence(gallery):
+    pictures = [*assorted_faces(28, 90), face_of(np.zeros((1, 1), np.uint8))]
+    assert max(verdict.confidence for verdict in verdicts(gallery, pictures)) < 200
+
+
+def test_landmarks_that_coincide_do_no_harm():
+    face = Face(np.zeros((50, 50), np.uint8), Box(10, 10, 30, 30), np.zeros((6, 2), np.float32))
+    assert not encode_cells(face).any()
+
+
+def test_a_frame_is_within_450_bytes_and_unpacks(cast):
+    cells = encode_cells(cast.enrolled.faces[0])
+    packed = pack_cells(cells)
+    assert len(packed) <= 450
+    assert np.array_equal(unpack_cells(np.frombuffer(packed, np.uint8))[0], cells)
+
+
+def test_the_encoding_has_not_changed_under_its_number():
+    """Boards keep templates. If this fails on purpose, raise ENCODING."""
+    y, x = np.indices((96, 84))
+    grey = (128 + 60 * np.sin(x / 3 + y * y / 500) + 60 * np.sin(y / 2.3 + x * x / 400)).astype(np.uint8)
+    bits = np.unpackbits(encode_cells(face_of(grey)).reshape(4, -1, 1), axis=-1, count=4, bitorder="little")
+    assert ENCODING == 1
+    counts = [86, 88, 112, 109, 89, 87, 116, 111, 86, 97, 111, 110, 89, 88, 113, 134]
+    assert bits.sum(axis=1).ravel() == pytest.approx(counts, abs=1)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"encoding": np.array([0])},
+        {"templates": np.zeros((20, 450), np.uint8)},
+        {"handicaps": np.full(20, -32768, np.int16)},
+    ],
+)
+def test_a_gallery_of_another_version_is_refused(gallery, damage):
+    for use in (ROBUST.scorer, ROBUST.tables):
+        with pytest.raises(FacehilError, match="Enrol again"):
+            use(replace(gallery, arrays=gallery.arrays | damage))
+
+
+def test_a_frame_of_another_shape_is_refused(gallery):
+    with pytest.raises(FacehilError, match="32×28"):
+        Reference(ROBUST, gallery).identify([Frame(60, 60, bytes(450))])

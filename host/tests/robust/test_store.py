@@ -1,0 +1,66 @@
+"""The flash store on the host, under sanitizers, on a fake flash that keeps the rules of a real one."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from facehil.paths import FIRMWARE_DIR
+
+pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs the host's gcc")
+
+STORE = FIRMWARE_DIR / "store" / "store.c"
+
+
+def build(folder, store=STORE, sector_bytes=1024, template_bytes=36):
+    flags = [
+        "-O1",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-fsanitize=address,undefined",
+        "-fno-sanitize-recover=all",
+    ]
+    flags += [f"-DSECTOR_BYTES={sector_bytes}", f"-DTEMPLATE_BYTES={template_bytes}"]
+    flags += [f"-I{STORE.parent}", f"-I{FIRMWARE_DIR / 'core'}"]
+    sources = [store, FIRMWARE_DIR / "core" / "crc32.c", Path(__file__).with_name("torture_store.c")]
+    subprocess.run(["gcc", *flags, *sources, "-o", folder / "torture"], check=True)
+    return folder / "torture"
+
+
+def torture(program, mode, steps):
+    return subprocess.run([program, mode, "1", str(steps)], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def nine_slots(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("store"))
+
+
+@pytest.mark.parametrize(("mode", "steps"), [("cuts", 50), ("errors", 150), ("silent", 150), ("fuzz", 150)])
+def test_nothing_acknowledged_is_lost_and_nothing_partial_appears(nine_slots, mode, steps):
+    done = torture(nine_slots, mode, steps)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) > 3000
+
+
+def test_power_cuts_with_templates_of_the_real_size(tmp_path):
+    done = torture(build(tmp_path, sector_bytes=4096, template_bytes=452), "cuts", 6)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) > 1000
+
+
+@pytest.mark.parametrize(
+    ("mode", "right", "wrong"),
+    [
+        ("cuts", "*holds = seal == seal_of(*crc);", "*holds = true;"),
+        ("cuts", "TRY(store->config->erase(target));", ""),
+        ("silent", "TRY(memcmp(piece, check, count));", ""),
+    ],
+)
+def test_the_torture_finds_a_broken_store(tmp_path, mode, right, wrong):
+    source = STORE.read_text()
+    assert right in source
+    (tmp_path / "broken.c").write_text(source.replace(right, wrong))
+    assert "not so" in torture(build(tmp_path, tmp_path / "broken.c"), mode, 50).stderr
