@@ -8,7 +8,7 @@ import numpy as np
 
 from facehil.errors import FacehilError
 from facehil.frontends.range.search import rotation
-from facehil.frontends.range.surface import Grid, Surface, triangles_of
+from facehil.frontends.range.surface import Grid, Surface, blurred, triangles_of
 
 GREATEST_POSE_DEGREES = np.array([25, 45, 25])
 SCAN_GRID = Grid(left=-130, top=120, pitch=1, rows=250, columns=260)
@@ -71,3 +71,27 @@ class FaceKit:
         """Each of a different person."""
         random = np.random.default_rng(seed)
         return (self.scan(self.person(random), random) for _ in range(count))
+
+
+def bumps(random: np.random.Generator, sigma_mm: float, height_mm: float) -> np.ndarray:
+    noise = blurred(random.standard_normal((SCAN_GRID.rows, SCAN_GRID.columns), np.float32), sigma_mm)
+    return noise * (height_mm / noise[40:-40, 40:-40].std())
+
+
+def not_a_face(face: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A hollow mask, a lumpy ball, or a heap of pyramids whose ridges are like noses."""
+    x, y = SCAN_GRID.xy()
+    kind = random.integers(5)
+    if kind == 0:
+        return -face
+    if kind <= 2:
+        ball = np.sqrt(np.where(x**2 + y**2 < 100**2, 100**2 - x**2 - y**2, np.nan))
+        return ball + bumps(random, random.uniform(5, 25), random.uniform(1, 14))
+    pyramids = [
+        top
+        + np.min(
+            [along_x * (x - x0) + along_y * (y - y0) for along_x, along_y in random.normal(0, 0.8, (6, 2))], 0
+        )
+        for x0, y0, top in random.normal(0, (40, 40, 10), (6, 3))
+    ]
+    return np.max(pyramids, axis=0)

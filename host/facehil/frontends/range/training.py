@@ -14,8 +14,8 @@ from facehil.frontends.range.candidates import RangeImage
 from facehil.frontends.range.fitting import Measures
 from facehil.frontends.range.model import INSIDE, MODEL_FILE, MODEL_GRID, FaceModel
 from facehil.frontends.range.search import fits_in_view
-from facehil.frontends.range.surface import Surface, blurred, filled
-from facehil.frontends.range.synthetic import LANDMARKS, SCAN_GRID, FaceKit
+from facehil.frontends.range.surface import Surface, filled
+from facehil.frontends.range.synthetic import LANDMARKS, SCAN_GRID, FaceKit, bumps, not_a_face
 
 _SEED = 1
 _FALSE_FACE_COST = 5  # a search makes up to 180 fits, and one false face spoils it
@@ -47,37 +47,13 @@ def learn_shapes(kit: FaceKit, random: np.random.Generator) -> FaceModel:
     return FaceModel(mean, modes, mean_landmarks, landmark_modes, np.array(extrema), np.empty(0))
 
 
-def _bumps(random: np.random.Generator, sigma_mm: float, height_mm: float) -> np.ndarray:
-    bumps = blurred(random.standard_normal((SCAN_GRID.rows, SCAN_GRID.columns), np.float32), sigma_mm)
-    return bumps * (height_mm / bumps[40:-40, 40:-40].std())
-
-
-def _not_a_face(face: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A hollow mask, a lumpy ball, or a heap of pyramids whose ridges are like noses."""
-    x, y = SCAN_GRID.xy()
-    kind = random.integers(5)
-    if kind == 0:
-        return -face
-    if kind <= 2:
-        ball = np.sqrt(np.where(x**2 + y**2 < 100**2, 100**2 - x**2 - y**2, np.nan))
-        return ball + _bumps(random, random.uniform(5, 25), random.uniform(1, 14))
-    pyramids = [
-        top
-        + np.min(
-            [along_x * (x - x0) + along_y * (y - y0) for along_x, along_y in random.normal(0, 0.8, (6, 2))], 0
-        )
-        for x0, y0, top in random.normal(0, (40, 40, 10), (6, 3))
-    ]
-    return np.max(pyramids, axis=0)
-
-
 def _examples(kit: FaceKit, model: FaceModel, random: np.random.Generator) -> Iterator[tuple[Measures, bool]]:
     """Fits that land on the face, against fits that land elsewhere, or on something else."""
     for index in range(_CHECK_FACES):
         scan = kit.scan(kit.person(random), random, noise_mm=random.uniform(0, 1.5))
         # Real faces stray from any model, so these are made to.
-        face = scan.heights + _bumps(random, random.uniform(3, 12), random.uniform(0, 1.5))
-        other = _not_a_face(face, random)
+        face = scan.heights + bumps(random, random.uniform(3, 12), random.uniform(0, 1.5))
+        other = not_a_face(face, random)
         for heights in (face, other):
             surface = Surface.of_heights(heights, SCAN_GRID, relief_is_known=index % 2 == 0)
             for fit, to_surface in islice(
