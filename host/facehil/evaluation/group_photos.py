@@ -17,7 +17,6 @@ from facehil.frontends.face import Box, Face
 
 _COLUMNS, _ROWS = 640, 480
 _FACE_PIXELS = (70, 110)
-_HEAD_BOXES = 1.6
 _LEAST_OVERLAP = 0.3  # intersection over union; detectors and labellers draw different boxes
 
 
@@ -44,10 +43,12 @@ def composed_photos(cast: Cast, faces_each: int, count: int) -> Iterator[GroupPh
         chosen, boxes = random.choice(people, faces_each, replace=False).tolist(), []
         for place, person in enumerate(chosen):
             face = cast.probes.faces[random.choice(np.flatnonzero(names == person))]
-            side = int(min(random.uniform(*_FACE_PIXELS) * _HEAD_BOXES, lane))
-            left, top = place * lane + random.integers(lane - side + 1), random.integers(_ROWS - side)
-            wall[top : top + side, left : left + side] = face.crop(side, side, _HEAD_BOXES)
-            boxes.append(Box(float(left), float(top), side, side).scaled(1 / _HEAD_BOXES))
+            zoom = min(random.uniform(*_FACE_PIXELS) / face.box.width, (lane - 1) / max(face.grey.shape))
+            head = cv2.resize(face.grey, None, fx=zoom, fy=zoom)
+            rows, columns = head.shape
+            left, top = place * lane + random.integers(lane - columns + 1), random.integers(_ROWS - rows + 1)
+            wall[top : top + rows, left : left + columns] = head
+            boxes.append(Box(*(np.multiply(face.box, zoom) + np.array([left, top, 0, 0]))))
         yield GroupPhoto(np.asarray(wall, np.uint8), boxes, chosen)
 
 

@@ -12,12 +12,13 @@ from facehil.link.messages import UNSCORED, Frame
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
 from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE
-from facehil.recognisers.classic.histograms import CELL_ENERGY, Histograms, Levels, describe
+from facehil.recognisers.classic.histograms import Histograms, Levels, blend, describe
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.lbp import AlignedRecogniser
 from facehil.recognisers.lbph import Lbph
 
 LINKAGES = ("single", "complete", "average")
+_MOST_FACES = 2000  # clustering is quadratic, and the chip is full long before
 
 
 class Cbir(AlignedRecogniser):
@@ -30,10 +31,15 @@ class Cbir(AlignedRecogniser):
         self.linkage = linkage
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
+        if len(faces) > _MOST_FACES:
+            raise FacehilError(
+                f"cbir clusters at most {_MOST_FACES:,} faces, and these are {len(faces):,}. "
+                "Enrol fewer, or use eigen or fisher."
+            )
         levels = describe(self._enrolment(faces))
         members = _clusters(self._tree(levels), len(faces))
         order = np.concatenate(members)
-        centres = np.stack([_centre(levels[cluster]) for cluster in members])
+        centres = np.stack([blend(levels[cluster]) for cluster in members])
         # A loose cluster's centre is near every face, so half its members' mean distance counts against it.
         to_centres = Histograms(centres).distances(levels)
         handicaps = [to_centres[cluster, number].mean() / 2 for number, cluster in enumerate(members)]
@@ -90,11 +96,3 @@ def _clusters(tree: NDArray[np.float64], faces: int) -> list[list[int]]:
     for merged, (left, right) in enumerate(tree[:merges, :2].astype(int).tolist(), start=faces):
         members[merged] = members.pop(left) + members.pop(right)
     return sorted(map(sorted, members.values()))
-
-
-def _centre(members: Levels) -> Levels:
-    mean = members.mean(axis=0)
-    nearest = np.rint(mean)
-    # Rounding up may break a cell's bound; rounding down cannot.
-    fits = np.square(nearest).sum(axis=1, keepdims=True) <= CELL_ENERGY
-    return np.where(fits, nearest, np.floor(mean)).astype(np.uint8)

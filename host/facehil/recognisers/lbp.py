@@ -11,7 +11,7 @@ from facehil.link.messages import Frame
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
 from facehil.recognisers.classic.grey import FRAME_SOURCES, floor_root
-from facehil.recognisers.classic.histograms import Histograms, Levels, describe, energies
+from facehil.recognisers.classic.histograms import Histograms, Levels, blend, describe, energies
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.lbph import HistogramRecogniser
 
@@ -35,7 +35,10 @@ class Lbp(AlignedRecogniser):
     sources = ("lbp.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
-        levels = describe(self._enrolment(faces))
+        greys = self._enrolment(faces)
+        # One photo shows one turn of the head, and its mirror image stands in for the other.
+        own, mirrored = describe(greys), describe(greys[:, :, ::-1])
+        levels = blend(np.stack([own, own, mirrored]))
         scales = _scales(levels).astype(np.uint32)
         return self._gallery(names, {**Histograms(levels).tables("lbp"), "scales": scales})
 

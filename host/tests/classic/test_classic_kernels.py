@@ -1,22 +1,17 @@
 """Each C kernel equals its NumPy twin: tuned on the emulator, and plain on the host under sanitizers."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
-import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
 from facehil.build import build_image
-from facehil.build.c_table import make_c_table
 from facehil.build.image import DoesNotFitError
+from facehil.link import protocol
 from facehil.link.device import Device, RefusedError
 from facehil.link.messages import Frame, Variant
-from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
 from grey_pictures import any_face, assorted_faces
+from host_core import HostCore
 
 
 def enrolled(name, count):
@@ -56,23 +51,15 @@ def test_the_device_equals_the_twin(renode, name, count):
         device.identify([Frame(8, 8, bytes(64))])
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs the host's gcc")
 @pytest.mark.parametrize("name", ["lbph", "lbp", "cbir", "fisher"])
 def test_the_plain_loops_equal_the_twin_under_sanitizers(tmp_path, name):
     recogniser, gallery, faces = enrolled(name, 23)
-    table = make_c_table(gallery, recogniser.tables(gallery))
-    (tmp_path / "gallery.h").write_text(table.header())
-    (tmp_path / "gallery.c").write_text(table.source())
-    sources = [FIRMWARE_DIR / "recognisers" / file for file in recogniser.sources if file.endswith(".c")]
-    sources += [tmp_path / "gallery.c", Path(__file__).with_name("run_kernel.c")]
-    flags = ["-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    includes = [f"-I{tmp_path}", f"-I{FIRMWARE_DIR / 'core'}"]
-    subprocess.run(["gcc", *flags, *includes, *sources, "-o", tmp_path / "kernel"], check=True)
-
     frames = frames_of(faces + assorted_faces(70, recogniser.side, 100))
-    output = subprocess.check_output([tmp_path / "kernel"], input=b"".join(frame.data for frame in frames))
-    expected = recogniser.scorer(gallery)(frames).by_pattern
-    assert np.array_equal(np.frombuffer(output, np.int32), expected.ravel())
+    with HostCore(tmp_path, recogniser, gallery) as core:
+        for number, expected in enumerate(Reference(recogniser, gallery).identify(frames, all_scores=True)):
+            request = protocol.identify_request(frames[number], Variant.THREE_THREADS, True)
+            reply = protocol.decode_reply(core.send(protocol.encode_request(request, number + 1)))
+            assert protocol.decode_verdict(reply.payload) == expected
 
 
 def test_a_gallery_past_the_flash_is_refused():

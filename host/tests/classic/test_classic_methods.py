@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 from scipy.cluster.hierarchy import fcluster
+from scipy.spatial.distance import cdist
 
 from facehil.errors import FacehilError
 from facehil.frontends.face import Box, Face
@@ -34,7 +35,8 @@ def test_one_photo_a_person_matches_itself_and_no_stranger(name, people):
     gallery = recogniser.enrol(faces, names)
     own = scores(recogniser, gallery, faces)
     assert [gallery.person(pattern) for pattern in own.argmax(axis=1)] == names
-    assert own.max(axis=1) == pytest.approx(FULL_SCORE, rel=0.02)
+    # A template of lbp is a third mirror image, and these faces are far from symmetric.
+    assert own.max(axis=1) == pytest.approx(FULL_SCORE, rel=0.1 if name == "lbp" else 0.02)
     assert own.max() <= FULL_SCORE
     assert scores(recogniser, gallery, smooth_faces(20, 100)).max() < 0.85 * FULL_SCORE
 
@@ -57,8 +59,9 @@ def test_no_faces_and_foreign_frames_are_refused(name):
 
 @given(strategies.lists(any_face(SIDE), min_size=1, max_size=12))
 def test_no_cell_of_a_pattern_or_a_centre_passes_the_kernels_bound(faces):
-    levels = Histograms.from_tables(Cbir().enrol(faces, ["a"] * len(faces)).arrays, "lbp").levels
-    assert np.square(levels.astype(int)).sum(axis=2).max() <= CELL_ENERGY
+    for recogniser in map(load_recogniser, ("lbp", "cbir")):
+        levels = Histograms.from_tables(recogniser.enrol(faces, ["a"] * len(faces)).arrays, "lbp").levels
+        assert np.square(levels.astype(int)).sum(axis=2).max() <= CELL_ENERGY
 
 
 def test_histograms_ignore_any_change_of_light_that_keeps_the_order_of_greys():
@@ -68,10 +71,11 @@ def test_histograms_ignore_any_change_of_light_that_keeps_the_order_of_greys():
 
 def test_lbp_scores_are_cosines():
     recogniser, faces = load_recogniser("lbp"), assorted_faces(14, SIDE)
-    vectors = describe(np.stack([recogniser.pixels(face) for face in faces])).reshape(14, -1).astype(float)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    found = scores(recogniser, recogniser.enrol(faces, ["a"] * 14), faces) / FULL_SCORE
-    assert found == pytest.approx(vectors @ vectors.T, abs=2e-4)
+    gallery = recogniser.enrol(faces, ["a"] * 14)
+    probes = describe(np.stack([recogniser.pixels(face) for face in faces]))
+    templates = Histograms.from_tables(gallery.arrays, "lbp").levels
+    cosines = 1 - cdist(probes.reshape(14, -1), templates.reshape(14, -1), "cosine")
+    assert scores(recogniser, gallery, faces) / FULL_SCORE == pytest.approx(cosines, abs=2e-4)
 
 
 def test_lbp_levels_the_eyes():
@@ -114,6 +118,8 @@ def test_cbir_searches_whole_clusters_of_its_tree_and_skips_the_rest(linkage):
         assert np.array_equal(row, np.where(np.isin(cluster, searched), full_row, UNSCORED))
 
 
-def test_an_unknown_linkage_is_refused():
+def test_an_unknown_linkage_and_a_crowd_are_refused():
+    with pytest.raises(FacehilError, match="at most 2,000"):
+        Cbir().enrol(smooth_faces(1) * 2001, ["a"] * 2001)
     with pytest.raises(FacehilError, match="single, complete, average"):
         Cbir("ward")

@@ -61,6 +61,14 @@ def _describe_batch(greys: Greys) -> Levels:
     return _LEVEL_OF_MASS.take(masses).reshape(-1, GRID**2, BINS)
 
 
+def blend(parts: Levels) -> Levels:
+    """The mean along the first axis. Rounding up may break a cell's bound; rounding down cannot."""
+    mean = parts.mean(axis=0)
+    nearest = np.rint(mean)
+    fits = np.square(nearest).sum(axis=-1, keepdims=True) <= CELL_ENERGY
+    return np.where(fits, nearest, np.floor(mean)).astype(np.uint8)
+
+
 def energies(levels: Levels) -> NDArray[np.int64]:
     return np.square(levels).sum(axis=(1, 2), dtype=np.int64)
 
