@@ -5,6 +5,7 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.Numerics;
 using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Text;
@@ -33,10 +34,13 @@ namespace Antmicro.Renode.Peripherals.CPU
             return cpu.ExecutedInstructions.ToString();
         }
 
-        // Stops at the end of the step in which the count is reached.
+        // Stops within a millisecond of the count. Limits are in instructions, time asleep included.
         public static void RunToInstruction(this CortexM cpu, ulong count, ulong limit)
         {
-            RunUntil(cpu, () => cpu.ExecutedInstructions >= count, limit);
+            for(ulong spent = 0; cpu.ExecutedInstructions < count && spent < limit;)
+            {
+                spent += RunFor(cpu, count - cpu.ExecutedInstructions);
+            }
         }
 
         // Halts the CPU once the function has returned. The answer is the instruction counts at its
@@ -59,12 +63,10 @@ namespace Antmicro.Renode.Peripherals.CPU
                     finish();
                 }
             };
-            CpuAddressHook onEntry = (_, __) =>
+            CpuAddressHook onEntry = null;
+            onEntry = (_, __) =>
             {
-                if(entered >= 0)
-                {
-                    return;
-                }
+                cpu.RemoveHook(entry, onEntry);
                 entered = (long)cpu.ExecutedInstructions;
                 stack = cpu.SP.RawValue;
                 if(cpu.LR.RawValue >= Recorder.LowestExceptionReturn && cpu.LR.RawValue != uint.MaxValue)
@@ -77,22 +79,23 @@ namespace Antmicro.Renode.Peripherals.CPU
                 }
             };
             cpu.AddHook(entry, onEntry);
-            RunUntil(cpu, () => returned >= 0, limit);
+            for(ulong spent = 0; returned < 0 && spent < limit;)
+            {
+                spent += RunFor(cpu, Math.Min(spent, limit - spent));
+            }
             cpu.RemoveHooks(onEntry);
             cpu.RemoveHooks(onReturn);
             return $"{entered} {returned}";
         }
 
-        private static void RunUntil(CortexM cpu, Func<bool> done, ulong limit)
+        private static ulong RunFor(CortexM cpu, ulong instructions)
         {
-            var emulation = EmulationManager.Instance.CurrentEmulation;
-            for(ulong spent = 0; !done() && spent < limit; spent += StepMicroseconds * cpu.PerformanceInMips)
-            {
-                emulation.RunFor(TimeInterval.FromMicroseconds(StepMicroseconds));
-            }
+            var microseconds = Math.Max(instructions / cpu.PerformanceInMips, LeastStepMicroseconds);
+            EmulationManager.Instance.CurrentEmulation.RunFor(TimeInterval.FromMicroseconds(microseconds));
+            return microseconds * cpu.PerformanceInMips;
         }
 
-        private const ulong StepMicroseconds = 1000;
+        private const ulong LeastStepMicroseconds = 1000;
     }
 
     public class Recorder
@@ -119,6 +122,7 @@ namespace Antmicro.Renode.Peripherals.CPU
             used = header.Length;
             failure = null;
             recordIsOpen = false;
+            isResuming = true;
             accessCount = 0;
             skippedInstructions = cpu.SkippedInstructions;
             handlers.ForEach(handler => handler.Announced = true);
@@ -183,6 +187,8 @@ namespace Antmicro.Renode.Peripherals.CPU
         {
             var opcode = OpcodeAt(pc);
             division = null;
+            // An interrupt, or the start of the recording, may have cut an IT block in two.
+            itLeft = isResuming ? InstructionsLeftInItBlock(cpu.XProgramStatusRegister) : 0;
             if(IsDivision(opcode))
             {
                 var dividend = cpu.GetRegister((int)(opcode & 15)).RawValue;
@@ -207,6 +213,11 @@ namespace Antmicro.Renode.Peripherals.CPU
                 if(index == 0)
                 {
                     NoteHandlerStart();
+                    isResuming = false;
+                    if(itLeft > 0)
+                    {
+                        Append(InsideItBlock, itLeft, 0, 0);
+                    }
                     if(division is var (operation, dividend, divisor))
                     {
                         Append(operation, dividend, divisor, 0);
@@ -269,11 +280,17 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         private static bool IsDivision(uint opcode) => (opcode & 0xF0F0FFD0) == 0xF0F0FB90;
 
+        private static uint InstructionsLeftInItBlock(uint xpsr)
+        {
+            var mask = xpsr >> 25 & 3 | xpsr >> 8 & 12;
+            return mask == 0 ? 0 : 4 - (uint)BitOperations.TrailingZeroCount(mask);
+        }
+
         private static bool ConditionPasses(uint xpsr)
         {
-            if((xpsr & 0x06000C00) == 0)
+            if(InstructionsLeftInItBlock(xpsr) == 0)
             {
-                return true; // outside an IT block
+                return true;
             }
             bool n = (xpsr >> 31 & 1) != 0, z = (xpsr >> 30 & 1) != 0, c = (xpsr >> 29 & 1) != 0, v = (xpsr >> 28 & 1) != 0;
             bool[] even = { z, c, n, v, c && !z, n == v, !z && n == v, true };
@@ -309,6 +326,7 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         private void OnExceptionReturn(ulong _)
         {
+            isResuming = true;
             if(file != null && recordIsOpen)
             {
                 LimitNextBlock(1);
@@ -380,10 +398,10 @@ namespace Antmicro.Renode.Peripherals.CPU
         private FileStream file;
         private string failure;
         private int used;
-        private bool recordIsOpen;
+        private bool recordIsOpen, isResuming;
         private MappedMemory code;
         private ulong codeOrigin, codeBytes;
-        private uint blockSize, usualBlockSize;
+        private uint blockSize, usualBlockSize, itLeft;
         private ulong skippedInstructions;
         private int accessCount;
         private (ulong Pc, byte Operation, ulong Address, ulong Value)[] accesses = new (ulong, byte, ulong, ulong)[256];
@@ -398,7 +416,8 @@ namespace Antmicro.Renode.Peripherals.CPU
         private static readonly ConditionalWeakTable<CortexM, Recorder> recorders = new ConditionalWeakTable<CortexM, Recorder>();
 
         private const byte MemoryAccessEntry = 1;
-        private const byte ExceptionEntry = 0x80, ExceptionReturn = 0x81, Division = 0x82, SkippedDivision = 0x83, Sleep = 0x84;
+        private const byte ExceptionEntry = 0x80, ExceptionReturn = 0x81, Division = 0x82, SkippedDivision = 0x83;
+        private const byte Sleep = 0x84, InsideItBlock = 0x85;
         private const uint LongestBlock = 64;
         private const ulong TakenException = 5;
         private const ulong ControlFpca = 1 << 2, FpccrLspen = 1 << 30, FpccrLspact = 1;

@@ -219,6 +219,8 @@ def _transfer(instruction: Any, name: str) -> dict[str, int]:
     is_single = words == 1 and not is_exclusive and not (name.startswith(_MANY) and instruction.size == 2)
     stores_as = Kind.INDEXED_STORE if index else Kind.STORE
     kinds = (Kind.LOAD, stores_as) if is_single else (Kind.LOAD_MANY, Kind.STORE_MANY)
+    # A load that writes back, as every 16-bit LDM does, cannot pass its last word to the next address.
+    blocks_forwarding = writes_back or (name.startswith("ldm") and instruction.size == 2)
     suffix = name.removesuffix("t")[-1] if name.startswith(("ldr", "str", "tb")) else ""
     facts = {
         "kind": kinds[0] if loads else kinds[1],
@@ -226,8 +228,7 @@ def _transfer(instruction: Any, name: str) -> dict[str, int]:
         "access_bytes": {"b": 1, "h": 2}.get(suffix, 4),
         "address_registers": (base | index) & ~_PC,
         "results": core if loads else 0,
-        # A load that writes back cannot also pass its last word straight to the address adder.
-        "late_results": _registers(data[-1:]) if loads and writes_back else 0,
+        "late_results": _registers(data[-1:]) if loads and blocks_forwarding else 0,
         "written_back": base if writes_back else 0,
         "uses_fpu": bool(floats),
         "fp_operands": 0 if loads else floats,

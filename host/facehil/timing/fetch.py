@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from facehil.timing.core import NO_ADDRESS
 from facehil.timing.flash import line_of, read_code
 
 _QUEUE_BYTES = 12
@@ -71,8 +72,15 @@ def make_room(fetch: Any, consumed_end: int, cycle: int) -> None:
 
 
 @njit
+def suspend(fetch: Any, flash: Any, cycle: int) -> None:
+    """Start no fetch from `cycle` until the next redirect."""
+    catch_up(fetch, flash, cycle, NO_ADDRESS)
+    fetch.room_end = fetch.next_word
+
+
+@njit
 def redirect(fetch: Any, flash: Any, address: int, cycle: int) -> None:
-    catch_up(fetch, flash, cycle, -1)
+    suspend(fetch, flash, cycle)
     fetch.next_word = fetch.room_end = address & ~3
     fetch.unhindered_at = cycle
     make_room(fetch, address, cycle)

@@ -20,9 +20,9 @@ _INSTRUCTION_CACHE_RESET = 1 << 11
 _DATA_CACHE_RESET = 1 << 12
 _ACCELERATOR = _PREFETCH | _INSTRUCTION_CACHE | _DATA_CACHE
 
-MOST_CACHE_LINES = 512
+_MOST_CACHE_LINES = 512
 _NO_LINE = -1
-_CACHE = np.dtype([("size", "i8"), ("lines", "i8", (MOST_CACHE_LINES,))])  # the most recently used first
+_CACHE = np.dtype([("size", "i8"), ("lines", "i8", (_MOST_CACHE_LINES,))])  # the most recently used first
 FLASH = np.dtype(
     [
         *((name, "i8") for name in ("origin", "size_bytes", "line_bytes", "control_register")),
@@ -47,8 +47,8 @@ def new_flash(chip: Chip, control: int, wait_states: int | None, accelerator: bo
     flash["control"] = control & ~flash["forced_mask"] | flash["forced_bits"]
     flash["current_line"] = flash["prefetched_line"] = _NO_LINE
     for name, size in (("instructions", facts.instruction_cache_lines), ("data", facts.data_cache_lines)):
-        if not 1 <= size <= MOST_CACHE_LINES:
-            raise FacehilError(f"A flash cache has 1 to {MOST_CACHE_LINES} lines; {chip.name}'s has {size}.")
+        if not 1 <= size <= _MOST_CACHE_LINES:
+            raise FacehilError(f"A flash cache has 1 to {_MOST_CACHE_LINES} lines; {chip.name}'s has {size}.")
         flash[name]["size"] = size
         flash[name]["lines"] = _NO_LINE
     return flash
@@ -59,6 +59,11 @@ def line_of(flash: Any, address: int) -> int:
     """The number of the flash line at `address`, or a negative one. Flash also shows from address 0."""
     offset = address - flash.origin if address >= flash.origin else address
     return offset // flash.line_bytes if offset < flash.size_bytes else _NO_LINE
+
+
+@njit
+def wait_states_of(flash: Any) -> int:
+    return flash.control & _LATENCY
 
 
 @njit
@@ -94,7 +99,7 @@ def follow_write(flash: Any, address: int, size_bytes: int, value: int) -> None:
     shift = 8 * (address & 3)
     mask = ((1 << 8 * size_bytes) - 1) << shift & ~flash.forced_mask
     flash.control = flash.control & ~mask | value << shift & mask
-    for slot in range(MOST_CACHE_LINES):
+    for slot in range(_MOST_CACHE_LINES):
         if flash.control & _INSTRUCTION_CACHE_RESET:
             flash.instructions.lines[slot] = _NO_LINE
         if flash.control & _DATA_CACHE_RESET:
@@ -104,7 +109,7 @@ def follow_write(flash: Any, address: int, size_bytes: int, value: int) -> None:
 @njit
 def _read_array(flash: Any, cycle: int) -> int:
     """The array reads one line at a time. Returns the cycle in which this one arrives."""
-    wait_states = flash.control & _LATENCY
+    wait_states = wait_states_of(flash)
     if wait_states == 0:
         return cycle + 1
     ready_at = max(cycle + 1, flash.free_at) + wait_states

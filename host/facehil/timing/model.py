@@ -37,16 +37,15 @@ def model_cycles(
     `wait_states` and `accelerator` (prefetch and both caches) override what the firmware writes to FLASH_ACR.
     """
     # These bring numba and capstone with them.
+    from facehil.timing.core import new_core
     from facehil.timing.decode import decode_all
     from facehil.timing.fetch import FETCH
     from facehil.timing.flash import new_flash
-    from facehil.timing.pipeline import CORE
     from facehil.timing.trace import read_records
 
     chip = chip or load_chip()
     flash = new_flash(chip, trace.flash_control, wait_states, accelerator)
-    core, fetch = np.zeros(1, CORE)[0], np.zeros(1, FETCH)[0]
-    core["now"], core["next_pc"] = 6, -1
+    core, fetch = new_core(), np.zeros(1, FETCH)[0]
     bounds = [
         (slow.origin, slow.origin + slow.size_bytes, slow.most_wait_cycles) for slow in chip.slow_regions
     ]

@@ -1,5 +1,6 @@
 """Recording traces on a Renode target, with sim/renode/Recorder.cs."""
 
+import shutil
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from facehil.timing.window import Call, Span, Trace
 
 # Recording starts this long before a call, so that the caches hold what they would on the chip.
 _WARM_UP_INSTRUCTIONS = 200_000
+_LEAST_RECORD_BYTES = 8
 _have_recorder: weakref.WeakSet[RenodeTarget] = weakref.WeakSet()
 
 
@@ -55,6 +57,12 @@ def capture_call(
     target.boot(elf)
     _load_recorder(target)
     span = _run_through_call(target, elf, entry_address, limit_instructions)
+    needed_bytes, free_bytes = span.instructions * _LEAST_RECORD_BYTES, shutil.disk_usage(path.parent).free
+    if needed_bytes > free_bytes:
+        raise FacehilError(
+            f"The call runs {span.instructions:,} instructions, and their trace needs more than the "
+            f"{free_bytes // 10**6:,} MB that are free in {path.parent}."
+        )
     target.boot(elf)
     warm_up_start = max(0, span.start_instruction - _WARM_UP_INSTRUCTIONS)
     target.monitor(f"cpu RunToInstruction {warm_up_start} {limit_instructions}")

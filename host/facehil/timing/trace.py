@@ -31,6 +31,7 @@ class Operation(IntEnum):
     DIVISION = 0x82
     SKIPPED_DIVISION = 0x83
     SLEEP = 0x84
+    INSIDE_IT_BLOCK = 0x85
 
 
 class Seen(IntEnum):
@@ -47,7 +48,7 @@ class Seen(IntEnum):
     FP_RESTORED = 256
 
 
-_FIELDS = "pc opcode seen address value exception vector_address interrupted_pc sleep_ns"
+_FIELDS = "pc opcode seen address value exception vector_address interrupted_pc it_left sleep_ns"
 RECORD = np.dtype([(name, "i8") for name in _FIELDS.split()])
 
 
@@ -147,6 +148,8 @@ def _parse(data: np.ndarray, records: np.ndarray) -> tuple[int, int, bool]:
                 record.seen |= Seen.SKIPPED
             elif operation == Operation.SLEEP:
                 record.sleep_ns = first | _word(data, at + 6) << 32
+            elif operation == Operation.INSIDE_IT_BLOCK:
+                record.it_left = first & 7
             else:
                 return count, start, True
             at += _ENTRY_BYTES

@@ -1,0 +1,64 @@
+"""Exception entry, return and tail-chaining, with Arm's figures for memory of no wait states."""
+
+from typing import Any
+
+from numba import njit
+
+from facehil.timing.core import ENTRY, FETCH_TO_EXECUTE_CYCLES, RETURN, TAIL_CHAINED, spend
+from facehil.timing.fetch import read_word, redirect, suspend
+from facehil.timing.rows import Cause
+from facehil.timing.trace import Seen
+
+_ENTRY_CYCLES = 12
+_STACKING_CYCLES = 9  # the last of the entry's
+_RETURN_CYCLES = 10
+_TAIL_CHAIN_CYCLES = 6
+_FP_STACKING_CYCLES = 17
+
+
+@njit
+def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
+    """Fetching the vector and the handler takes six cycles, and runs beside any stacking."""
+    row.flags |= ENTRY
+    row.exception = record.exception
+    if core.is_chaining:
+        row.flags |= TAIL_CHAINED
+        vector_at = core.now
+        spend(core, row, Cause.EXCEPTION, _TAIL_CHAIN_CYCLES)
+    else:
+        vector_at = core.now + _ENTRY_CYCLES - _STACKING_CYCLES
+        core.fp_save_owed = core.fp_save_owed << 1 | (record.seen & Seen.FP_RESERVED != 0)
+        saves_fp = record.seen & Seen.FP_SAVED != 0
+        spend(core, row, Cause.EXCEPTION, _ENTRY_CYCLES + _FP_STACKING_CYCLES * saves_fp)
+    if not record.seen & Seen.ENTRY:
+        spend(
+            core, row, Cause.UNKNOWN, _RETURN_CYCLES
+        )  # Renode's stock tracer will not mark the return either
+    suspend(fetch, flash, vector_at)
+    redirect(fetch, flash, record.pc, read_word(fetch, flash, record.vector_address, vector_at) + 1)
+    core.is_chaining = core.it_left = core.folds_it = core.results = core.late_results = core.kind = 0
+    core.started_at = core.now - 1
+
+
+@njit
+def leave(core: Any, fetch: Any, flash: Any, record: Any, following: Any, row: Any) -> None:
+    row.flags |= RETURN
+    core.fp_restore_owed |= record.seen & Seen.FP_RESTORED != 0
+    suspend(fetch, flash, core.started_at)
+    if following.seen & Seen.ENTRY and not record.sleep_ns:
+        core.is_chaining = True
+        return
+    spend(core, row, Cause.EXCEPTION, _RETURN_CYCLES + _FP_STACKING_CYCLES * core.fp_restore_owed)
+    core.fp_save_owed >>= 1
+    core.fp_restore_owed = 0
+    core.next_pc = following.pc
+    redirect(fetch, flash, following.pc, core.now - FETCH_TO_EXECUTE_CYCLES - 1)
+    core.started_at = core.now - 1
+
+
+@njit
+def save_fp_if_owed(core: Any, row: Any) -> None:
+    """Lazy stacking saves the floating-point registers at a handler's first use of the FPU."""
+    if core.fp_save_owed & 1:
+        core.fp_save_owed ^= 1
+        spend(core, row, Cause.EXCEPTION, _FP_STACKING_CYCLES)

@@ -1,0 +1,98 @@
+"""The cycles that an instruction takes after its first: arithmetic, and loads and stores."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from facehil.timing.core import NO_ADDRESS, READ, WRITE, spend
+from facehil.timing.decode import Kind
+from facehil.timing.fetch import SYSTEM_BUS_ORIGIN, catch_up
+from facehil.timing.flash import follow_write, line_of, read_data, wait_states_of
+from facehil.timing.rows import Cause
+from facehil.timing.trace import Seen
+
+_DIVIDE_LEAST_CYCLES, _DIVIDE_MOST_CYCLES = 2, 12
+
+
+@njit
+def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
+    if instruction.kind == Kind.DIVIDE:
+        if record.seen & Seen.OPERANDS:
+            spend(
+                core,
+                row,
+                Cause.DIVIDE,
+                _division_cycles(record.address, record.value, instruction.signed) - 1,
+            )
+        else:
+            spend(core, row, Cause.DIVIDE, _DIVIDE_LEAST_CYCLES - 1)
+            spend(core, row, Cause.UNKNOWN, _DIVIDE_MOST_CYCLES - _DIVIDE_LEAST_CYCLES)
+    elif core.it_left and instruction.cycles > 1:
+        spend(core, row, Cause.UNKNOWN, instruction.cycles - 1)  # the trace does not say whether it ran
+    elif instruction.kind == Kind.FP_ARITHMETIC:
+        core.fpu_free_at, core.fp_results = core.started_at + instruction.cycles, instruction.fp_results
+    else:
+        spend(core, row, Cause.FPU, instruction.cycles - 1)
+        spend(core, row, Cause.UNKNOWN, instruction.unsure_cycles)
+
+
+@njit
+def _division_cycles(dividend: int, divisor: int, signed: int) -> int:
+    """The divider finds four bits of the quotient in each cycle, and skips its leading zeros."""
+    if dividend == 0 or divisor == 0:
+        return _DIVIDE_LEAST_CYCLES
+    if signed and dividend >> 31:
+        dividend = (1 << 32) - dividend
+    if signed and divisor >> 31:
+        divisor ^= 0xFFFF_FFFF  # so a negative power of two counts as one bit shorter
+    quotient_bits = _bit_length(dividend) - _bit_length(divisor)
+    return 3 if quotient_bits < 0 else min(5 + quotient_bits // 4, _DIVIDE_MOST_CYCLES)
+
+
+@njit
+def _bit_length(value: int) -> int:
+    bits = 0
+    while value >> bits:
+        bits += 1
+    return bits
+
+
+@njit
+def transfer(
+    core: Any, fetch: Any, flash: Any, slow_regions: np.ndarray, instruction: Any, record: Any, row: Any
+) -> None:
+    address = record.address
+    if record.seen & (Seen.READ | Seen.WRITE):
+        row.address, row.value = address, record.value
+        row.flags |= WRITE if record.seen & Seen.WRITE else READ
+    else:
+        # Renode's stock tracer has lost the address, so it may be in flash.
+        spend(core, row, Cause.UNKNOWN, wait_states_of(flash) * instruction.words)
+    if row.flags & WRITE:
+        follow_write(flash, address, instruction.access_bytes, record.value)
+
+    # An unaligned access is split into aligned pieces.
+    if address & 1 and instruction.access_bytes > 1:
+        pieces = 1 + instruction.access_bytes // 2
+    else:
+        pieces = 2 if address & 2 and instruction.access_bytes == 4 else instruction.words
+    reads_flash = row.flags & READ and line_of(flash, address) >= 0
+    # Data wins at the flash, so only the first read of a run can find a fetch ahead of it.
+    if reads_flash and not core.overlapped:
+        catch_up(fetch, flash, core.now - 1, NO_ADDRESS)
+    last_offset = instruction.words * instruction.access_bytes - 1
+    for piece in range(pieces):
+        if reads_flash:
+            line = line_of(flash, address + last_offset * piece // max(1, pieces - 1))
+            spend(core, row, Cause.FLASH_DATA, read_data(flash, line, core.now - 1))
+        if piece or instruction.kind != Kind.STORE:
+            spend(core, row, Cause.EXECUTE if core.overlapped and not piece else Cause.MEMORY, 1)
+
+    if address >= SYSTEM_BUS_ORIGIN:
+        for region in range(len(slow_regions)):
+            if slow_regions[region, 0] <= address < slow_regions[region, 1]:
+                spend(core, row, Cause.UNKNOWN, slow_regions[region, 2] * pieces)
+        # Code in SRAM shares this bus, and needs it once for each word.
+        if record.pc >= SYSTEM_BUS_ORIGIN and record.pc >> 2 != core.next_pc >> 2:
+            spend(core, row, Cause.FETCH, 1)
