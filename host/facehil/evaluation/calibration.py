@@ -13,9 +13,8 @@ import numpy as np
 
 from facehil.errors import FacehilError
 from facehil.frontends.default_faces import default_faces
-from facehil.frontends.detectors import DETECTORS
 from facehil.frontends.face import Face
-from facehil.frontends.loading import FaceSet
+from facehil.frontends.loading import MESH_FRONT_END, FaceSet
 from facehil.link.messages import UNSCORED
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
@@ -57,7 +56,7 @@ def calibrated_gallery(
             threshold_for(held_out, people, far) if is_predictable else _observed_threshold(held_out, far)
         )
     if people < _PEOPLE_TO_TRUST or len(held_out) < _PHOTOS_TO_TRUST:
-        stand_ins = default_faces(detector if detector in DETECTORS else recogniser.detector)
+        stand_ins = _stand_ins(detector)
         confidences = list(_stand_in_confidences(recogniser, stand_ins, people, len(faces)))
         # One camera and one room make strangers more alike, which even a few people show.
         shift = max(round(fmean(held_out) - fmean(confidences)), 0) if held_out and confidences else 0
@@ -100,6 +99,14 @@ def _held_out_confidences(
             yield from _confidences(recogniser, faces, names, np.flatnonzero(~is_stranger), strangers)
         except FacehilError:
             continue  # too few are left for this recogniser
+
+
+def _stand_ins(detector: str) -> FaceSet:
+    if detector != MESH_FRONT_END:
+        return default_faces(detector)
+    from facehil.frontends.range.portrait import stand_in_faces
+
+    return stand_in_faces()
 
 
 def _stand_in_confidences(

@@ -11,7 +11,7 @@ from facehil.evaluation.matching import REFERENCE
 from facehil.evaluation.omissions import Omissions
 from facehil.faces.folders import Entry, composed, list_folder, list_inputs
 from facehil.faces.videos import is_camera
-from facehil.frontends.loading import FaceSet, read_entries
+from facehil.frontends.loading import FaceSet, front_end_for, read_entries
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.gallery_file import MAX_PATTERNS, Enrolled, check_replaceable, save_gallery
@@ -76,8 +76,8 @@ def enrol(
     source, out = Path(source), Path(out)
     check_replaceable(out)
     method = load_recogniser(recogniser)
-    detector = detector or method.detector
     entries, ignored = entries_of(source, name)
+    detector = detector or front_end_for(entries, method.detector)
     omissions = Omissions(ignored=[path for path in ignored if path.absolute() != out.absolute()])
     found = faces_to_enrol(entries, detector, omissions)
     gallery = calibrated_gallery(method, found.faces, found.names, detector, far)

@@ -13,7 +13,7 @@ from facehil.evaluation.sweeps import Sweeper
 from facehil.evaluation.tally import Probe, Tally
 from facehil.faces.folders import Entry, list_folder
 from facehil.faces.split import first_of_each, listed_in
-from facehil.frontends.loading import FaceSet, read_entries
+from facehil.frontends.loading import FaceSet, front_end_for, read_entries
 from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
@@ -35,9 +35,9 @@ def evaluate(
     """Enrol each person's first `enrol` files (by default half), or those in `enrol_list`, and probe with the
     rest. People with no file on the list are strangers."""
     method = load_recogniser(recogniser)
-    detector = detector or method.detector
     listing = list_folder(Path(folder))
     members, others = _split(Path(folder), listing.entries, enrol, enrol_list)
+    detector = detector or front_end_for(members, method.detector)
     omissions = Omissions(ignored=list(listing.ignored))
     has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
     with opened(target) as boot:  # an emulator starts while the faces are enrolled

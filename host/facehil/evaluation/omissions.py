@@ -35,7 +35,7 @@ class Omissions:
             **{path: f"unreadable: {reason}" for path, reason in self.unreadable.items()},
             **dict.fromkeys(self.no_face, "no face found"),
             **dict.fromkeys(self.several_faces, "not enrolled: it shows several faces, so crop it to one"),
-            **dict.fromkeys(self.ignored, "ignored: not a photo, or not in a person's folder"),
+            **dict.fromkeys(self.ignored, "ignored: not a photo in a person's folder"),
         }
         return [(composed(str(path)), reason) for path, reason in reasons.items()]
 

@@ -91,6 +91,8 @@ class Evaluation:
                 f"Probes with no face found: {faceless:,}. They count as misses and as rejected, "
                 "and have no scores for EER and AUC."
             )
+        if faceless > self.probes / 4:
+            notes.append("If the pictures are cut to the face already, use --cropped.")
         if self.not_enrolled:
             notes.append(
                 f"People with no face to enrol: {len(self.not_enrolled):,}. Their probes are misses."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facehil.errors import FacehilError
-from facehil.faces.kinds import kind_of
+from facehil.faces.kinds import Kind, kind_of
 
 _LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r", "$recycle.bin"}
 _LITTER_ENDINGS = (".aae", ".xmp", ":zone.identifier")
@@ -59,10 +59,14 @@ def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "does not exist"
         raise FacehilError(f"{folder} {problem}. Give a folder that holds one folder of photos a person.")
+    kinds = {path: kind_of(path) for path in _walk(folder, frozenset())}
+    photos = {path.with_suffix("") for path, kind in kinds.items() if kind is Kind.PICTURE}
     inputs: list[Path] = []
     others: list[Path] = []
-    for path in _walk(folder, frozenset()):
-        (inputs if kind_of(path) else others).append(path)
+    for path, kind in kinds.items():
+        # A live photo's clip would put one moment on both sides of a split, and a photo's labels are no face.
+        is_companion = path.suffix.lower() in (".mov", ".txt") and path.with_suffix("") in photos
+        (inputs if kind and not is_companion else others).append(path)
     if not inputs:
         raise FacehilError(f"{folder} holds no photos. Give it one folder of photos a person.")
     return inputs, others

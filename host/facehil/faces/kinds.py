@@ -32,7 +32,7 @@ def kind_of(path: Path) -> Kind | None:
     with path.open("rb") as file:
         if path.suffix.lower() in (".txt", ".csv", ".tsv"):
             start = file.read(4096)
-            is_matrix = start.count(b"0") + start.count(b"1") > sum(map(str.isalpha, map(chr, start)))
+            is_matrix = start.count(b"0") + start.count(b"1") >= sum(map(str.isalpha, map(chr, start)))
             return Kind.TEXT_PATTERN if is_matrix else None
         # By descriptor, because OpenCV cannot take every file name.
         return Kind.PICTURE if cv2.haveImageReader(f"/dev/fd/{file.fileno()}") else None

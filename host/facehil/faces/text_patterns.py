@@ -13,7 +13,7 @@ MAX_SIDE = 128
 MAX_FILE_BYTES = 2**20
 
 _CELL = re.compile(r"""[^\s,;|"'\[\]{}]+""")
-_BIT_AS_DECIMAL = re.compile(r"([01])\.0*(?:e[+-]?0+)?", re.IGNORECASE)  # as NumPy and MATLAB write them
+_BIT_AS_DECIMAL = re.compile(r"([01])(?:\.0*)?(?:e[+-]?0+)?", re.IGNORECASE)  # as NumPy and MATLAB write them
 
 
 def read_pattern(path: Path) -> NDArray[np.bool_]:
@@ -24,7 +24,7 @@ def read_pattern(path: Path) -> NDArray[np.bool_]:
     for number, line in enumerate(text.splitlines(), 1):
         cells = _cells(line)
         strays = [cell for cell in cells if cell.strip("01")]
-        if not cells or line.lstrip().startswith("#") or (not rows and _is_title(cells)):
+        if not cells or line.lstrip().startswith("# ") or (not rows and _is_title(cells)):
             continue
         if strays:
             raise UnreadableError(path, f"line {number} holds {strays[0][:20]!r}, where only 0 and 1 may be")
@@ -55,4 +55,6 @@ def _cells(line: str) -> list[str]:
 def _is_title(cells: list[str]) -> bool:
     """A first row with a slip in it is mostly bits, and must not be dropped as a title."""
     text = "".join(cells)
-    return any(map(str.isalpha, text)) and 2 * (text.count("0") + text.count("1")) <= len(text)
+    bit_cells = sum(not cell.strip("01") for cell in cells)
+    is_mostly_bits = 2 * (text.count("0") + text.count("1")) > len(text) or 2 * bit_cells > len(cells)
+    return any(map(str.isalpha, text)) and not is_mostly_bits

@@ -48,6 +48,7 @@ class Video:
         if not self._capture.isOpened():
             reason = "no such camera is free" if self.is_live else "it is damaged, or is no video"
             raise UnreadableError(source, reason)
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones record sideways and note the turn
         columns, rows = (self._capture.get(p) for p in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
         if columns * rows > MAX_FRAME_PIXELS:
             raise UnreadableError(source, "its frames are larger than the limit of 7680×4320")

@@ -73,6 +73,10 @@ def read_entries(entries: Sequence[Entry], detector: str, task: str = "Finding f
     yield from with_progress(readings, task, len(entries))
 
 
+def front_end_for(entries: Sequence[Entry], default: str) -> str:
+    return MESH_FRONT_END if all(kind_of(entry.path) is Kind.MESH for entry in entries) else default
+
+
 def check_front_end(name: str) -> None:
     if name not in FILE_FRONT_ENDS:
         load_detector(name)

@@ -179,6 +179,15 @@ def test_a_video_is_searched_and_drawn(gallery, tmp_path, group_photo):
     assert cv2.VideoCapture(str(tmp_path / "o.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 4
 
 
+def test_a_video_recorded_sideways_is_turned(gallery, tmp_path, group_photo):
+    video = write_video(tmp_path / "in.mov", [np.rot90(group_photo(1)).copy()] * 3)
+    content = bytearray(video.read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    content[matrix : matrix + 20] = np.array([0, 65536, 0, -65536, 0], ">i4").tobytes()
+    video.write_bytes(content)
+    assert identify(gallery, video, target="reference").attendance.present == ["Zoë"]
+
+
 def test_a_camera_enrols_and_runs_until_interrupted(tmp_path, portrait, monkeypatch):
     video = write_video(tmp_path / "in.avi", [np.pad(portrait(1, 1), 20, mode="edge")] * 12)
     open_video = cv2.VideoCapture

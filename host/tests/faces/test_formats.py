@@ -61,7 +61,7 @@ def test_a_pattern_survives_writing(scratch, bits):
         "Ada, front 01\n1;0;1\n0;0;1",
         "1,0;0,0;1,0\n0,0;0,0;1,0",
         "[[1. 0. 1.]\n [0. 0. 1.]]",
-        "# 2 x 3\n1.000e+00 0.000e+00 1.000e+00\n0 0 1",
+        "# 2 x 3\n1.000e+00 0.000e+00 1E+00\n0 0 1",
         '"1"\t"0"\t"1"\r"0"\t"0"\t"1"',
         "{1, 0, 1},\n{0, 0, 1},\n",
     ],
@@ -76,6 +76,7 @@ def test_a_pattern_is_read_as_people_save_it(scratch, text):
     [
         (b"1 O 1\n0 0 1", "line 1 holds 'O'"),
         (b"255 255 0\n0 0 0", "line 1 holds '255'"),
+        (b"#N/A,1,0,1,1\n0,0,1,1,1", "line 1 holds '#N/A'"),
         (b"1 0 1\n0 1", "line 2 has 2 bits"),
         (b"1 0 1\nsecond\n0 1 1", "line 2 holds 'second'"),
         (b"1" * 129, "limit of 128"),
@@ -84,7 +85,7 @@ def test_a_pattern_is_read_as_people_save_it(scratch, text):
         ("1 0".encode("utf-16"), "UTF-8"),
         (b"", "no rows"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_pattern_names_the_cause(scratch, content, cause):
     scratch.write_bytes(content)

@@ -60,8 +60,8 @@ def test_no_errors_still_leave_doubt():
 def test_intervals_cover_the_truth_when_people_differ():
     random = np.random.default_rng(0)
     people = np.repeat(np.arange(30), 20)
-    estimates = [share(random.random(600) < random.beta(1.6, 0.4, 30)[people], people) for _ in range(100)]
-    assert sum(low <= 0.8 <= high for _, low, high in estimates) >= 90
+    estimates = [share(random.random(600) < random.beta(1.6, 0.4, 30)[people], people) for _ in range(400)]
+    assert sum(low <= 0.8 <= high for _, low, high in estimates) >= 0.92 * 400
 
 
 @pytest.mark.parametrize("people", [10, 40, 1000])

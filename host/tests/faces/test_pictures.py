@@ -109,12 +109,12 @@ def relative(folder, entries):
 def test_folders_are_listed_in_natural_order_without_litter(tmp_path):
     wanted = ["p2/2.JPG", "p2/10.jpg", "p2/a.png", "p2/A (1).png", "p2/trip/1.jpg", "p10/1.heic"]
     litter = [".DS_Store", "p2/Thumbs.db", "p2/._2.JPG", "__MACOSX/p2/2.JPG", "p2/2.AAE", "p2/desktop.ini"]
-    make(tmp_path, *wanted, *litter, "p2/notes.txt", "loose.jpg")
+    make(tmp_path, *wanted, *litter, "p2/10.MOV", "p2/notes.txt", "loose.jpg")
     (tmp_path / "p2" / "up").symlink_to(tmp_path)
     listing = list_folder(tmp_path)
     assert relative(tmp_path, listing.entries) == wanted
     assert [entry.person for entry in listing.entries] == ["p2"] * 5 + ["p10"]
-    assert [path.name for path in listing.ignored] == ["notes.txt", "loose.jpg"]
+    assert [path.name for path in listing.ignored] == ["10.MOV", "notes.txt", "loose.jpg"]
 
 
 def test_a_picture_is_known_without_its_ending(tmp_path, portrait, save):
