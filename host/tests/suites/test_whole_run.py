@@ -1,0 +1,72 @@
+"""`robot robot/` as it comes: against the committed baseline, with no network, and under pabot."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from facehil.evaluation.cast import cast_faces
+from facehil.paths import SUITES_DIR
+from facehil.provision.renode import renode_prefix
+from facehil.recognisers import load_recogniser
+from robot_runs import RobotRun
+
+NO_NETWORK = ("unshare", "--user", "--map-root-user", "--net")
+
+
+def with_baseline(folder):
+    shutil.copytree(SUITES_DIR.parent / "reports/baseline", folder / "reports/baseline")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    renode_prefix()
+    for detector in ("haar", "blazeface"):
+        cast_faces(None, detector, 12, 5)
+    can_cut_network = shutil.which("unshare") and subprocess.run([*NO_NETWORK, "true"]).returncode == 0
+    folder = with_baseline(tmp_path_factory.mktemp("plain"))
+    return RobotRun(
+        folder, "--loglevel=TRACE", prefix=NO_NETWORK * bool(can_cut_network), REQUIRE_BASELINE=True
+    )
+
+
+def test_every_test_runs_and_passes(plain):
+    assert (plain.exit_code, plain.messages("fail"), plain.messages("skip")) == (0, {}, {})
+    summary = plain.summary
+    assert (summary["target"], summary["kernel"], summary["mismatches"]) == ("renode", "stand-in", 0)
+    assert summary["frames"] >= 300
+    assert summary["instructions_worst"] < summary["cycles_worst"] <= 50_400
+    assert summary["pattern_bytes"] < summary["flash_bytes"] <= 36 * 1024
+    assert summary["sram_bytes"] <= 8 * 1024
+
+
+def test_every_link_in_the_report_leads_somewhere(plain):
+    assert plain.exit_code == 0
+    for folder in (plain.report, plain.output.parent / "reports/latest"):
+        links = set(re.findall(r'href="(details/[^"]+)"', (folder / "index.html").read_text()))
+        assert len(links) >= 4
+        assert all((folder / link).is_file() for link in links)
+
+
+def test_no_face_enters_a_log_or_report(plain):
+    assert plain.exit_code == 0
+    recogniser, cast = load_recogniser("paper"), cast_faces(None, "haar", 12, 5)
+    gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
+    sample = recogniser.encode(cast.probes.faces[0], gallery).data[200:216]
+    written = b"".join(file.read_bytes() for file in plain.output.rglob("*") if file.is_file())
+    for form in (sample, sample.hex().encode(), repr(sample)[2:-1].encode(), b"array(["):
+        assert form not in written
+    assert {file.suffix for file in plain.output.rglob("*") if file.is_file()} == {".html", ".json", ".xml"}
+
+
+def test_pabot_gives_one_report_with_identical_counts(plain, tmp_path):
+    assert plain.exit_code == 0
+    robot = ("--command", sys.executable, "-m", "robot", "--end-command")
+    parallel = RobotRun(with_baseline(tmp_path), *robot, "--no-pabotlib", "--processes", "2", program="pabot")
+    assert parallel.exit_code == 0
+    assert parallel.figures == plain.figures
+    assert parallel.messages("pass") == plain.messages("pass")
+    assert parallel.summary["replies_checked"] == plain.summary["replies_checked"]
