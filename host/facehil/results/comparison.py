@@ -73,7 +73,8 @@ class Comparison:
 
     @property
     def regressions(self) -> list[Change]:
-        return [change for change in self.changes if change.verdict == "worse"]
+        """Those that can say why come first, since Robot cuts the middle out of a long message."""
+        return sorted((c for c in self.changes if c.verdict == "worse"), key=lambda c: not c.reasons)
 
 
 def compare(old: Iterable[Figure], new: Iterable[Figure]) -> Comparison:

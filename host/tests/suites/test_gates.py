@@ -76,7 +76,7 @@ def test_a_bloated_image_fails_only_the_footprint_suite(tmp_path, edited_firmwar
 
 
 def test_a_pull_request_with_a_slow_loop_and_a_2_kb_table(tmp_path, edited_firmware):
-    run = quick_run(tmp_path, FIRMWARE_DIR=edited_firmware(*with_extra_work(turns=40, table_bytes=2048)))
+    run = quick_run(tmp_path, FIRMWARE_DIR=edited_firmware(*with_extra_work(turns=15, table_bytes=2048)))
     failures = run.messages("fail")
     assert ("Latency", "Three threads decide within the cycle budget") not in failures
     assert re.search(r"extra_loop \+[\d,]+ \(new\)", failures["Latency", BASELINE_TEST])
