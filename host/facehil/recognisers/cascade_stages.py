@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,7 +33,9 @@ _LEARNERS = {Stage.EIGEN: learn_eigenfaces, Stage.FISHER: learn_fisherfaces}
 _FOLDS = 8
 _STRANGERS_A_FOLD = 200
 _FEW_PEOPLE = 6
+_FEW_PEOPLE_WITH_FEW_PHOTOS, _FEW_PHOTOS = 12, 100
 _STAND_IN_GALLERIES = 6
+_LEAST_FREEDOM = 16  # a smaller enrolment has the stand-ins' limit too
 _EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the strangers that may get in
 _LEAST_LIMIT = FULL_SCORE // 64  # for each unit of weight: an enrolled photo itself is always within it
 
@@ -93,28 +94,32 @@ def calibrated_limits(
 ) -> list[int]:
     """For each stage, the running sum that few enough strangers come within, from the enrolled faces alone.
 
-    A few people cannot show how alike strangers can be, so the default faces then set a limit too.
+    A small enrolment cannot show how alike strangers can be, so the default faces then set a limit too.
     """
     people = len(set(names))
     samples = []
     if people > 1:
-        samples.append(_nearest(stages, faces, names, _folds(names)))
-    if people < _FEW_PEOPLE:
+        samples.append((_nearest(stages, faces, names, _folds(names)), people))
+    if people < (_FEW_PEOPLE_WITH_FEW_PHOTOS if len(names) < _FEW_PHOTOS else _FEW_PEOPLE):
         others = default_faces("haar")
         splits = _stand_in_splits(others.names, people, math.ceil(len(names) / people))
-        samples.append(_nearest(stages, Features.of_faces(others.faces), others.names, splits))
+        nearest = _nearest(stages, Features.of_faces(others.faces), others.names, splits)
+        samples.append((nearest, len(set(others.names))))
     shares = [_EARLY_SHARE] * (len(stages) - 1) + [_LAST_SHARE]
     weights = np.cumsum([WEIGHTS[stage] for stage in stages]).tolist()
     return [
-        max(min(_low_tail(sample[place], far * share) for sample in samples), weight * _LEAST_LIMIT)
+        max(min(_low_tail(sums[place], seen, far * share) for sums, seen in samples), weight * _LEAST_LIMIT)
         for place, (share, weight) in enumerate(zip(shares, weights, strict=True))
     ]
 
 
-def _low_tail(sums: NDArray[np.int64], share: float) -> int:
-    """A sample rarely holds its own tail, so a log-normal curve predicts it."""
+def _low_tail(sums: NDArray[np.int64], people: int, share: float) -> int:
+    """A sample rarely holds its own tail, so predict it, with a margin that grows as people get fewer."""
+    from scipy.special import stdtrit
+
+    freedom = max(2 * people, _LEAST_FREEDOM)
     logs = np.log(sums + 1)
-    return int(math.exp(logs.mean() + NormalDist().inv_cdf(share) * logs.std()))
+    return int(math.exp(logs.mean() + stdtrit(freedom, share) * math.sqrt(1 + 1 / freedom) * logs.std()))
 
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]  # the faces to enrol, and the strangers
@@ -143,7 +148,8 @@ def _folds(names: Sequence[str]) -> Iterator[Split]:
 
 def _stand_in_splits(names: Sequence[str], people: int, photos: int) -> Iterator[Split]:
     person = np.unique(names, return_inverse=True)[1]
-    for gallery in range(_STAND_IN_GALLERIES):
-        chosen = range(gallery * people, (gallery + 1) * people)
+    random = np.random.default_rng(0)
+    for _ in range(_STAND_IN_GALLERIES):
+        chosen = random.permutation(person.max() + 1)[:people]
         members = np.concatenate([np.flatnonzero(person == one)[:photos] for one in chosen])
         yield members, np.flatnonzero(~np.isin(person, chosen))[::3]
