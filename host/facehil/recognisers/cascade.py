@@ -27,7 +27,7 @@ ANSWERED_BY = (
     "Fisherfaces",
     "no stage",
     "network",
-    "no stage, and there is no network",
+    "no stage; no network",
 )
 
 THRESHOLD = FULL_SCORE * 3 // 4  # every stage's limit is scaled to this score

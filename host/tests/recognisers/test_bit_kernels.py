@@ -6,12 +6,15 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from bit_faces import bit_face, paper_groups, random_frames, random_gallery, shapes
+from facehil.latency import measure_latency
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.bit_frames import frame_of
 from facehil.recognisers.paper import Paper, PixelByPixel
+from facehil.recognisers.reference import Reference
 from facehil.recognisers.wisard import Wisard
 from facehil.session import Session
+from host_verdicts import verdicts_on_host
 
 AWKWARD_SHAPES = [(1, 1), (128, 128), (35, 65), (65, 35), (60, 60), (61, 61), (59, 59), (128, 1), (1, 128)]
 
@@ -66,3 +69,24 @@ def test_a_frame_past_the_limits_is_refused(renode, shape):
     device = Session(renode, paper, random_gallery(paper, np.random.default_rng(0), paper_groups())).device
     with pytest.raises(RefusedError):
         device.identify([Frame(*shape, bytes(17))])
+
+
+def test_the_papers_decision_meets_its_budgets_whatever_the_frame_shows(renode):
+    rng, paper = np.random.default_rng(0), Paper()
+    session = Session(renode, paper, random_gallery(paper, rng, paper_groups()))
+    pictures = [np.zeros((60, 60)), np.ones((60, 60)), np.indices((60, 60)).sum(0) % 2, rng.random((60, 60))]
+    run = session.identify([frame_of(picture > 0.5) for picture in pictures])
+    assert max(run.instructions) <= min(min(run.instructions) + 300, 50_000)
+    assert measure_latency(session, run).cycles_worst <= 50_400
+    assert session.image.pattern_bytes <= 24 * 1024
+
+
+@pytest.mark.parametrize("recogniser", [Paper(), Wisard()], ids=lambda r: r.name)
+def test_the_portable_c_is_exact_and_stays_in_bounds(tmp_path, recogniser):
+    rng = np.random.default_rng(2)
+    groups = [(60, 60)] * 21, [(128, 128)] * 5 + [(1, 1)] * 16, [(127, 3)] * 20 + [(33, 127)]
+    gallery = random_gallery(recogniser, rng, groups)
+    frames = random_frames(rng, AWKWARD_SHAPES + rng.integers(1, 129, (100, 2)).tolist())
+    assert verdicts_on_host(tmp_path, recogniser, gallery, frames) == Reference(recogniser, gallery).identify(
+        frames, all_scores=True
+    )
