@@ -4,20 +4,13 @@ from typing import Annotated
 import typer
 
 from facehil.cli import face_options as options
-from facehil.errors import FacehilError
 
 
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="One folder of photos a person.")],
     recogniser: options.Recogniser = "robust",
-    enrol: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Enrol each person's first N photos.  [default: half]"),
-    ] = None,
-    enrol_list: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Enrol these paths, one a line, relative to the folder."),
-    ] = None,
+    enrol: options.Enrol = None,
+    enrol_list: options.EnrolList = None,
     detector: options.Detector = None,
     cropped: options.Cropped = False,
     far: options.Far = 0.01,
@@ -32,8 +25,7 @@ def evaluate(
     from facehil import evaluation
     from facehil.evaluation.page import write_evaluation_page
 
-    if html and html.suffix.lower() not in (".html", ".htm"):
-        raise FacehilError(f"The page's name must end in .html, which {html} does not.")
+    options.check_page_name(html)
     result = evaluation.evaluate(
         folder,
         recogniser,

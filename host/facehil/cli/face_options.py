@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +22,14 @@ Detector = Annotated[
         metavar="NAME", help="haar, blazeface or range, in place of the recogniser's own front end."
     ),
 ]
+Enrol = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Enrol each person's first N photos.  [default: half]"),
+]
+EnrolList = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Enrol these paths, one a line, relative to the folder."),
+]
 Cropped = Annotated[bool, typer.Option("--cropped", help="Each picture is one face already: skip detection.")]
 Far = Annotated[
     float, typer.Option(metavar="SHARE", help="The share of strangers that the threshold may let in.")
@@ -32,6 +41,11 @@ def front_end(detector: str | None, cropped: bool) -> str | None:
     if cropped and detector:
         raise FacehilError("Give --cropped or --detector, not both.")
     return "cropped" if cropped else detector
+
+
+def check_page_name(html: Path | None) -> None:
+    if html and html.suffix.lower() not in (".html", ".htm"):
+        raise FacehilError(f"The page's name must end in .html, which {html} does not.")
 
 
 def print_result(result: Mapping[str, object], text: str, omissions: Iterable[str], as_json: bool) -> None:

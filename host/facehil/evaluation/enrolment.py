@@ -11,7 +11,7 @@ from facehil.evaluation.matching import REFERENCE
 from facehil.evaluation.omissions import Omissions
 from facehil.faces.folders import Entry, composed, list_folder, list_inputs
 from facehil.faces.videos import is_camera
-from facehil.frontends.loading import FaceSet, front_end_for, read_entries
+from facehil.frontends.loading import FaceSet, Reader, front_end_for, read_entries
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.gallery_file import MAX_PATTERNS, Enrolled, check_replaceable, save_gallery
@@ -86,10 +86,12 @@ def enrol(
     return Enrolment(gallery, detector, len(found.faces), not_enrolled(entries, gallery), omissions, image)
 
 
-def faces_to_enrol(entries: Sequence[Entry], detector: str, omissions: Omissions) -> FaceSet:
+def faces_to_enrol(
+    entries: Sequence[Entry], detector: str, omissions: Omissions, read: Reader = read_entries
+) -> FaceSet:
     if len(entries) > MAX_PATTERNS:
         raise FacehilError(f"There are {len(entries):,} files to enrol, and the limit is {MAX_PATTERNS:,}.")
-    found = FaceSet.of(filter(omissions.enrollable, read_entries(entries, detector, "Enrolling")))
+    found = FaceSet.of(filter(omissions.enrollable, read(entries, detector, "Enrolling")))
     if not found.faces:
         hint = " If the pictures are cut to the face already, use --cropped." if omissions.no_face else ""
         raise FacehilError("\n  ".join([f"There is no face to enrol.{hint}", *omissions.lines()[:10]]))

@@ -13,7 +13,7 @@ from facehil.evaluation.sweeps import Sweeper
 from facehil.evaluation.tally import Probe, Tally
 from facehil.faces.folders import Entry, list_folder
 from facehil.faces.split import first_of_each, listed_in
-from facehil.frontends.loading import FaceSet, front_end_for, read_entries
+from facehil.frontends.loading import FaceSet, Reader, front_end_for, read_entries
 from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
@@ -31,6 +31,7 @@ def evaluate(
     target: AnyTarget = "renode",
     far: float = DEFAULT_FAR,
     sweeps: bool = False,
+    read: Reader = read_entries,
 ) -> Evaluation:
     """Enrol each person's first `enrol` files (by default half), or those in `enrol_list`, and probe with the
     rest. People with no file on the list are strangers."""
@@ -41,7 +42,7 @@ def evaluate(
     omissions = Omissions(ignored=list(listing.ignored))
     has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
     with opened(target) as boot:  # an emulator starts while the faces are enrolled
-        found = faces_to_enrol(members, detector, omissions)
+        found = faces_to_enrol(members, detector, omissions, read)
         gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
         matcher = Matcher(method, gallery, boot)
         if matcher.gallery.pattern_count != gallery.pattern_count:
@@ -52,7 +53,7 @@ def evaluate(
         tally = Tally(matcher, failed)
         half = None if has_strangers else _half_the_people(method, found, detector, far)
         sweeper = Sweeper(method, gallery, detector) if sweeps else None
-        for batch in batches(_probes(others, detector, omissions), _BATCH_PROBES):
+        for batch in batches(_probes(others, detector, omissions, read), _BATCH_PROBES):
             for listener in (tally, half, sweeper):
                 if listener:
                     listener.add(batch)
@@ -106,8 +107,8 @@ def _half_the_people(method: Recogniser, found: FaceSet, detector: str, far: flo
         return None  # half are too few for this recogniser
 
 
-def _probes(entries: Sequence[Entry], detector: str, omissions: Omissions) -> Iterator[Probe]:
-    for reading in read_entries(entries, detector, "Probing"):
+def _probes(entries: Sequence[Entry], detector: str, omissions: Omissions, read: Reader) -> Iterator[Probe]:
+    for reading in read(entries, detector, "Probing"):
         omissions.note(reading)
         yield from (Probe(reading.entry.person, face) for face in reading.faces)
         if not reading.faces and not reading.unreadable:

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,6 +75,10 @@ def read_entries(entries: Sequence[Entry], detector: str, task: str = "Finding f
 
 def front_end_for(entries: Sequence[Entry], default: str) -> str:
     return MESH_FRONT_END if all(kind_of(entry.path) is Kind.MESH for entry in entries) else default
+
+
+# `read_entries`, or something that stands in for it
+Reader = Callable[[Sequence[Entry], str, str], Iterator[Reading]]
 
 
 def check_front_end(name: str) -> None:
