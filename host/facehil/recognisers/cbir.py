@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +49,8 @@ class Cbir(AlignedRecogniser):
             "cluster_handicaps": np.array(handicaps).astype(np.uint16),
             "cluster_ends": np.cumsum([len(cluster) for cluster in members]).astype(np.uint16),
         }
-        return self._gallery([names[face] for face in order], arrays)
+        gallery = self._gallery(names, arrays)
+        return replace(gallery, person_of_pattern=gallery.person_of_pattern[order])
 
     def tree(self, gallery: Gallery) -> NDArray[np.float64]:
         """How the gallery's patterns merge, as SciPy's linkage matrix."""

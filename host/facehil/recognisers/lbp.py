@@ -15,7 +15,8 @@ from facehil.recognisers.classic.histograms import Histograms, Levels, blend, de
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.lbph import HistogramRecogniser
 
-_HEAD_BOXES = 1.3  # BlazeFace's box ends at the brows
+# In widths of BlazeFace's box, which ends at the brows. The cut takes the forehead but little background.
+_HEAD_WIDTH, _HEAD_HEIGHT, _HEAD_RISE = 1.1, 1.3, 0.12
 
 
 class AlignedRecogniser(HistogramRecogniser):
@@ -26,8 +27,11 @@ class AlignedRecogniser(HistogramRecogniser):
         if face.landmarks is None:
             return super()._cut(face, side)
         eye_line = complex(*(face.landmarks[1] - face.landmarks[0]))
-        across = cmath.rect(_HEAD_BOXES * face.box.width, cmath.phase(eye_line))
-        return sample_square(face.grey, complex(*face.box.centre), across, side, side)
+        across = cmath.rect(face.box.width, cmath.phase(eye_line))
+        centre = complex(*face.box.centre) - 1j * _HEAD_RISE * across
+        margin = round(side * (_HEAD_HEIGHT / _HEAD_WIDTH - 1) / 2)
+        square = sample_square(face.grey, centre, _HEAD_HEIGHT * across, side + 2 * margin, side)
+        return square[:, margin:-margin]
 
 
 class Lbp(AlignedRecogniser):

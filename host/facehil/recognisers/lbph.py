@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from facehil.frontends.face import Face
 from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
-from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE, TONE_OF_GREY, GreyRecogniser, halve
+from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE, GreyRecogniser, halve
 from facehil.recognisers.classic.histograms import Histograms, describe
 from facehil.recognisers.gallery import Gallery
+
+_LOG_OF_GREY = np.rint(255 / 8 * np.log2(np.arange(1, 257))).astype(np.uint8)
 
 
 class HistogramRecogniser(GreyRecogniser):
@@ -18,7 +20,7 @@ class HistogramRecogniser(GreyRecogniser):
 
     def pixels(self, face: Face) -> NDArray[np.uint8]:
         # With the shadows lifted first, the mean of four pixels keeps the detail that rounding would lose.
-        return halve(TONE_OF_GREY.take(self._cut(face, 2 * self.side))[None])[0]
+        return halve(_LOG_OF_GREY.take(self._cut(face, 2 * self.side))[None])[0]
 
     def _cut(self, face: Face, side: int) -> NDArray[np.uint8]:
         return face.crop(side, side)

@@ -22,7 +22,7 @@ def test_both_gates_fail(tmp_path, edited_firmware):
     suite = suites / "_papers/classic.robot"
     suite.write_text(suite.read_text().replace("Recogniser    fisher", "Recogniser    masked.py:Masked"))
     budgets = suites / "figures/classic.toml"
-    budgets.write_text(budgets.read_text().replace("125000", "999000"))
+    budgets.write_text(budgets.read_text().replace("135000", "999000"))
     untuned = edited_firmware(("recognisers/classic/arithmetic.h", "CLASSIC_TUNED 1", "CLASSIC_TUNED 0"))
 
     run = RobotRun(tmp_path, "--test=*faces holds 200*", suites=suite, FIRMWARE_DIR=untuned)

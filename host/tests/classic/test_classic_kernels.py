@@ -29,8 +29,8 @@ def frames_of(faces):
 @pytest.mark.parametrize(
     ("name", "count"),
     [("lbph", 1), ("lbph", 200), ("lbp", 14), ("cbir", 1), ("cbir", 61)]
-    + [("eigen", count) for count in (1, 200)]
-    + [("fisher", count) for count in (10, 200)],
+    + [("eigen", count) for count in (1, 10, 200)]
+    + [("fisher", count) for count in (43, 200)],
 )
 def test_the_device_equals_the_twin(renode, name, count):
     recogniser, gallery, faces = enrolled(name, count)
@@ -53,7 +53,7 @@ def test_the_device_equals_the_twin(renode, name, count):
 
 @pytest.mark.parametrize("name", ["lbph", "lbp", "cbir", "fisher"])
 def test_the_plain_loops_equal_the_twin_under_sanitizers(tmp_path, name):
-    recogniser, gallery, faces = enrolled(name, 23)
+    recogniser, gallery, faces = enrolled(name, 47)
     frames = frames_of(faces + assorted_faces(70, recogniser.side, 100))
     with HostCore(tmp_path, recogniser, gallery) as core:
         for number, expected in enumerate(Reference(recogniser, gallery).identify(frames, all_scores=True)):

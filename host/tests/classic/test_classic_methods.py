@@ -106,6 +106,7 @@ def test_cbir_searches_whole_clusters_of_its_tree_and_skips_the_rest(linkage):
     recogniser, faces = Cbir(linkage), smooth_faces(49)
     names = [str(i) for i in range(49)]
     gallery = recogniser.enrol(faces, names)
+    assert gallery.people == tuple(names)
     cluster = fcluster(recogniser.tree(gallery), 14, "maxclust")
     assert np.array_equal(np.flatnonzero(np.diff(cluster, append=0)) + 1, gallery.arrays["cluster_ends"])
 

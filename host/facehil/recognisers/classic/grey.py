@@ -14,8 +14,6 @@ from facehil.recognisers.gallery import Gallery, even_group_sizes
 FULL_SCORE = 32768
 FRAME_SOURCES = ("classic/grey_frame.c", "classic/one_pass.c")
 
-TONE_OF_GREY = np.rint(np.sqrt(255 * np.arange(256))).astype(np.uint8)  # lifts the shadows
-
 Greys = NDArray[np.uint8]  # faces × rows × columns
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.recognisers.classic.grey import FULL_SCORE, TONE_OF_GREY, Greys, floor_root
+from facehil.recognisers.classic.grey import FULL_SCORE, Greys, floor_root
 
 SIDE = 25
 SOURCES = ("classic/subspace.c", "classic/subspace_dots.S")
@@ -17,11 +17,12 @@ _PIXELS = SIDE**2
 _PADDED_PIXELS = 640
 _FEW_COMPONENTS, _MAX_COMPONENTS = 32, 64
 _PATTERN_LENGTH, _DIRECTION_LENGTH = 127, 2064
+_TONE_OF_GREY = np.rint(np.sqrt(255 * np.arange(256))).astype(np.uint8)  # lifts the shadows
 
 _PRIOR_REACH_PIXELS = 5
 _BLUR_PIXELS, _ASYMMETRY_KEPT = 0.7, 0.3
 _EIGEN_WHITENING = 0.2  # 0 lets the light's few components rule; 0.5 lets the noise
-_FISHER_NOISE, _FISHER_SHADING = 0.3, 0.03  # assumed within a person, beside a face's variance of 1
+_FISHER_NOISE, _FISHER_SHADING = 0.1, 0.05  # assumed within a person, beside a face's variance of 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Subspace:
 
     def tables(self, name: str) -> dict[str, np.ndarray]:
         """The arrays that `SUBSPACE(name)` names. They can be a gallery's arrays too."""
-        arrays = {"tone_of_grey": TONE_OF_GREY, **vars(self)}
+        arrays = {"tone_of_grey": _TONE_OF_GREY, **vars(self)}
         return {f"{name}_{key}": array for key, array in arrays.items()}
 
     @classmethod
@@ -56,6 +57,8 @@ def learn_eigenfaces(greys: Greys, names: Sequence[str]) -> Subspace:
 
 def learn_fisherfaces(greys: Greys, names: Sequence[str]) -> Subspace:
     """The directions in which people differ most, relative to how each one's photos differ."""
+    if len(set(names)) == len(names):  # nobody's photos differ, which leaves the principal components
+        return learn_eigenfaces(greys, names)
     faces = _centred(greys, names)
     _, person_of_face, photos = np.unique(names, return_inverse=True, return_counts=True)
     sums = np.zeros((len(photos), _PIXELS))
@@ -63,13 +66,13 @@ def learn_fisherfaces(greys: Greys, names: Sequence[str]) -> Subspace:
     between = sums.T @ (sums / photos[:, None])
     assumed = _FISHER_NOISE * np.eye(_PIXELS) + _FISHER_SHADING * _smooth_images()
     within = faces.T @ faces - between + len(faces) * assumed
-    components = _FEW_COMPONENTS if len(photos) - 1 <= _FEW_COMPONENTS else _MAX_COMPONENTS
+    components = _FEW_COMPONENTS if len(photos) <= _MAX_COMPONENTS else _MAX_COMPONENTS
     return _quantise(_leading(components, between + _generic_face(), within)[1], greys, names)
 
 
 def _tones(greys: Greys) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Each face's tones, and their length about the mean. Doubles hold all these integers exactly."""
-    tones = TONE_OF_GREY.take(greys).reshape(-1, _PIXELS).astype(np.float64)
+    tones = _TONE_OF_GREY.take(greys).reshape(-1, _PIXELS).astype(np.float64)
     spread = np.square(tones - tones.sum(axis=1, keepdims=True) // _PIXELS).sum(axis=1, keepdims=True)
     return tones, floor_root(spread + _PIXELS)
 
