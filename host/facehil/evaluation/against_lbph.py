@@ -1,15 +1,18 @@
 """The splits on which a recogniser is set beside OpenCV's LBPH, and what their trials come to."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal
 
 import numpy as np
 
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.cast import DEFAULT_DATA, Cast
+from facehil.evaluation.peers import opencv_rank1
 from facehil.evaluation.trial import Trial
 from facehil.faces.folders import list_folder
 from facehil.faces.research import light_degrees, research_folder
@@ -19,6 +22,7 @@ from facehil.results.figure import Measurement
 
 SetName = Literal["orl", "yaleb", "cmu"]
 
+_MOST_ORL_PHOTOS = 8  # some people have only nine
 _YALE_ENROLLED_DEGREES = 12
 _CMU_ENROLLED = re.compile(r"_neutral_open")
 _CMU_LEFT_OUT = re.compile(r"_up_")
@@ -26,6 +30,10 @@ _CMU_LEFT_OUT = re.compile(r"_up_")
 
 def casts(name: SetName, detector: str, people: int, photos: int, splits: int) -> Iterator[Cast]:
     """Every detector gets the same files. Only ORL is split by chance, and takes the three numbers."""
+    if min(people, photos, splits) < 1 or photos > _MOST_ORL_PHOTOS:
+        raise FacehilError(
+            f"Enrol 1 to {_MOST_ORL_PHOTOS} photos of at least one person, in at least one split."
+        )
     if name == "orl":
         yield from _orl_casts(default_faces(detector), people, photos, splits)
         return
@@ -64,22 +72,24 @@ def _cast(data: str, found: FaceSet, enrolled: Collection[Path], probes: Collect
 
 @dataclass(frozen=True, repr=False)
 class Contest:
-    """One trial a split, and LBPH's rank-1 on the same splits. Each figure is ready for `Check Figure`."""
+    """One trial a split. Each figure is ready for `Check Figure`."""
 
     trials: Sequence[Trial]
-    lbph_rank1s: Sequence[Measurement]
+    haar_casts: Callable[[], Iterable[Cast]]  # the same splits; LBPH runs only if its figures are wanted
 
     @property
     def rank1(self) -> Measurement:
         return _mean([trial.rank1 for trial in self.trials])
 
-    @property
+    @cached_property
     def lbph_rank1(self) -> Measurement:
-        return _mean(self.lbph_rank1s)
+        return _mean([opencv_rank1("lbph", cast) for cast in self.haar_casts()])
 
     @property
     def share_of_lbph_errors(self) -> Measurement:
         ours, theirs = 1 - self.rank1.value, 1 - self.lbph_rank1.value
+        if not theirs:
+            raise NotMeasurableError("LBPH makes no error on these splits.")
         return Measurement(ours / theirs, remark=f"{ours:.2%} of the probes against {theirs:.2%}.")
 
     @property
@@ -102,6 +112,8 @@ class Contest:
                     strangers.append(verdict.confidence)
                 elif trial.gallery.person(verdict.winner.pattern) == name:
                     right.append(verdict.confidence)
+        if not strangers:
+            raise NotMeasurableError("Everyone is enrolled, so there is no stranger to try.")
         bar = sorted(strangers, reverse=True)[len(strangers) // 100]
         remark = f"{known:,} probes of enrolled people and {len(strangers):,} of strangers."
         return Measurement(sum(confidence > bar for confidence in right) / known, remark=remark)

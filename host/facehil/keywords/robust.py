@@ -6,7 +6,6 @@ from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.evaluation import peers
 from facehil.evaluation.against_lbph import Contest, SetName, casts
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.trial import Trial
@@ -108,10 +107,13 @@ class ContestKeywords(Topic):
         """
         method, trials = load_recogniser(recogniser), []
         for cast in casts(faces, method.detector, people, photos, splits):
-            gallery = calibrated_gallery(method, cast.enrolled.faces, cast.enrolled.names, method.detector)
+            enrolled = cast.enrolled
+            if set(cast.probes.names) - set(enrolled.names):
+                gallery = calibrated_gallery(method, enrolled.faces, enrolled.names, method.detector)
+            else:  # with no stranger, no figure depends on the threshold
+                gallery = method.enrol(enrolled.faces, enrolled.names)
             session = self.rig.start_session(method, gallery, cast.data)
             self.rig.cast = cast
             run = session.identify(self.rig.probe_frames(), paced=False)
             trials.append(Trial(cast, session.gallery, method.full_score, run.verdicts))
-        haar_casts = casts(faces, "haar", people, photos, splits)
-        return Contest(trials, [peers.opencv_rank1("lbph", cast) for cast in haar_casts])
+        return Contest(trials, lambda: casts(faces, "haar", people, photos, splits))

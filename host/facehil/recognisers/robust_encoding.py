@@ -1,5 +1,7 @@
 """How `robust` turns a face into 32×28 cells of four bits. docs/recognisers/robust.md gives the reasons."""
 
+import functools
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,9 @@ _SIZE = (COLUMNS * _CELL_PIXELS, ROWS * _CELL_PIXELS)
 # The head from hair to chin, in the detector's boxes, which run from the brow to the chin.
 _HEAD_WIDTH, _HEAD_HEIGHT, _HEAD_RISE = 1.16, 1.45, 0.12
 _CENTRE_BELOW_LANDMARKS = 0.05
+_EYES_APART = 0.4  # in a frontal face
+_CENTRES = slice(_CELL_PIXELS // 2, None, _CELL_PIXELS)
+_BIT_OF_MEASURE = np.array([1, 2, 4, 8], np.uint8)[:, None, None]
 _NIBBLE_SHIFTS = 4 * np.arange(8, dtype=np.uint32)[:, None, None]
 
 
@@ -23,21 +28,19 @@ def encode_cells(face: Face) -> NDArray[np.uint8]:
     """Each bit is a sign that mirroring leaves alone, so a mirrored face is its columns in reverse."""
     # Light multiplies, so in logarithms it adds, and it changes too slowly for these filters to see.
     logarithm = np.log(_head(face).astype(np.float32) + 4)
-    detail = _above_surroundings(logarithm, 4)
+    detail = logarithm - _filtered(logarithm, 4)
     # Evening out the contrast keeps a shadow's edge from drowning its neighbourhood.
-    levelled = _blurred(detail / np.sqrt(_blurred(detail * detail, 4) + 1e-4), 1.4)
-    slope = _derivative(_blurred(logarithm, 1.2) - _blurred(logarithm, 3.6), down=1)
-    edges = _blurred(np.abs(_derivative(_blurred(logarithm, 0.8), down=1)), 1.2)
+    levelled = detail / np.sqrt(_filtered(detail * detail, 4) + 1e-4)
+    edges = np.log(_filtered(np.abs(_filtered(logarithm, 0.8, down=1)), 1.2) + 2e-4)
     measures = (
-        _derivative(levelled, across=2),
-        _derivative(levelled, down=2),
-        slope,
-        _above_surroundings(np.log(edges + 2e-4), 5),
+        _filtered(levelled, 1.4, across=2, step=_CELL_PIXELS),
+        _filtered(levelled, 1.4, down=2, step=_CELL_PIXELS),
+        _filtered(logarithm, 1.2, down=1, step=_CELL_PIXELS)
+        - _filtered(logarithm, 3.6, down=1, step=_CELL_PIXELS),
+        edges[_CENTRES, _CENTRES] - _filtered(edges, 5, step=_CELL_PIXELS),
     )
-    centres = np.s_[_CELL_PIXELS // 2 :: _CELL_PIXELS]
     # Not above zero itself, so that rounding errors set no bits in a flat area.
-    signs = np.stack([measure[centres, centres] > 1e-4 for measure in measures], axis=-1)
-    return np.packbits(signs, axis=-1, bitorder="little")[..., 0]
+    return ((np.stack(measures) > 1e-4) * _BIT_OF_MEASURE).sum(axis=0, dtype=np.uint8)
 
 
 def pack_cells(cells: NDArray[np.uint8]) -> bytes:
@@ -56,8 +59,10 @@ def _head(face: Face) -> NDArray[np.uint8]:
         return face.crop(*_SIZE)
     left_eye, right_eye, nose, mouth = face.landmarks[:4] @ np.array([1, 1j])
     level = right_eye - left_eye - 1j * (mouth - (left_eye + right_eye) / 2)
-    # The box gives the size, because the landmarks draw together when the head turns.
-    across = np.exp(1j * np.angle(level)) * face.box.width
+    # As the head turns, the landmarks draw together and a nod passes for a tilt. So the box gives the size,
+    # and the tilt counts less.
+    frontal = min(abs(right_eye - left_eye) / (_EYES_APART * face.box.width), 1)
+    across = np.exp(1j * np.angle(level) * frontal**4) * face.box.width
     features = (left_eye + right_eye + nose + mouth) / 4 + 1j * across * _CENTRE_BELOW_LANDMARKS
     centre = (features + complex(*face.box.centre)) / 2 - 1j * across * _HEAD_RISE
     margin = round(_SIZE[0] * (_HEAD_HEIGHT / _HEAD_WIDTH - 1) / 2)
@@ -65,13 +70,20 @@ def _head(face: Face) -> NDArray[np.uint8]:
     return square[:, margin:-margin]
 
 
-def _blurred(image: np.ndarray, sigma_pixels: float) -> np.ndarray:
-    return cv2.GaussianBlur(image, (0, 0), sigma_pixels, borderType=cv2.BORDER_REPLICATE)
+def _filtered(
+    image: np.ndarray, sigma_pixels: float, across: int = 0, down: int = 0, step: int = 1
+) -> np.ndarray:
+    """Blurred, differentiated so many times each way, and sampled. As matrices, wide filters cost no more."""
+    rows, columns = image.shape
+    return (
+        _operator(rows, sigma_pixels, down, step) @ image @ _operator(columns, sigma_pixels, across, step).T
+    )
 
 
-def _above_surroundings(image: np.ndarray, sigma_pixels: float) -> np.ndarray:
-    return image - _blurred(image, sigma_pixels)
-
-
-def _derivative(image: np.ndarray, across: int = 0, down: int = 0) -> np.ndarray:
-    return cv2.Sobel(image, -1, across, down, ksize=1, borderType=cv2.BORDER_REPLICATE)
+@functools.cache
+def _operator(length: int, sigma_pixels: float, order: int, step: int) -> np.ndarray:
+    edge = cv2.BORDER_REPLICATE
+    matrix = cv2.GaussianBlur(np.eye(length, dtype=np.float32), (1, 0), 0, None, sigma_pixels, edge)
+    if order:
+        matrix = cv2.Sobel(matrix, -1, 0, order, ksize=1, borderType=edge)
+    return matrix[step // 2 :: step].copy()

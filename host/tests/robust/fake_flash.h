@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store.h"
+#include "../../../firmware/store/store.h"
 
 #define CHECK(condition)                                                                                   \
 	do {                                                                                               \
@@ -24,7 +24,7 @@ enum tear { TEAR_NOTHING, TEAR_ALL, TEAR_START, TEAR_END, TEAR_BITS, TEAR_ONE_BI
 enum failure { POWER_CUT, ERROR_RETURNED, NO_SIGN };
 
 static struct flash {
-	uint8_t bytes[2 * SECTOR_BYTES];
+	_Alignas(4) uint8_t bytes[2 * SECTOR_BYTES];
 	bool half_erased[2]; /* such a sector may read as erased, but would not keep data */
 } flash;
 

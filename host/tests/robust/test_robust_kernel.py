@@ -1,23 +1,26 @@
 """The C kernel equals its NumPy twin: tuned on the emulator, and plain on the host under sanitizers."""
 
 import shutil
-import subprocess
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
-from facehil.build.c_table import make_c_table
 from facehil.latency import measure_latency
+from facehil.link import protocol
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
-from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.reference import Reference
 from facehil.recognisers.robust import Robust
 from facehil.recognisers.robust_encoding import COLUMNS, ENCODING, ROWS, pack_cells
 from facehil.recognisers.robust_matching import FULL_SCORE, PLANS
+from facehil.recognisers.robust_store import enrol_requests
 from facehil.session import Session
+from host_core import HostCore
 
 CYCLE_BUDGET = 1_000_000
 
@@ -82,21 +85,27 @@ def test_gcc_builds_the_same_kernel(renode, monkeypatch):
     check_against_the_twin(Session(renode, Robust(), made_up_gallery(50, 20)), 12)
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="needs the host's gcc")
-def test_the_plain_loops_equal_the_twin_under_sanitizers(tmp_path):
+def test_the_plain_loops_and_the_commands_under_sanitizers(tmp_path):
     recogniser, gallery = Robust(), made_up_gallery(61, 9)
-    table = make_c_table(gallery, recogniser.tables(gallery))
-    (tmp_path / "gallery.h").write_text(table.header())
-    (tmp_path / "gallery.c").write_text(table.source())
-    core, kernels = FIRMWARE_DIR / "core", FIRMWARE_DIR / "recognisers"
-    sources = [kernels / "robust" / name for name in ("robust.c", "blocks.c", "shortlist.c")]
-    sources += [core / "decision.c", tmp_path / "gallery.c", Path(__file__).with_name("run_decisions.c")]
-    flags = ["-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    includes = [f"-I{folder}" for folder in (tmp_path, core, kernels)]
-    subprocess.run(["gcc", *flags, *includes, *sources, "-o", tmp_path / "kernel"], check=True)
+    sources = [file for file in recogniser.sources if "sectors" not in file]
+    with HostCore(
+        tmp_path, recogniser, gallery, [*sources, Path(__file__).with_name("ram_sectors.c")]
+    ) as core:
+        sequence, random = count(1), np.random.default_rng(0)
 
-    frames = [frame_of(seed, seed % 5 - 2, seed % 9 - 4, seed % 2) for seed in range(70)]
-    output = subprocess.check_output([tmp_path / "kernel"], input=b"".join(frame.data for frame in frames))
-    twin = recogniser.scorer(gallery)(frames)
-    expected = np.column_stack([twin.by_pattern, twin.confidence, twin.detail])
-    assert np.array_equal(np.frombuffer(output, np.int32), expected.ravel())
+        def ask(requests, paced=True):
+            wires = (core.send(protocol.encode_request(request, next(sequence))) for request in requests)
+            return list(map(protocol.decode_reply, wires))
+
+        for seed in range(150):
+            # Commands in any order and with any argument, among them enough that make sense.
+            argument = int(random.choice([0, 1, 2, 251, random.integers(2**32)]))
+            ask([protocol.Request(int(random.integers(16, 23)), argument, frame_of(seed % 5))])
+            if seed % 10 == 0:
+                ask(enrol_requests(b"%d" % (seed % 4), [frame_of(seed + 1).data] * 3, [-30, 0, 30]))
+            held = recogniser.gallery_on(SimpleNamespace(ask=ask), gallery)
+            frame = frame_of(seed, seed % 5 - 2, seed % 9 - 4, seed % 2)
+            (reply,) = ask([protocol.identify_request(frame, Variant.THREE_THREADS, True)])
+            expected = Reference(recogniser, held).identify([frame], all_scores=True)
+            assert [protocol.decode_verdict(reply.payload)] == expected
+    assert held.pattern_count > gallery.pattern_count
