@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from facehil.frontends.range import training
+from facehil.frontends.range.model import load_model
 from facehil.frontends.range.reading import surfaces_of_depths
 from facehil.frontends.range.scoring import measure_errors
 from facehil.frontends.range.search import find_face, rotation
@@ -37,3 +39,12 @@ def test_a_depth_camera_that_also_sees_a_chest_and_a_wall(kit, distance_mm):
     depths = np.nan_to_num(-seen.heights(Grid(-320, 240, 1, 480, 640)), nan=2000)
     found = find_face(surfaces_of_depths((depths + random.normal(0, 1, depths.shape)).round()))
     np.testing.assert_allclose(found.pose_degrees, (5, 15, -5), atol=10)
+
+
+def test_a_short_training_agrees_with_the_packaged_model(data_dir, tmp_path, monkeypatch):
+    for name, value in (("_SHAPE_FACES", 200), ("_CHECK_FACES", 6), ("MODEL_FILE", tmp_path / "model.npz")):
+        monkeypatch.setattr(training, name, value)
+    training.main(data_dir / "face3d" / "face.npz")
+    learnt, packaged = np.load(tmp_path / "model.npz"), load_model()
+    assert np.abs(learnt["mean"] - packaged.mean).mean() < 0.5
+    assert learnt["svm"].shape == packaged.svm.shape

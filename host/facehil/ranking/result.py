@@ -1,0 +1,142 @@
+"""The measured recognisers, their trade-offs, and the best within some limits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from facehil.build import Image
+from facehil.chip import Chip
+from facehil.evaluation import Evaluation
+from facehil.metrics.intervals import Estimate
+
+KB = 1024
+
+
+class Cost(NamedTuple):
+    title: str
+    unit: str
+    decimals: int
+
+
+# By JSON key.
+COSTS = {
+    "time_ms": Cost("time", "ms", 2),
+    "flash_kb": Cost("flash", "kB", 1),
+    "sram_kb": Cost("SRAM", "kB", 1),
+}
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    detector: str
+    rank1: Estimate
+    eer: float | None
+    cycles_worst: int | None
+    flash_bytes: int
+    sram_bytes: int
+    costs: Mapping[str, float]  # without time on a target that cannot count cycles
+
+    @classmethod
+    def of(cls, name: str, evaluation: Evaluation, image: Image, chip: Chip) -> "Entrant":
+        rank1, eer, cycles = (
+            evaluation.figures["rank1"],
+            evaluation.figures["eer"],
+            evaluation.run.cycles_worst,
+        )
+        assert rank1
+        costs = {} if cycles is None else {"time_ms": cycles * 1000 / chip.clock_hz}
+        costs |= {"flash_kb": image.flash_bytes / KB, "sram_kb": image.sram_bytes / KB}
+        return cls(
+            name,
+            evaluation.detector,
+            rank1,
+            eer and eer.value,
+            cycles,
+            image.flash_bytes,
+            image.sram_bytes,
+            costs,
+        )
+
+
+@dataclass(frozen=True)
+class Ranking:
+    entrants: list[Entrant]
+    left_out: dict[str, str]  # by recogniser: why it could not be ranked
+    limits: Mapping[str, float]  # by cost
+    setting: Mapping[str, object]  # the target, kernel, chip and split, by JSON key
+    summary: str
+    notes: list[str]
+    omissions: list[str]
+    faulty: list[str]  # those left out because the device failed or differed from the reference
+
+    @property
+    def ordered(self) -> list[Entrant]:
+        """The most accurate first; of equals, the quickest, and then the smallest."""
+        return sorted(self.entrants, key=lambda entrant: (-entrant.rank1.value, *entrant.costs.values()))
+
+    @property
+    def costs(self) -> dict[str, Cost]:
+        return {key: cost for key, cost in COSTS.items() if all(key in e.costs for e in self.entrants)}
+
+    def front(self, key: str) -> list[Entrant]:
+        """The best trade-offs, cheapest first: those that no other equals on both counts and beats on one."""
+        points = [(entrant.costs[key], -entrant.rank1.value) for entrant in self.ordered]
+        unbeaten = [
+            entrant
+            for entrant, own in zip(self.ordered, points, strict=True)
+            if not any(other != own and other[0] <= own[0] and other[1] <= own[1] for other in points)
+        ]
+        return unbeaten[::-1]
+
+    def fronts_of(self, entrant: Entrant) -> list[str]:
+        return [key for key in self.costs if entrant in self.front(key)]
+
+    def limits_passed(self, entrant: Entrant) -> list[str]:
+        return [key for key, limit in self.limits.items() if entrant.costs[key] > limit]
+
+    @property
+    def best(self) -> Entrant | None:
+        return next((entrant for entrant in self.ordered if not self.limits_passed(entrant)), None)
+
+    def answer(self) -> str:
+        limits = [
+            f"{self.limits[key]:,g} {cost.unit}" + f" of {cost.title}" * (key != "time_ms")
+            for key, cost in COSTS.items()
+            if key in self.limits
+        ]
+        within = f" within {' and '.join(limits)}" if limits else ""
+        if not (best := self.best):
+            return f"No recogniser stays{within}."
+        close = [
+            e.name
+            for e in self.ordered
+            if e is not best and not self.limits_passed(e) and e.rank1.value >= best.rank1.low
+        ]
+        doubt = f" Its 95% interval also holds {', '.join(close)}." if close else ""
+        return f"The most accurate{within} is {best.name}, at {best.rank1.value:.1%} rank-1.{doubt}"
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            **self.setting,
+            "limits": dict(self.limits),
+            "best": self.best.name if self.best else None,
+            "recognisers": [
+                {
+                    "recogniser": entrant.name,
+                    "detector": entrant.detector,
+                    "rank1": entrant.rank1.value,
+                    "rank1_interval": [entrant.rank1.low, entrant.rank1.high],
+                    "eer": entrant.eer,
+                    "cycles_worst": entrant.cycles_worst,
+                    "time_ms": entrant.costs.get("time_ms"),
+                    "flash_bytes": entrant.flash_bytes,
+                    "sram_bytes": entrant.sram_bytes,
+                    "best_trade_off_for": self.fronts_of(entrant),
+                    "over_limits": self.limits_passed(entrant),
+                }
+                for entrant in self.ordered
+            ],
+            "left_out": self.left_out,
+            "notes": self.notes,
+        }
