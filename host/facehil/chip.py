@@ -8,6 +8,7 @@ from facehil.errors import FacehilError
 from facehil.paths import SIM_DIR
 
 CHIPS_DIR = SIM_DIR / "chips"
+_MAY_BE_ZERO = ("origin", "wait_states", "most_wait_cycles")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
         )
     try:
         facts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Chip(
+        chip = Chip(
             name=facts["name"],
             clock_hz=facts["clock_hz"],
             flash=Region(**facts["flash"]),
@@ -69,3 +70,10 @@ def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
         raise FacehilError(f"{path} lacks {error}. {bundled['stm32f401re']} shows the form.") from error
     except (TypeError, ValueError) as error:
         raise FacehilError(f"{path} does not describe a chip: {error}") from error
+    parts = (chip.flash, chip.sram, chip.flash_interface, *chip.slow_regions)
+    numbers = [("clock_hz", chip.clock_hz), *(item for part in parts for item in vars(part).items())]
+    for key, number in numbers:
+        least = 0 if key in _MAY_BE_ZERO else 1
+        if type(number) is not int or not least <= number < 2**32:
+            raise FacehilError(f"In {path}, {key} must be a whole number from {least} up, not {number!r}.")
+    return chip

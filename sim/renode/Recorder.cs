@@ -27,11 +27,11 @@ namespace Antmicro.Renode.Peripherals.CPU
             return cpu.ExecutedInstructions.ToString();
         }
 
-        // The number of the instruction after the last one recorded.
+        // The number of the instruction after the last one recorded, or "reset".
         public static string StopRecording(this CortexM cpu)
         {
             Recorder.Of(cpu).Stop();
-            return cpu.ExecutedInstructions.ToString();
+            return Recorder.Of(cpu).WasReset ? "reset" : cpu.ExecutedInstructions.ToString();
         }
 
         // Stops within a millisecond of the count. Limits are in instructions, time asleep included.
@@ -121,10 +121,11 @@ namespace Antmicro.Renode.Peripherals.CPU
             header.CopyTo(buffer, 0);
             used = header.Length;
             failure = null;
+            WasReset = false;
             recordIsOpen = false;
-            isResuming = true;
+            isResuming = mayHaveSlept = true;
             accessCount = 0;
-            skippedInstructions = cpu.SkippedInstructions;
+            awakeAt = Now();
             handlers.ForEach(handler => handler.Announced = true);
             usualBlockSize = (uint)cpu.MaximumBlockSize;
             LimitNextBlock(1);
@@ -139,6 +140,10 @@ namespace Antmicro.Renode.Peripherals.CPU
             if(file == null)
             {
                 return;
+            }
+            if(mayHaveSlept && !cpu.IsHalted)
+            {
+                NoteSleep();
             }
             cpu.SetHookAtMemoryAccess(null);
             cpu.SetHookAtBlockEnd(null);
@@ -157,6 +162,8 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         public void WhenHandlerReturns(Action action) => handlers[handlers.Count - 1].OnReturn = action;
 
+        public bool WasReset { get; private set; }
+
         public const ulong LowestExceptionReturn = 0xFFFFFFE0;
 
         private Recorder(CortexM cpu)
@@ -168,6 +175,11 @@ namespace Antmicro.Renode.Peripherals.CPU
                 ?.GetValue(cpu) as Func<uint, uint> ?? throw new RecoverableException("This version of Renode cannot be traced");
             cpu.AddHookAtInterruptBegin(OnExceptionEntry);
             cpu.AddHookAtInterruptEnd(OnExceptionReturn);
+            cpu.GetMachine().MachineReset += _ =>
+            {
+                WasReset = true;
+                handlers.Clear();
+            };
         }
 
         private void OnAccess(ulong pc, MemoryOperation operation, ulong address, ulong _, uint __, ulong value)
@@ -185,6 +197,10 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         private void OnBlockBegin(ulong pc, uint _)
         {
+            if(mayHaveSlept)
+            {
+                NoteSleep();
+            }
             var opcode = OpcodeAt(pc);
             division = null;
             // An interrupt, or the start of the recording, may have cut an IT block in two.
@@ -207,7 +223,7 @@ namespace Antmicro.Renode.Peripherals.CPU
                 CloseRecord();
                 Unsafe.WriteUnaligned(ref buffer[used], (uint)pc);
                 buffer[used + 4] = (byte)size;
-                Unsafe.WriteUnaligned(ref buffer[used + 5], opcode);
+                Unsafe.WriteUnaligned(ref buffer[used + 5], size == 4 ? BitOperations.RotateLeft(opcode, 16) : opcode);
                 used += 5 + (int)size;
                 recordIsOpen = true;
                 if(index == 0)
@@ -229,6 +245,7 @@ namespace Antmicro.Renode.Peripherals.CPU
                     var access = accesses[next];
                     Append(access.Operation, access.Address, access.Value, access.Address);
                 }
+                mayHaveSlept = IsWait(opcode);
                 pc += size;
             }
             accessCount = 0;
@@ -278,6 +295,8 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         private static uint SizeOf(uint opcode) => (opcode & 0xF800) >= 0xE800 ? 4u : 2u;
 
+        private static bool IsWait(uint opcode) => (opcode | 0x10) == 0xBF30 || (opcode | 0x10000) == 0x8003F3AF;
+
         private static bool IsDivision(uint opcode) => (opcode & 0xF0F0FFD0) == 0xF0F0FB90;
 
         private static uint InstructionsLeftInItBlock(uint xpsr)
@@ -326,7 +345,7 @@ namespace Antmicro.Renode.Peripherals.CPU
 
         private void OnExceptionReturn(ulong _)
         {
-            isResuming = true;
+            isResuming = mayHaveSlept = true;
             if(file != null && recordIsOpen)
             {
                 LimitNextBlock(1);
@@ -340,18 +359,33 @@ namespace Antmicro.Renode.Peripherals.CPU
             }
         }
 
+        // Sleep is the virtual time that instructions do not account for.
+        private void NoteSleep()
+        {
+            var now = Now();
+            var workNanoseconds = (now.Instructions - awakeAt.Instructions) * 1000 / cpu.PerformanceInMips;
+            var sleptNanoseconds = (long)(now.Nanoseconds - awakeAt.Nanoseconds - workNanoseconds);
+            if(sleptNanoseconds >= ShortestSleepNanoseconds && recordIsOpen)
+            {
+                Append(Sleep, (ulong)sleptNanoseconds, 0, 0);
+            }
+            // Below zero, the clock has yet to hear of the latest instructions.
+            if(sleptNanoseconds >= 0)
+            {
+                awakeAt = now;
+            }
+            mayHaveSlept = false;
+        }
+
+        private (ulong Nanoseconds, ulong Instructions) Now() =>
+            (cpu.GetMachine().ElapsedVirtualTime.TimeElapsed.TotalNanoseconds, cpu.ExecutedInstructions);
+
         // A record stays open until the next begins, since a return or a sleep is only seen afterwards.
         private void CloseRecord()
         {
-            var skipped = cpu.SkippedInstructions - skippedInstructions;
-            skippedInstructions += skipped;
             if(!recordIsOpen)
             {
                 return;
-            }
-            if(skipped > 0)
-            {
-                Append(Sleep, skipped * 1000 / cpu.PerformanceInMips, 0, 0);
             }
             buffer[used++] = 0;
             if(used > buffer.Length / 2)
@@ -398,11 +432,11 @@ namespace Antmicro.Renode.Peripherals.CPU
         private FileStream file;
         private string failure;
         private int used;
-        private bool recordIsOpen, isResuming;
+        private bool recordIsOpen, isResuming, mayHaveSlept;
         private MappedMemory code;
         private ulong codeOrigin, codeBytes;
         private uint blockSize, usualBlockSize, itLeft;
-        private ulong skippedInstructions;
+        private (ulong Nanoseconds, ulong Instructions) awakeAt;
         private int accessCount;
         private (ulong Pc, byte Operation, ulong Address, ulong Value)[] accesses = new (ulong, byte, ulong, ulong)[256];
         private (byte Operation, ulong Dividend, ulong Divisor)? division;
@@ -419,6 +453,7 @@ namespace Antmicro.Renode.Peripherals.CPU
         private const byte ExceptionEntry = 0x80, ExceptionReturn = 0x81, Division = 0x82, SkippedDivision = 0x83;
         private const byte Sleep = 0x84, InsideItBlock = 0x85;
         private const uint LongestBlock = 64;
+        private const long ShortestSleepNanoseconds = 50; // above the clock's rounding
         private const ulong TakenException = 5;
         private const ulong ControlFpca = 1 << 2, FpccrLspen = 1 << 30, FpccrLspact = 1;
     }

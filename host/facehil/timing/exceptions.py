@@ -35,7 +35,8 @@ def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
             core, row, Cause.UNKNOWN, _RETURN_CYCLES
         )  # Renode's stock tracer will not mark the return either
     suspend(fetch, flash, vector_at)
-    redirect(fetch, flash, record.pc, read_word(fetch, flash, record.vector_address, vector_at) + 1)
+    fetch.address_free_at = read_word(fetch, flash, record.vector_address, vector_at) + 1
+    redirect(fetch, flash, record.pc, vector_at + FETCH_TO_EXECUTE_CYCLES)
     core.is_chaining = core.it_left = core.folds_it = core.results = core.late_results = core.kind = 0
     core.started_at = core.now - 1
 

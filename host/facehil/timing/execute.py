@@ -46,8 +46,9 @@ def _division_cycles(dividend: int, divisor: int, signed: int) -> int:
         dividend = (1 << 32) - dividend
     if signed and divisor >> 31:
         divisor ^= 0xFFFF_FFFF  # so a negative power of two counts as one bit shorter
+        dividend = min(dividend, 0x7FFF_FFFF)
     quotient_bits = _bit_length(dividend) - _bit_length(divisor)
-    return 3 if quotient_bits < 0 else min(5 + quotient_bits // 4, _DIVIDE_MOST_CYCLES)
+    return 3 if quotient_bits < 0 else 5 + quotient_bits // 4
 
 
 @njit
@@ -86,6 +87,10 @@ def transfer(
         if reads_flash:
             line = line_of(flash, address + last_offset * piece // max(1, pieces - 1))
             spend(core, row, Cause.FLASH_DATA, read_data(flash, line, core.now - 1))
+        elif address >= SYSTEM_BUS_ORIGIN and record.pc >= SYSTEM_BUS_ORIGIN:
+            # Code in SRAM shares this bus. A fetch reaches it a cycle after its request, and goes first.
+            catch_up(fetch, flash, core.now - 1, NO_ADDRESS)
+            spend(core, row, Cause.FETCH, int(fetch.address_free_at == core.now - 1))
         if piece or instruction.kind != Kind.STORE:
             spend(core, row, Cause.EXECUTE if core.overlapped and not piece else Cause.MEMORY, 1)
 
@@ -93,6 +98,3 @@ def transfer(
         for region in range(len(slow_regions)):
             if slow_regions[region, 0] <= address < slow_regions[region, 1]:
                 spend(core, row, Cause.UNKNOWN, slow_regions[region, 2] * pieces)
-        # Code in SRAM shares this bus, and needs it once for each word.
-        if record.pc >= SYSTEM_BUS_ORIGIN and record.pc >> 2 != core.next_pc >> 2:
-            spend(core, row, Cause.FETCH, 1)

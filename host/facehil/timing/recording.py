@@ -37,7 +37,9 @@ def capture(target: RenodeTarget, path: Path, chip: Chip | None = None) -> Itera
         with suppress(FacehilError):  # the first error says more
             target.monitor("cpu StopRecording")
         raise
-    trace.instructions = int(target.monitor("cpu StopRecording")) - first
+    if (end := target.monitor("cpu StopRecording")) == "reset":
+        raise FirmwareError("The chip was reset while it was being traced, so its cycles cannot be counted.")
+    trace.instructions = int(end) - first
 
 
 def capture_call(

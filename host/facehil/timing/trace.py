@@ -117,14 +117,19 @@ def _parse(data: np.ndarray, records: np.ndarray) -> tuple[int, int, bool]:
     count = start = 0
     while start + _SHORTEST_RECORD_BYTES <= len(data):
         size_bytes = data[start + 4]
-        if size_bytes != (4 if data[start + 6] >= 0xE8 else 2) or data[start] & 1:
+        if size_bytes not in (2, 4) or data[start] & 1:
             return count, start, True
         at = start + 5 + size_bytes
         if at >= len(data):
             break
+        # A wide instruction's first halfword, which gives its size, is stored last.
+        if (data[at - 1] >= 0xE8) != (size_bytes == 4):
+            return count, start, True
         record = records[count]
         record.pc = _word(data, start)
-        record.opcode = _word(data, start + 5) if size_bytes == 4 else data[start + 5] | data[start + 6] << 8
+        record.opcode = data[at - 2] | data[at - 1] << 8
+        if size_bytes == 4:
+            record.opcode |= data[at - 4] << 16 | data[at - 3] << 24
         while data[at] != 0:
             if data[at] != _MEMORY_ACCESS or at - start > _MOST_ENTRIES * _ENTRY_BYTES:
                 return count, start, True
