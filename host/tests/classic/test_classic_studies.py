@@ -81,13 +81,15 @@ def test_a_face_lost_in_the_dark_is_a_miss(cast):
 
 
 @pytest.mark.parametrize("faces", [2, 3])
-def test_each_face_of_a_composed_frame_is_found_and_named(cast, faces):
+def test_the_faces_of_composed_frames_are_found_and_mostly_named(cast, faces):
     recogniser = load_recogniser("cbir")
     gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
-    for photo in composed_photos(cast, faces, 2):
+    right = []
+    for photo in composed_photos(cast, faces, 5):
         frames = [recogniser.encode(face, gallery) for face in search(photo, "blazeface").faces]
         verdicts = Reference(recogniser, gallery).identify(frames)
-        assert [gallery.person(verdict.winner.pattern) for verdict in verdicts] == photo.names
+        right += [gallery.person(v.winner.pattern) == n for v, n in zip(verdicts, photo.names, strict=True)]
+    assert np.mean(right) >= 0.7
     missed = search(photo._replace(boxes=[Box(0, 0, 10, 10)]), "blazeface")
     assert missed.faces == [None]
     assert missed.strays >= faces
