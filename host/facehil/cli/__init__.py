@@ -13,6 +13,8 @@ from facehil.cli.identify import identify
 from facehil.cli.learn import forget, learn
 from facehil.cli.patterns import patterns
 from facehil.cli.profile import profile
+from facehil.cli.project import doctor, init
+from facehil.cli.rank import rank
 from facehil.errors import FacehilError
 
 app = typer.Typer(
@@ -24,7 +26,10 @@ app = typer.Typer(
 )
 
 for command in (
+    init,
+    doctor,
     evaluate,
+    rank,
     enrol,
     identify,
     learn,

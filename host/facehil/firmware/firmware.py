@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 TIMEOUT_S = 1.0
 LIMIT_INSTRUCTIONS = 1_000_000_000
+_MOST_READ_BYTES = 16 << 20
 
 
 class Firmware:
@@ -128,8 +129,12 @@ class Firmware:
             address, size_bytes = symbol.address, size_bytes or symbol.size_bytes
         else:
             address = place
-        if not size_bytes or size_bytes < 0:
-            raise FacehilError(f"Say how many bytes to read at {address:#010x}.")
+        if not size_bytes or not 0 < size_bytes <= _MOST_READ_BYTES:
+            raise FacehilError(
+                f"Say how many bytes to read at {address:#010x}, from 1 to {_MOST_READ_BYTES:,}."
+            )
+        if not 0 <= address <= 2**32 - size_bytes:
+            raise FacehilError(f"{address:#x} is no 32-bit address.")
         return self.target.read_memory(address, size_bytes)
 
     def flash(self) -> Reading:
@@ -152,6 +157,8 @@ class Firmware:
         """From the request's last byte to the reply's first. The reply is left to be expected."""
         from facehil.timing import Span
 
+        if not request:
+            raise FacehilError("A request needs at least one byte.")
         stopwatch = self._stopwatch()
         self.send(request[:-1])
         self._console.listen(2 * 10 / self._baud)  # what came before is no part of the reply

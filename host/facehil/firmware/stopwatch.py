@@ -1,5 +1,6 @@
 """The modelled cycles of a part of the firmware's run."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ class Stopwatch:
             lap._cost = self._cost(lap.what, trace, lap.spans)
 
     def _address(self, symbol: str) -> int:
-        if symbol.lower().startswith("0x"):
+        if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}", symbol):
             return int(symbol, 16) & ~1
         if self.elf is None:
             raise FacehilError(f"A HEX file has no symbols. Give the ELF, or the address of {symbol}.")

@@ -68,7 +68,7 @@ class FirmwareKeywords(Topic):
         """
         self.rig.firmware.run_for(duration.total_seconds())
 
-    @keyword(tags=["own firmware"], types={"data": None})
+    @keyword(tags=["own firmware"])
     def send_bytes(self, data: bytes | str) -> None:
         """Sends bytes, written in hexadecimal or held in a variable, at the baud rate.
 
@@ -86,7 +86,7 @@ class FirmwareKeywords(Topic):
         """
         self.rig.firmware.send_line(text, end)
 
-    @keyword(tags=["own firmware"], types={"data": None, "timeout": timedelta})
+    @keyword(tags=["own firmware"])
     def expect_bytes(self, data: bytes | str, timeout: timedelta = TIMEOUT) -> bytes:
         """Waits for these bytes, and returns them with all that came before.
 

@@ -38,7 +38,7 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.abandon_recording()
         return self.rig.firmware.measure_first_call(function, limit_instructions)
 
-    @keyword(tags=["own firmware"], types={"request": None, "timeout": timedelta})
+    @keyword(tags=["own firmware"])
     def measure_reply_to_bytes(self, request: bytes | str, timeout: timedelta = TIMEOUT) -> Cost:
         """Sends bytes, and returns the cost from the last of them to the reply's first byte.
 
@@ -77,7 +77,7 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.recording.close()
         return lap.cost
 
-    @keyword(tags=["own firmware"], types={"budget": int, "name": str, "tolerance": float})
+    @keyword(tags=["own firmware"])
     def cycles_should_be_at_most(
         self, cost: Cost, budget: int, name: str = "", tolerance: float = _TOLERANCE
     ) -> None:

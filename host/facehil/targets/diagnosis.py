@@ -46,6 +46,8 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
         pc = target.registers()["pc"]
     except NotMeasurableError:
         return f"The {target.name} target cannot tell where the firmware is."
+    if pc < 2:
+        return "The firmware has not run yet."
     sleeping = target.read_memory(pc - 2, 2) == _WFI
     return f"The firmware is {'asleep' if sleeping else 'busy'} at PC {_place(_symbols(image), pc)}."
 
