@@ -77,6 +77,10 @@ namespace Facehil
                 elapsedSeconds += stepSeconds;
             }
             ticker.Stop();
+            if(haltedHere)
+            {
+                cpu.IsHalted = haltedHere = false; // or a reset would not revive it
+            }
             return Math.Min(index + 1, batch.Length);
         }
 
@@ -130,7 +134,7 @@ namespace Facehil
             var pointer = ((CortexM)cpu).SP.RawValue;
             if(pointer >= 4 && cpu.Bus.WhatIsAt(pointer - 4, cpu) == null && cpu.Bus.WhatIsAt(pointer, cpu) == null)
             {
-                cpu.IsHalted = true;
+                cpu.IsHalted = haltedHere = true;
             }
         }
 
@@ -170,7 +174,7 @@ namespace Facehil
         private Exchange[] exchanges;
         private Exchange awaitingFirstByte;
         private int index;
-        private bool paced, stopped;
+        private bool paced, stopped, haltedHere;
 
         private readonly ICPU cpu;
         private readonly IUART uart;
