@@ -8,7 +8,7 @@ from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError, FirmwareError
 from facehil.evaluation import Evaluation, evaluate
 from facehil.evaluation.matching import REFERENCE, AnyTarget, Boot, opened
-from facehil.faces.folders import Entry
+from facehil.faces.folders import Entry, list_folder
 from facehil.frontends.loading import Reading, read_entries
 from facehil.ranking.result import COSTS, Entrant, Ranking
 from facehil.recognisers import BUILT_IN, load_recogniser
@@ -50,6 +50,7 @@ def rank(
             raise FacehilError(
                 f"A limit is a positive number for one of {', '.join(COSTS)}, not {key} = {limit}."
             )
+    list_folder(Path(folder))  # refuses a wrong path before an emulator starts
     methods = {name: load_recogniser(name) for name in recognisers or BUILT_IN}
     chip, read = load_chip(), _Reader()
     entrants, evaluations, left_out, faulty = [], [], {}, []

@@ -56,6 +56,12 @@ def test_a_byte_order_mark_does_not_cost_the_first_vertex(tmp_path):
     assert reading.read_mesh(tmp_path / "a.obj").vertices.max() == 1
 
 
+def test_a_ply_comment_may_be_in_any_encoding(tmp_path):
+    path = saved(tmp_path / "a.ply", mask())
+    path.write_bytes(path.read_bytes().replace(b"element", b"comment Mod\xe8le\nelement", 1))
+    assert len(reading.read_mesh(path).triangles) == len(mask().triangles)
+
+
 def test_an_obj_from_windows_with_a_missing_material_and_stray_points(tmp_path):
     path = saved(tmp_path / "a.obj", mask())
     text = f"# Modèle\nmtllib gone.mtl\nusemtl skin\n{path.read_text()}\nv 1e9 1e9 1e9\nv nan 0 0\nf -1 1 2\n"

@@ -27,6 +27,9 @@ def read_mesh(path: Path) -> Surface:
 
     content = read_limited(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
     file_type = path.suffix[1:].lower()
+    if file_type == "ply":  # a comment may be in any encoding, and trimesh takes only UTF-8
+        header, end, body = content.partition(b"end_header")
+        content = header.decode(errors="replace").encode() + end + body
     try:
         # From bytes, so that a mesh cannot name other files to be read.
         scene = trimesh.load_scene(io.BytesIO(content), file_type, process=False, skip_materials=True)
