@@ -42,14 +42,14 @@ def wisardpkg(monkeypatch):
 def test_against_wisardpkg(benchmark, ratios, wisardpkg, people):
     """The same wiring, discriminators and probes. The peer is timed on the quicker of its two formats."""
     wisard, bits = Wisard(), [face_bits(face) for face in default_faces("haar").faces]
-    trained = [(bits[i], i % 3, f"{i // 10}") for i in range(10 * people - 4) if i % 10 < 6]
+    trained = [(bits[i], i % 3, f"{i // 10} {i % 3}") for i in range(10 * people - 4) if i % 10 < 6]
     gallery = wisard.enrol(
         [bit_face(b, turn=group) for b, group, _ in trained], [name for *_, name in trained]
     )
     peer = wisardpkg.Wisard(
         wisard.tuple_bits, indexes=wisard.wiring(FRONT_SHAPE).argsort().tolist(), bleachingActivated=False
     )
-    peer.train([b.ravel().astype(int).tolist() for b, *_ in trained], [f"{n} {g}" for _, g, n in trained])
+    peer.train([b.ravel().astype(int).tolist() for b, *_ in trained], [name for *_, name in trained])
     frames, reference = list(map(frame_of, bits)), Reference(wisard, gallery)
     lists, data_set = [b.ravel().astype(int).tolist() for b in bits], wisardpkg.DataSet()
     for one in lists:
@@ -63,7 +63,7 @@ def test_against_wisardpkg(benchmark, ratios, wisardpkg, people):
         peer_s.append(time.process_time() - started)
     for verdict, label in zip(verdicts, labels, strict=True):
         best = np.flatnonzero(np.array(verdict.scores) == verdict.winner.score)
-        assert label.split()[0] in map(gallery.person, best)
+        assert label in map(gallery.person, best)
     ratios[f"wisard_{gallery.pattern_count}_frames_per_s"] = len(frames) / benchmark.stats["min"]
     ratio = ratios[f"wisard_{gallery.pattern_count}_ratio"] = min(peer_s) / benchmark.stats["min"]
     assert ratio >= 2

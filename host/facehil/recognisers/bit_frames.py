@@ -70,11 +70,18 @@ class BitRecogniser(Recogniser):
     def _run_scorer(self, run: Run, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
         """Gives frames × patterns."""
 
+    def _training_faces(self, members: list[int], names: Sequence[str], turns: np.ndarray) -> list[int]:
+        """The faces that a group learns, given those whose turn puts them in it."""
+        return members
+
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
-        groups, turn_limits = _split_by_turn(faces)
+        if not faces:
+            raise FacehilError("There is no face to enrol.")
+        turns = np.array([head_turn_degrees(face) for face in faces])
+        groups, turn_limits = _split_by_turn(turns)
         shapes: list[Shape] = []
         packed, owners, group_sizes = [], [], [0] * len(groups)
-        for group, members in enumerate(groups):
+        for group, members in enumerate(self._training_faces(own, names, turns) for own in groups):
             bits = [_enrolled_bits(faces[index], group) for index in members]
             for shape, places in by_shape(matrix.shape for matrix in bits).items():
                 patterns, whose = self._learn(
@@ -162,12 +169,9 @@ def _enrolled_bits(face: Face, group: int) -> Bits:
     return centre(bits, GROUP_SHAPES[group]) if face.bits is None else bits
 
 
-def _split_by_turn(faces: Sequence[Face]) -> tuple[list[list[int]], NDArray[np.float64]]:
+def _split_by_turn(turns: np.ndarray) -> tuple[list[list[int]], NDArray[np.float64]]:
     """The faces of each group, in equal shares, and the turns at which left and right begin."""
-    if not faces:
-        raise FacehilError("There is no face to enrol.")
-    turns = np.array([head_turn_degrees(face) for face in faces])
-    sizes = even_group_sizes(len(faces))
+    sizes = even_group_sizes(len(turns))
     left, front, right = np.split(np.argsort(turns, kind="stable"), [sizes[LEFT], sizes[LEFT] + sizes[FRONT]])
     limits = [
         (turns[left[-1]] + turns[front[0]]) / 2 if len(left) else -180.0,

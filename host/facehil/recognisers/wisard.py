@@ -1,6 +1,6 @@
 """WiSARD in its general form: a discriminator of n-tuple RAM nodes for each person in each group."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +49,20 @@ class Wisard(BitRecogniser):
             "max_nodes": most_nodes,
             "counter_planes": (most_nodes // 2).bit_length(),
         }
+
+    def _training_faces(self, members: list[int], names: Sequence[str], turns: np.ndarray) -> list[int]:
+        """Each person's faces in the group, topped up with the nearest in turn to just over half of theirs.
+
+        A discriminator that has learnt more faces fires more for anyone, and would win on that alone.
+        """
+        person = np.unique(names, return_inverse=True)[1]
+        inside = np.isin(np.arange(len(names)), members)
+        chosen = inside.copy()
+        for one in np.unique(person[inside]):
+            own = np.flatnonzero(person == one)
+            distances = np.where(inside[own], -1, np.abs(turns[own] - turns[own[inside[own]]].mean()))
+            chosen[own[distances.argsort(kind="stable")[: len(own) // 2 + 1]]] = True
+        return np.flatnonzero(chosen).tolist()
 
     def _learn(self, bits: Bits, names: list[str]) -> tuple[NDArray[np.uint8], list[str]]:
         shape = Shape(*bits.shape[1:])

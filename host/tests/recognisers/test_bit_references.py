@@ -124,3 +124,12 @@ def test_bad_input_is_named():
         paper.encode(photo(0), gallery, (129, 60))
     with pytest.raises(FacehilError, match="should have 450 bytes"):
         paper.scorer(gallery)([Frame(60, 60, bytes(449))])
+
+
+def test_a_discriminator_is_topped_up_with_the_nearest_turns():
+    wisard, faces = Wisard(), [photo(i, turn) for i, turn in enumerate([-40, -20, 0, 20, 40, -30])]
+    gallery = wisard.enrol(faces, list("aaaaab"))
+    scores = wisard.scorer(gallery)([wisard.encode(face, gallery) for face in faces]).by_pattern
+    left_of_a = gallery.group_slice(1).start
+    assert gallery.person(left_of_a) == "a"
+    assert (scores[:, left_of_a] == 65536).tolist() == [True, True, True, False, False, False]
