@@ -172,3 +172,15 @@ def test_a_soak_shows_a_steady_device_and_would_show_a_drift(renode, cast, galle
     drifting = Soak([Lap(1.0, 100, 0), Lap(1.5, 110, 2**21)], 1)
     figures = (drifting.wall_slowdown, drifting.device_slowdown, drifting.memory_growth_mib)
     assert [figure.value for figure in figures] == pytest.approx([0.5, 0.1, 2])
+
+
+def test_a_soak_fails_when_an_answer_changes(renode, cast, gallery):
+    class Tiring(Cascade):
+        laps = 0
+
+        def last_resort(self, gallery, faces, verdicts):
+            self.laps += 1
+            return [replace(verdict, accepted=self.laps < 3) for verdict in verdicts]
+
+    with pytest.raises(FacehilError, match="Lap 2 gave other answers"):
+        soak(Session(renode, Tiring(), gallery), cast.probes.faces[:1], minutes=0)
