@@ -45,7 +45,7 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
     try:
         pc = target.registers()["pc"]
     except NotMeasurableError:
-        return f"The {target.name} target cannot tell where the firmware is."
+        return f"The {target.name} target cannot tell where the firmware is. Check that it runs {image}."
     if pc < 2:
         return "The firmware has not run yet."
     sleeping = target.read_memory(pc - 2, 2) == _WFI
