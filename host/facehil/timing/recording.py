@@ -13,6 +13,7 @@ from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode import RenodeTarget, quote
 from facehil.timing.window import Call, Span, Trace
 
+_SOURCES = (SIM_DIR / "renode" / "Recorder.cs", SIM_DIR / "renode" / "RecorderCommands.cs")
 # Recording starts this long before a call, so that the caches hold what they would on the chip.
 _WARM_UP_INSTRUCTIONS = 200_000
 _LEAST_RECORD_BYTES = 8
@@ -87,5 +88,5 @@ def _run_through_call(target: RenodeTarget, elf: Path, entry_address: int, limit
 
 def _load_recorder(target: RenodeTarget) -> None:
     if target not in _have_recorder:
-        target.monitor(f"include {quote(SIM_DIR / 'renode' / 'Recorder.cs')}")
+        target.monitor(f"include {' '.join(map(quote, _SOURCES))}")
         _have_recorder.add(target)

@@ -123,6 +123,13 @@ def test_a_run_that_faults_can_be_modelled(renode, tmp_path, fault):
     assert sum(map(len, model_cycles(trace))) == trace.instructions
 
 
+def test_code_that_cannot_be_read_back_is_named(renode, tmp_path):
+    elf, _ = assemble(tmp_path, "poke 0x40013800, 0xE7FE; put r0, 0x40013801; bx r0")
+    renode.boot(elf)
+    with pytest.raises(FacehilError, match="0x40013800"), capture(renode, tmp_path / "trace"):
+        renode.monitor('emulation RunFor "0.0001"')
+
+
 def test_a_reset_inside_a_window_is_named(renode, image, tmp_path):
     renode.boot(image[0])
     with pytest.raises(FirmwareError, match="reset"), capture(renode, tmp_path / "trace"):
