@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from facehil.chip import Region
 from facehil.errors import NotMeasurableError
 
 
@@ -35,6 +36,7 @@ class Target(ABC):
     # "modelled": it can be traced for the timing model. "measured": the chip's cycle counter is real.
     cycle_source: Literal["modelled", "measured"] | None = None
     lossless: bool = True  # False for a real wire, over which requests go one at a time and are retried
+    memories: Sequence[Region] = ()  # of the machine that has booted, where they are known
     keeps_flash: bool = True  # False where the firmware's own writes to flash are lost
 
     @abstractmethod

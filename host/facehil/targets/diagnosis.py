@@ -1,9 +1,10 @@
 """Why the firmware is silent, from the state of its core."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from facehil.chip import Region
 from facehil.elf import Elf, read_elf
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.targets.base import Target
@@ -30,7 +31,6 @@ _INVALID_STATE = 17
 _HANDLER_WORDS = 64
 _WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
-_SRAM_START = 0x2000_0000
 _RUNAWAY_BYTES = 0x800_0000  # how far below SRAM a stack pointer is still taken for one that ran out of it
 _MPU_GUARD_BYTES = 128
 _THREAD_PREFIX = "_k_thread_obj_"
@@ -61,7 +61,7 @@ def find_crash(target: Target, image: Path, resets_excused: int = 0) -> str | No
     elf, pc = _symbols(image), registers["pc"]
     if (resets := target.resets() - resets_excused) >= _BOOT_LOOP_RESETS:
         return f"Boot loop: the firmware reset itself {resets} times, and is now at {_place(elf, pc)}."
-    if overflow := _stack_overflow(elf, registers):
+    if overflow := _stack_overflow(target, elf, registers):
         return overflow
     if fault := _FAULTS.get(registers["xpsr"] & 0x1FF):
         return _describe_fault(target, fault, registers, lambda address: _place(elf, address))
@@ -75,10 +75,10 @@ def _symbols(image: Path) -> Elf | None:
     return None if is_hex(image) else read_elf(image)
 
 
-def describe_lockup(image: Path, registers: Registers) -> str:
+def describe_lockup(target: Target, image: Path, registers: Registers) -> str:
     """For an emulator that ends when the core locks up, and leaves only its registers."""
     elf = _symbols(image)
-    return _stack_overflow(elf, registers) or (
+    return _stack_overflow(target, elf, registers) or (
         f"Hard fault inside its own handler, which locks the core up, at {_place(elf, registers['pc'])}."
     )
 
@@ -119,8 +119,8 @@ def _stacked_lr_and_pc(target: Target, registers: Registers, in_thumb_state: boo
     return None
 
 
-def _stack_overflow(elf: Elf | None, registers: Registers) -> str | None:
-    cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(elf, registers)
+def _stack_overflow(target: Target, elf: Elf | None, registers: Registers) -> str | None:
+    cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(target.memories, registers)
     return cause and f"Stack overflow: {cause}. The core is at {_place(elf, registers['pc'])}."
 
 
@@ -143,11 +143,9 @@ def _overran_a_known_stack(elf: Elf, registers: Registers) -> str | None:
     return None
 
 
-def _left_memory(elf: Elf | None, registers: Registers) -> str | None:
-    # Some chips, such as NXP's Kinetis, have SRAM on both sides of its usual start.
-    origins = [section.address for section in elf.sections] if elf else []
-    start = min([_SRAM_START, *(origin for origin in origins if origin >= _SRAM_START - _RUNAWAY_BYTES)])
+def _left_memory(memories: Sequence[Region], registers: Registers) -> str | None:
     for pointer in filter(None, map(registers.get, ("sp", "psp"))):
-        if start - _RUNAWAY_BYTES <= pointer < start:
-            return f"the stack pointer {pointer:#010x} has left the SRAM, which starts at {start:#010x}"
+        above = [memory.origin for memory in memories if 0 < memory.origin - pointer <= _RUNAWAY_BYTES]
+        if above and not any(pointer - 1 in memory for memory in memories):
+            return f"the stack pointer {pointer:#010x} has left the SRAM, which starts at {min(above):#010x}"
     return None

@@ -1,6 +1,7 @@
 """Where an ELF or Intel HEX file wants to lie in memory."""
 
 import io
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,13 @@ from facehil.chip import Region
 from facehil.elf import read_elf
 from facehil.errors import FacehilError
 
+_SRAM_ADDRESSES = range(0x1000_0000, 0x4000_0000)
+
 
 @dataclass(frozen=True)
 class Layout:
     vector_table: int
+    stack_top: int
     regions: list[Region]
 
 
@@ -38,15 +42,21 @@ def read_content(image: Path) -> IntelHex:
 def read_layout(image: Path) -> Layout:
     """The vector table is taken to be at the lowest address that the image fills."""
     if is_hex(image):
-        stored = [Region(start, end - start) for start, end in read_content(image).segments()]
-        running = []
+        content = read_content(image)
+        stored, running = [Region(start, end - start) for start, end in content.segments()], []
+        head = content.tobinstr(start=content.minaddr(), size=8) if stored else b""
     else:
-        sections = read_elf(image).sections
-        stored = [Region(s.load_address, s.size_bytes) for s in sections if s.stored]
-        running = [Region(s.address, s.size_bytes) for s in sections]
+        elf = read_elf(image)
+        stored = [Region(s.load_address, s.size_bytes) for s in elf.sections if s.stored]
+        running = [Region(s.address, s.size_bytes) for s in elf.sections]
+        first = min((s for s in elf.sections if s.stored), key=lambda s: s.load_address, default=None)
+        head = elf.read(first.address, 8) if first else b""
     if not stored:
         raise FacehilError(f"{image} holds nothing to load.")
-    return Layout(min(region.origin for region in stored), stored + running)
+    stack_top, reset_vector = struct.unpack("<II", head.ljust(8, b"\0"))
+    # Many linker scripts give the stack no section, only the top of the SRAM.
+    stack = [Region(stack_top - 4, 4)] if stack_top in _SRAM_ADDRESSES and reset_vector & 1 else []
+    return Layout(min(region.origin for region in stored), stack_top, stored + running + stack)
 
 
 def check_fit(image: Path, layout: Layout, memories: list[Region]) -> None:

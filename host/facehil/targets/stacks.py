@@ -2,6 +2,7 @@
 
 from facehil.chip import Region
 from facehil.elf import Elf
+from facehil.targets.image_file import read_layout
 
 _CMSIS_LIMIT = "__StackLimit"
 _ST_RESERVE = "._user_heap_stack"  # only the least that the stack may need: it can use all the free memory
@@ -10,8 +11,7 @@ _SAME_MEMORY_BYTES = 16 << 20
 
 def main_stack(elf: Elf) -> Region | None:
     """From the first stack pointer down to the array or section that holds it, or else to the variables."""
-    vectors = min((s for s in elf.sections if s.stored), key=lambda section: section.load_address)
-    top = int.from_bytes(elf.read(vectors.address, 4), "little")
+    top = read_layout(elf.path).stack_top
     limit = elf.find_symbol(_CMSIS_LIMIT)
     below = [s for s in elf.sections if s.writable and top - _SAME_MEMORY_BYTES < s.address < top]
     if limit and limit.address < top:

@@ -8,6 +8,7 @@ from facehil.build.image import DoesNotFitError
 from facehil.errors import FacehilError, FirmwareError
 from facehil.link.messages import Frame
 from facehil.session import Session
+from facehil.targets.image_file import read_content
 from facehil.targets.qemu import QemuTarget
 from own_images import mischief_elf, needs_qemu
 from small_images import link
@@ -78,6 +79,26 @@ def test_a_foreign_image_that_is_too_large(target, tmp_path):
     elf = link(tmp_path, {"huge.c": source}, flash=0x0805_0000 if target.name == "renode" else 0x080D_0000)
     with pytest.raises(FacehilError, match=r"too large for the chip: it runs 203,392 bytes past"):
         Firmware(elf, target=target)
+
+
+def image_with_its_stack_at(top, folder):
+    source = f"""
+        void reset(void) {{ for (;;) __asm__ volatile("wfi"); }}
+        __attribute__((used, section(".vectors"))) const void *const vectors[] = {{(void *){top}, reset}};
+    """
+    read_content(link(folder, {"main.c": source})).write_hex_file(str(folder / "image.hex"))
+    return folder / "image.hex"
+
+
+def test_a_stack_at_the_top_of_a_larger_chips_sram(renode, tmp_path):
+    with pytest.raises(FacehilError, match=r"needs memory at 0x2001fffc.*linked for another"):
+        Firmware(image_with_its_stack_at(0x2002_0000, tmp_path), target=renode)
+
+
+def test_a_stack_in_sram_below_the_usual_start_has_not_overflowed(renode, tmp_path):
+    firmware = Firmware(image_with_its_stack_at(0x1FFF_F000, tmp_path), "cortex_m4", target=renode)
+    firmware.run_for(0.001)
+    assert "asleep" in firmware.diagnose()
 
 
 @pytest.mark.parametrize(

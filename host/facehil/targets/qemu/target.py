@@ -51,7 +51,7 @@ class QemuTarget(StreamTarget):
         machine = _MPS2 if layout.vector_table == 0 else _STM32
         check_fit(image, layout, machine.memories)
         self.close()
-        self._image = image.absolute()
+        self._image, self.memories = image.absolute(), machine.memories
         escaped = str(self._image).replace(",", ",,")
         load = ["-device", f"loader,file={escaped}"] if is_hex(image) else ["-kernel", str(self._image)]
         uarts = ["-serial", "null"] * machine.uart_number + ["-serial", "chardev:uart"]
@@ -104,7 +104,7 @@ class QemuTarget(StreamTarget):
         except QemuStoppedError as error:
             if "Lockup" not in error.output:
                 raise
-            raise FirmwareError(describe_lockup(self._image, _registers(error.output))) from None
+            raise FirmwareError(describe_lockup(self, self._image, _registers(error.output))) from None
 
 
 def _registers(dump: str) -> dict[str, int]:

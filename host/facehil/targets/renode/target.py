@@ -88,8 +88,7 @@ class RenodeTarget(Target):
         # Only errors are logged: firmware that polls a register with no model would fill the disk.
         self.monitor("Clear; logLevel 3; mach create")
         self.monitor(f"machine LoadPlatformDescription {quote(self.platform.absolute())}")
-        memories = struct.iter_unpack("<QQ", self.host.channel.call(Operation.MEMORIES))
-        check_fit(image, layout, [Region(*memory) for memory in memories])
+        check_fit(image, layout, self._find_memories())
         self.monitor(f"sysbus {'LoadHEX' if is_hex(image) else 'LoadELF'} {quote(image.absolute())}")
         self.attach(layout.vector_table)
 
@@ -99,6 +98,7 @@ class RenodeTarget(Target):
         self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
         arguments = struct.pack("<II", vector_table, self.baud) + blob((self.uart or "").encode())
         self.host.channel.call(Operation.ATTACH, arguments)
+        self.memories = self._find_memories()
         self._own_resets = 0
 
     def reset(self) -> None:
@@ -135,6 +135,11 @@ class RenodeTarget(Target):
 
     def close(self) -> None:
         self.host.close()
+
+    def _find_memories(self) -> list[Region]:
+        return [
+            Region(*found) for found in struct.iter_unpack("<QQ", self.host.channel.call(Operation.MEMORIES))
+        ]
 
 
 def _answers(reply: bytes) -> Iterator[Answer]:
