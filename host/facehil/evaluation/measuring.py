@@ -13,7 +13,7 @@ from facehil.evaluation.sweeps import Sweeper
 from facehil.evaluation.tally import Probe, Tally
 from facehil.faces.folders import Entry, list_folder
 from facehil.faces.split import first_of_each, listed_in
-from facehil.frontends.loading import FaceSet, Reader, front_end_for, read_entries
+from facehil.frontends.loading import FaceSet, Reader, are_cut_to_the_face, front_end_for, read_entries
 from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
@@ -38,7 +38,8 @@ def evaluate(
     method = load_recogniser(recogniser)
     listing = list_folder(Path(folder))
     members, others = _split(Path(folder), listing.entries, enrol, enrol_list)
-    detector = detector or front_end_for(members, method.detector)
+    if detector is None:
+        detector = "cropped" if are_cut_to_the_face(members) else front_end_for(members, method.detector)
     omissions = Omissions(ignored=list(listing.ignored))
     has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
     with opened(target) as boot:  # an emulator starts while the faces are enrolled

@@ -25,6 +25,8 @@ _SEARCHES = (1 / 4, 1 / 12, 1 / 40)
 _SEARCH_FACE_PIXELS = 32  # a picture is shrunk until the smallest face wanted has this size
 _LEAST_SEARCH_PIXELS = 320
 _RIVAL_SIZE = 0.75
+_TIGHT_CROP_PIXELS = 128
+_CUT_SIZE = 1.1
 _PORTRAIT_SHARE = 1 / 6
 _DIM_LEVEL = 80
 
@@ -41,7 +43,8 @@ def load_detector(name: str) -> Detector:
 
 def find_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
     """Every face of a scene, from left to right."""
-    found = sorted(_search(grey, detector, _SEARCHES[-1]), key=lambda detection: detection.box)
+    found = _search(grey, detector, _SEARCHES[-1]) or _tight_crop(grey, detector)
+    found.sort(key=lambda detection: detection.box)
     return [Face.cut_from(grey, detection) for detection in found]
 
 
@@ -54,7 +57,29 @@ def find_main_faces(grey: NDArray[np.uint8], detector: str) -> list[Face]:
             return [Face.cut_from(grey, d) for d in found if d.box.width >= _RIVAL_SIZE * found[0].box.width]
         if least_share * max(grey.shape) <= _LEAST_FACE_PIXELS:
             break
-    return []
+    return [Face.cut_from(grey, detection) for detection in _tight_crop(grey, detector)]
+
+
+def is_cut_to_the_face(grey: NDArray[np.uint8]) -> bool:
+    """Whether the picture ends inside the face's own box, where a detector can only do harm."""
+    return any(found.box.width > _CUT_SIZE * grey.shape[1] for found in _tight_crop(grey, "blazeface"))
+
+
+def _tight_crop(grey: NDArray[np.uint8], detector: str) -> list[Detection]:
+    """A face that fills the picture has no outline, until it is given a plain surround."""
+    small, zoom = shrunk(grey, _TIGHT_CROP_PIXELS / max(grey.shape))
+    if min(small.shape) < _LEAST_FACE_PIXELS or max(small.shape) > 1.5 * min(small.shape):
+        return []
+    border = round(0.45 * small.shape[1])
+    found = _search(np.pad(small, border, constant_values=round(small.mean())), detector, _SEARCHES[0])
+    return [
+        Detection(
+            Box((box.left - border) / zoom, (box.top - border) / zoom, box.width / zoom, box.height / zoom),
+            None if points is None else (points - border) / zoom,
+        )
+        for box, points, _ in found[:1]
+        if box.width > 0.8 * small.shape[1]
+    ]
 
 
 def _believable(found: list[Detection], grey: NDArray[np.uint8]) -> list[Detection]:
@@ -80,7 +105,9 @@ def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[
         lifted = (np.sqrt(small / max(small.max(), 1)) * 255).astype(np.uint8)
         found = _believable(detect(lifted, least_pixels * zoom), small)
     found = [
-        Detection(Box(*(side / zoom for side in box)), None if points is None else points / zoom, doubtful)
+        Detection(
+            Box(*(float(side / zoom) for side in box)), None if points is None else points / zoom, doubtful
+        )
         for box, points, doubtful in found
     ]
     picture = Box(0, 0, grey.shape[1], grey.shape[0])

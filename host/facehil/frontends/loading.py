@@ -3,6 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import UnreadableError, read_picture
 from facehil.faces.text_patterns import read_pattern
 from facehil.faces.videos import is_video, sample_frames
-from facehil.frontends.detectors import find_main_faces, load_detector
+from facehil.frontends.detectors import find_main_faces, is_cut_to_the_face, load_detector
 from facehil.frontends.face import Box, Face
 from facehil.parallel import map_in_threads
 from facehil.progress import with_progress
@@ -23,6 +24,7 @@ FILE_FRONT_ENDS = {"range": "facehil.frontends.range.portrait:read_faces"}
 MESH_FRONT_END = "range"
 
 FRAMES_A_VIDEO = 10
+_CROP_SAMPLE_FILES = 8
 _TURN_OF_WORD = {"left": -45.0, "right": 45.0}
 
 
@@ -79,6 +81,15 @@ def front_end_for(entries: Sequence[Entry], default: str) -> str:
 
 # `read_entries`, or something that stands in for it
 Reader = Callable[[Sequence[Entry], str, str], Iterator[Reading]]
+
+
+def are_cut_to_the_face(entries: Sequence[Entry]) -> bool:
+    """Judged on a sample, by a clear majority."""
+    verdicts = []
+    for path, _ in entries[:: -(-len(entries) // _CROP_SAMPLE_FILES)]:
+        with suppress(UnreadableError):
+            verdicts.append(kind_of(path) is Kind.PICTURE and is_cut_to_the_face(read_picture(path)))
+    return 3 * sum(verdicts) > 2 * len(verdicts)
 
 
 def check_front_end(name: str) -> None:

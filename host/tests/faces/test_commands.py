@@ -87,6 +87,16 @@ def test_bad_files_are_named_and_a_faceless_probe_is_a_miss(photos, save):
     assert (result["no_face"], result["unreadable"]) == ([f"{photos}/s1/5.png"], [f"{photos}/s2/5.jpg"])
 
 
+def test_pictures_cut_to_the_face_are_noticed(photos, data_dir, tmp_path):
+    for person in ("yaleB01", "yaleB02"):
+        (tmp_path / "cut" / person).mkdir(parents=True)
+        for path in sorted((data_dir / "yaleb" / person).iterdir())[:6]:
+            shutil.copy(path, tmp_path / "cut" / person)
+    assert evaluate(tmp_path / "cut", target="reference").detector == "cropped"
+    assert evaluate(tmp_path / "cut", detector="blazeface", target="reference").omissions.no_face == []
+    assert evaluate(photos, target="reference").detector == "blazeface"
+
+
 def test_a_person_who_failed_to_enrol_is_missed_and_is_no_stranger(photos, save):
     save(photos / "s1/0.png", BLANK)
     result = evaluate(photos, "lbph", enrol=1, target="reference").as_json()
