@@ -13,7 +13,7 @@ from facehil.recognisers.robust import Robust
 LBPH_SIDE = 88
 
 
-@pytest.mark.parametrize("patterns", [40, 200, 2000])
+@pytest.mark.parametrize("patterns", [60, 200, 2000])
 def test_against_opencv_lbph(benchmark, ratios, patterns):
     found, robust = default_faces(Robust.detector), Robust()
     enrolled = [found.faces[2 * i % len(found.faces)] for i in range(patterns)]

@@ -135,9 +135,10 @@ unsigned blocks_close_look(const struct face *template, unsigned side)
 		uint32_t least = UINT32_MAX;
 
 		for (unsigned row = 0; row < WORD_ROWS; row++) {
-			lanes_tally(&template->words[row][column],
-				    &sliding[side][row + gallery_shift_rows[0]][column + gallery_shift_columns[0]],
-				    tallies, tallies + GALLERY_SHIFTS);
+			const struct mixed *first =
+				&sliding[side][row + gallery_shift_rows[0]][column + gallery_shift_columns[0]];
+
+			lanes_tally(&template->words[row][column], first, tallies, tallies + GALLERY_SHIFTS);
 		}
 		for (unsigned shift = 0; shift < GALLERY_SHIFTS; shift++) {
 			least -= __uqsub8(least, tallies[shift].lanes);

@@ -134,7 +134,8 @@ static int32_t lead_over_rivals(void)
 	for (unsigned place = 1; place <= GALLERY_RIVALS; place++) {
 		int32_t rival = place < candidate_count ? score_of(candidates[place]) : INT32_MIN;
 
-		lead += score_of(candidates[0]) - (rival > GALLERY_STRANGER_SCORE ? rival : GALLERY_STRANGER_SCORE);
+		rival = rival > GALLERY_STRANGER_SCORE ? rival : GALLERY_STRANGER_SCORE;
+		lead += score_of(candidates[0]) - rival;
 	}
 	return lead;
 }

@@ -31,7 +31,8 @@ def encode_cells(face: Face) -> NDArray[np.uint8]:
     detail = logarithm - _filtered(logarithm, 4)
     # Evening out the contrast keeps a shadow's edge from drowning its neighbourhood.
     levelled = detail / np.sqrt(_filtered(detail * detail, 4) + 1e-4)
-    edges = np.log(_filtered(np.abs(_filtered(logarithm, 0.8, down=1)), 1.2) + 2e-4)
+    slope = cv2.Sobel(_softened(logarithm, 0.8), -1, 0, 1, ksize=1, borderType=cv2.BORDER_REPLICATE)
+    edges = np.log(_softened(np.abs(slope), 1.2) + 2e-4)
     measures = (
         _filtered(levelled, 1.4, across=2, step=_CELL_PIXELS),
         _filtered(levelled, 1.4, down=2, step=_CELL_PIXELS),
@@ -70,14 +71,18 @@ def _head(face: Face) -> NDArray[np.uint8]:
     return square[:, margin:-margin]
 
 
+def _softened(image: np.ndarray, sigma_pixels: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma_pixels, borderType=cv2.BORDER_REPLICATE)
+
+
 def _filtered(
     image: np.ndarray, sigma_pixels: float, across: int = 0, down: int = 0, step: int = 1
 ) -> np.ndarray:
     """Blurred, differentiated so many times each way, and sampled. As matrices, wide filters cost no more."""
     rows, columns = image.shape
-    return (
-        _operator(rows, sigma_pixels, down, step) @ image @ _operator(columns, sigma_pixels, across, step).T
-    )
+    # In bands, because OpenBLAS would give a larger product to threads that take longer to wake than it does.
+    bands = _operator(rows, sigma_pixels, down, step).reshape(-1, ROWS, rows) @ image
+    return (bands @ _operator(columns, sigma_pixels, across, step).T).reshape(rows // step, -1)
 
 
 @functools.cache

@@ -140,7 +140,7 @@ class Matcher:
         self._blocks = _template_blocks(cells)
         self._glance_blocks = np.ascontiguousarray(self._blocks[:, 0].T)
         self._handicaps = (handicaps.astype(np.int64)[:, None] + (0, MIRROR_PENALTY)).ravel()
-        self._people = np.repeat(person_of_pattern, 2).tolist()
+        self._people = np.repeat(person_of_pattern, 2)
         self._plan = next(plan for plan in PLANS if len(cells) <= plan.most_patterns)
 
     def decide(self, cells: NDArray[np.uint8]) -> Decision:
@@ -170,13 +170,11 @@ class Matcher:
 
     def _best(self, views: np.ndarray, scores: np.ndarray, count: int, count_a_person: int) -> list[int]:
         """Where the best views are in `views`, best first. A tie goes to the lower view."""
-        chosen: list[int] = []
-        people: list[int] = []
-        for place in np.argsort(views - (scores << 20))[: TRIES_A_PLACE * count]:
-            person = self._people[views[place]]
-            if people.count(person) < count_a_person:
+        order = np.argsort(views - (scores << 20))[: TRIES_A_PLACE * count]
+        chosen = []
+        seen: dict[int, int] = {}
+        for place, person in zip(order.tolist(), self._people[views[order]].tolist(), strict=True):
+            seen[person] = times = seen.get(person, 0) + 1
+            if times <= count_a_person:
                 chosen.append(place)
-                people.append(person)
-                if len(chosen) == count:
-                    break
-        return chosen
+        return chosen[:count]

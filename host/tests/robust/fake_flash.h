@@ -100,6 +100,8 @@ static int fake_erase(uint32_t offset)
 	return result;
 }
 
-static const struct store_config config = {fake_read, fake_program, fake_erase, SECTOR_BYTES, TEMPLATE_BYTES, 1};
+static const struct store_config config = {
+	fake_read, fake_program, fake_erase, SECTOR_BYTES, TEMPLATE_BYTES, 1,
+};
 
 #endif

@@ -86,7 +86,8 @@ static bool slot_is(unsigned index, unsigned person, unsigned photo)
 	const uint8_t *template = flash.bytes + store_template_offset(&store, index);
 
 	CHECK(store_read_name(&store, index, name) == STORE_OK);
-	return !memcmp(name, name_of(person), sizeof(name)) && !memcmp(template, template_of(photo), TEMPLATE_BYTES);
+	return !memcmp(name, name_of(person), sizeof(name)) &&
+	       !memcmp(template, template_of(photo), TEMPLATE_BYTES);
 }
 
 static bool holds(const struct model *model)
@@ -245,7 +246,8 @@ static void try_damage(const struct model *model)
 		for (unsigned index = 0; index < store.count; index++) {
 			unsigned i = 0;
 
-			while (i < model->count && !slot_is(index, model->slots[i].person, model->slots[i].photo)) {
+			while (i < model->count &&
+			       !slot_is(index, model->slots[i].person, model->slots[i].photo)) {
 				i++;
 			}
 			CHECK(i < model->count);
