@@ -103,10 +103,12 @@ void recogniser_score(unsigned group, int32_t *scores)
 		subspace_distances(&stages[stage].space, &probe.projected, first, end - first, scores + first);
 	}
 	for (unsigned pattern = first; pattern < end; pattern++) {
-		uint32_t sum = (has_sums ? running_sums[pattern] : 0) + stages[stage].weight * (uint32_t)scores[pattern];
+		uint32_t before = has_sums ? running_sums[pattern] : 0;
+		uint32_t sum = before + stages[stage].weight * (uint32_t)scores[pattern];
+		uint32_t loss = (uint32_t)((uint64_t)sum * stages[stage].scale >> SCALE_SHIFT);
 
 		running_sums[pattern] = sum;
-		scores[pattern] = CLASSIC_FULL_SCORE - (int32_t)((uint64_t)sum * stages[stage].scale >> SCALE_SHIFT);
+		scores[pattern] = CLASSIC_FULL_SCORE - (int32_t)loss;
 	}
 }
 
@@ -115,7 +117,7 @@ bool recogniser_settle(const int32_t *scores, struct verdict *verdict)
 	bool is_sure = verdict->confidence >= GALLERY_THRESHOLD;
 
 	(void)scores;
-	if (stage + 1 < STAGES_END && (!is_sure || (stressed && stage == LBPH))) {
+	if (stage + 1u < STAGES_END && (!is_sure || (stressed && stage == LBPH))) {
 		has_sums = true;
 		enter_stage(stage + 1);
 		return false;

@@ -7,6 +7,7 @@
 #define LEVELS 256
 #define FULL_WEIGHT (2 * TILE_SIDE)
 #define SCALE_SHIFT 23
+#define HALF_LEVEL (1u << (SCALE_SHIFT - 1))
 #define SCALE ((255u << SCALE_SHIFT) / (TILE_PIXELS * FULL_WEIGHT * FULL_WEIGHT))
 
 /* For each grey level, how many of the tile's clipped pixels are no brighter. */
@@ -68,7 +69,7 @@ static inline __attribute__((always_inline)) void blend(uint8_t *pixels, unsigne
 		uint32_t even = rank[0] * (FULL_WEIGHT - across) + rank[2 * LEVELS] * across;
 		uint32_t odd = rank[LEVELS] * (FULL_WEIGHT - across) + rank[3 * LEVELS] * across;
 
-		pixels[x] = (uint8_t)((even * even_scale + odd * odd_scale + (1u << (SCALE_SHIFT - 1))) >> SCALE_SHIFT);
+		pixels[x] = (uint8_t)((even * even_scale + odd * odd_scale + HALF_LEVEL) >> SCALE_SHIFT);
 	}
 }
 
@@ -81,7 +82,7 @@ static void blend_row(uint8_t *row, unsigned odd_weight)
 	for (unsigned column = 0; column < GRID - 1; column++, row += TILE_SIDE) {
 		blend(row, TILE_SIDE, column, 1, 2, odd_weight * SCALE);
 	}
-	blend(row, FACE_SIDE - TO_CENTRE - (GRID - 1) * TILE_SIDE, GRID - 2, FULL_WEIGHT, 0, odd_weight * SCALE);
+	blend(row, (FACE_SIDE - TO_CENTRE) % TILE_SIDE, GRID - 2, FULL_WEIGHT, 0, odd_weight * SCALE);
 }
 
 void clahe_equalise(uint8_t grey[FACE_SIDE * FACE_SIDE])
@@ -97,7 +98,8 @@ void clahe_equalise(uint8_t grey[FACE_SIDE * FACE_SIDE])
 				  inside(left + TILE_SIDE) - left, &tiles[left / TILE_SIDE][next % 2]);
 		}
 		for (; y < inside(top + TO_CENTRE); y++) {
-			unsigned down = next == 0 ? FULL_WEIGHT : next == GRID ? 0 : (2 * y + TILE_SIDE) % FULL_WEIGHT;
+			unsigned past_centre = (2 * y + TILE_SIDE) % FULL_WEIGHT;
+			unsigned down = next == 0 ? FULL_WEIGHT : next == GRID ? 0 : past_centre;
 
 			blend_row(&grey[y * FACE_SIDE], next % 2 ? down : FULL_WEIGHT - down);
 		}

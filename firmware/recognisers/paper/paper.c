@@ -56,7 +56,8 @@ static __attribute__((noinline)) void add_marks(struct workspace *own, const str
 	}
 }
 
-static void score_run(struct workspace *own, const struct run *run, const uint16_t *odd_pairs, int32_t *scores)
+static void score_run(struct workspace *own, const struct run *run, const uint16_t *odd_pairs,
+		      int32_t *scores)
 {
 	unsigned overlap = centre_scan(canvas.shape.rows, run->shape.rows).length *
 			   centre_scan(canvas.shape.columns, run->shape.columns).length;

@@ -37,8 +37,8 @@ void addresses_catch_up(struct addresses *addresses)
 	unsigned row = addresses->rows_done;
 
 	for (; row < rows.length && rows.in_frame + row < canvas.rows_received; row++) {
-		const uint16_t *wires =
-			&addresses->wires[(rows.in_pattern + row) * addresses->shape.columns + columns.in_pattern];
+		unsigned first_pixel = (rows.in_pattern + row) * addresses->shape.columns + columns.in_pattern;
+		const uint16_t *wires = &addresses->wires[first_pixel];
 
 		for (unsigned done = 0; done < columns.length; done += 32) {
 			unsigned count = columns.length - done < 32 ? columns.length - done : 32;

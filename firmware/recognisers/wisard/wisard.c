@@ -43,6 +43,11 @@ ALWAYS_UNROLLED uint32_t read_node(const uint16_t *slab, const uint8_t *cells, u
 	return slab[node / NODES_IN_REACH * NODES_IN_REACH * NODE_CELLS + cells[node]];
 }
 
+ALWAYS_UNROLLED uint32_t read_two_nodes(const uint16_t *slab, const uint8_t *cells, unsigned node)
+{
+	return read_node(slab, cells, node) | read_node(slab, cells, node + 1) << 16;
+}
+
 static void count_fired(const uint16_t *slab, const struct addresses *own, uint32_t *fired)
 {
 	const uint8_t *end = own->cells + padded_node_count(own->shape);
@@ -53,8 +58,8 @@ static void count_fired(const uint16_t *slab, const struct addresses *own, uint3
 
 		UNROLL
 		for (unsigned i = 0; i < 4; i++) {
-			uint32_t first = read_node(slab, cells, 4 * i) | read_node(slab, cells, 4 * i + 1) << 16;
-			uint32_t second = read_node(slab, cells, 4 * i + 2) | read_node(slab, cells, 4 * i + 3) << 16;
+			uint32_t first = read_two_nodes(slab, cells, 4 * i);
+			uint32_t second = read_two_nodes(slab, cells, 4 * i + 2);
 
 			twos[i] = add_two(&counter.planes[0], first, second);
 		}
