@@ -5,6 +5,10 @@ Resource            ../facehil.resource
 Suite Setup         Run all three stages
 
 
+*** Variables ***
+${SEED}     20260302
+
+
 *** Test Cases ***
 The device alone names people and turns strangers away
     Check the rates    device    ${ALL_THREE}
@@ -26,7 +30,8 @@ An early answer costs less than a late one
     Check Figure    cascade.cycles_lbph    ${early.worst}
     ${run}=    Run Decision Settled By    ${ALL_THREE}    nothing
     ${late}=    Count Cycles    ${run}    page=cascade
-    Check Figure    cascade.cycles_worst    ${late.worst}    at_least=${early.worst.value}
+    Check Figure    cascade.cycles_worst    ${late.worst}
+    Should Be True    ${early.worst.value} < ${late.worst.value}
     ${share}=    Get Share Of Plain C Cycles    ${run}
     Check Figure    cascade.share_of_plain_c    ${share}
 
@@ -55,7 +60,7 @@ Nothing is worse than the baseline
 
 *** Keywords ***
 Run all three stages
-    Start Cascade On Yale B
+    Start Cascade On Yale B    ${SEED}
     ${case}=    Run Cascade
     VAR    ${ALL_THREE}    ${case}    scope=SUITE
     VAR    &{ONE_STAGE}    scope=SUITE

@@ -1,5 +1,6 @@
 """A cascade from cheap to costly (Wang and Sitjongsataporn 2026), with the host's network as last resort."""
 
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -58,7 +59,7 @@ class Cascade(GreyRecogniser):
         try:
             return with_network(gallery, Matcher.enrol(load_network(), faces, names))
         except NetworkUnavailableError as error:
-            _say_no_network(error)
+            _say_no_network(str(error))
             self._matchers[gallery] = None
             return gallery
 
@@ -129,7 +130,7 @@ class Cascade(GreyRecogniser):
             try:
                 self._matchers[gallery] = Matcher.from_arrays(load_network(), gallery.arrays, gallery.people)
             except NetworkUnavailableError as error:
-                _say_no_network(error)
+                _say_no_network(str(error))
                 self._matchers[gallery] = None
         return self._matchers[gallery]
 
@@ -150,7 +151,8 @@ def _pixels_of(frame: Frame) -> Frame:
     return replace(frame, data=frame.data[: SIDE**2])
 
 
-def _say_no_network(reason: NetworkUnavailableError) -> None:
+@functools.cache
+def _say_no_network(reason: str) -> None:
     logging.getLogger(__name__).warning(
         'The cascade has no network, so a face that its stages leave open is "unknown". %s', reason
     )

@@ -12,7 +12,7 @@ from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.soak import Lap, Soak, soak
 from facehil.frontends.face import Box, Origin
 from facehil.link.messages import Frame
-from facehil.recognisers.cascade import LEFT_OPEN, STRESSED, Cascade
+from facehil.recognisers.cascade import LEFT_OPEN, STRESSED, Cascade, _say_no_network
 from facehil.recognisers.cascade_light import equalise
 from facehil.recognisers.cascade_stages import Stage
 from facehil.recognisers.cascade_tracks import Tracks, frame_of
@@ -26,6 +26,7 @@ from tiny_network import thumbnail_model
 @pytest.fixture(autouse=True)
 def no_network(monkeypatch):
     monkeypatch.setenv("FACEHIL_NETWORK", "none")
+    _say_no_network.cache_clear()
 
 
 @pytest.fixture(scope="module")
