@@ -17,6 +17,7 @@
 #define CR1_UE (1u << 13)
 
 #define NVIC_ISER(irq) REGISTER(0xE000E100 + (irq) / 32 * 4)
+#define NVIC_ICER(irq) REGISTER(0xE000E180 + (irq) / 32 * 4)
 
 const struct device zephyr_shell_uart = {0x40004400};
 
@@ -27,7 +28,6 @@ void uart_start(uint32_t clock_hz)
 {
 	BRR(&zephyr_shell_uart) = (clock_hz + BAUD / 2) / BAUD;
 	CR1(&zephyr_shell_uart) = CR1_UE | CR1_TE | CR1_RE;
-	NVIC_ISER(USART2_IRQ) = 1u << (USART2_IRQ % 32);
 }
 
 void uart_interrupt(void)
@@ -46,11 +46,14 @@ int uart_irq_callback_user_data_set(const struct device *dev, uart_irq_callback_
 void uart_irq_rx_enable(const struct device *dev)
 {
 	CR1(dev) |= CR1_RXNEIE;
+	NVIC_ISER(USART2_IRQ) = 1u << (USART2_IRQ % 32);
 }
 
 void uart_irq_rx_disable(const struct device *dev)
 {
 	CR1(dev) &= ~CR1_RXNEIE;
+	/* QEMU 7.2 keeps the line raised until the waiting byte is read. */
+	NVIC_ICER(USART2_IRQ) = 1u << (USART2_IRQ % 32);
 }
 
 int uart_irq_update(const struct device *dev)

@@ -8,7 +8,7 @@ import pytest
 
 from facehil.frontends.default_faces import default_faces
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.robust import Robust
+from facehil.recognisers.robust.recogniser import Robust
 
 LBPH_SIDE = 88
 

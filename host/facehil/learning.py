@@ -13,9 +13,9 @@ from facehil.evaluation.omissions import Omissions
 from facehil.faces.folders import composed
 from facehil.frontends.face import Face
 from facehil.link.protocol import Request
-from facehil.recognisers import robust_store as store
 from facehil.recognisers.gallery_file import load_gallery
-from facehil.recognisers.robust import Robust, handicaps, templates_of
+from facehil.recognisers.robust import store
+from facehil.recognisers.robust.recogniser import Robust, handicaps, templates_of
 from facehil.session import Session
 from facehil.targets import open_target
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from facehil.frontends.face import Box, Face
-from facehil.recognisers.bit_frames import frame_of
+from facehil.recognisers.bits.frames import frame_of
 
 sides = st.one_of(st.integers(1, 128), st.sampled_from([1, 31, 32, 33, 50, 60, 64, 128]))
 shapes = st.tuples(sides, sides)

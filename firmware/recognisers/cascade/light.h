@@ -1,4 +1,4 @@
-/* Evening out the light. The twins are in recognisers/cascade_light.py. */
+/* Evening out the light. The twins are in recognisers/cascade/light.py. */
 #ifndef FACEHIL_CASCADE_LIGHT_H
 #define FACEHIL_CASCADE_LIGHT_H
 

@@ -1,4 +1,4 @@
-/* Tracking and the stress rule. The twin is recognisers/cascade_tracks.py. */
+/* Tracking and the stress rule. The twin is recognisers/cascade/tracks.py. */
 #ifndef FACEHIL_CASCADE_STRESS_H
 #define FACEHIL_CASCADE_STRESS_H
 

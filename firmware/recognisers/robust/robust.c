@@ -1,6 +1,6 @@
 /*
  * Three rounds, each a closer look at fewer views. A view is a pattern compared with the probe or with its
- * mirror image. host/facehil/recognisers/robust_matching.py is the twin, and supplies the constants.
+ * mirror image. host/facehil/recognisers/robust/matching.py is the twin, and supplies the constants.
  */
 #include <string.h>
 

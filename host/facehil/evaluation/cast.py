@@ -13,7 +13,7 @@ from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, load_faces
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
-from facehil.recognisers.bit_frames import (
+from facehil.recognisers.bits.frames import (
     BitRecogniser,
     Shape,
     bits_of,

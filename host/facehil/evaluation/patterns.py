@@ -10,7 +10,7 @@ from facehil.faces.text_patterns import write_pattern
 from facehil.frontends.geometry import pose_group
 from facehil.frontends.loading import read_entries
 from facehil.link.messages import GROUP_NAMES
-from facehil.recognisers.bit_frames import GROUP_SHAPES, centre, face_bits
+from facehil.recognisers.bits.frames import GROUP_SHAPES, centre, face_bits
 
 
 def write_patterns(

@@ -6,15 +6,15 @@ from robotlibcore import keyword
 
 from facehil.embedding import Matcher, NetworkUnavailableError, load_network
 from facehil.errors import NotMeasurableError
-from facehil.evaluation.cascade_protocol import DETAILS, PAPERS_SEED, Answers, Case, draw_cast
 from facehil.evaluation.cast import Cast
 from facehil.keywords.rig import Topic
-from facehil.recognisers.cascade import Cascade
-from facehil.recognisers.cascade_stages import Stage
+from facehil.recognisers.cascade.recogniser import Cascade
+from facehil.recognisers.cascade.stages import Stage
 from facehil.session import Run
+from facehil.studies.cascade_protocol import DETAILS, PAPERS_SEED, Answers, Case, draw_cast
 
 if TYPE_CHECKING:
-    from facehil.evaluation.soak import Soak
+    from facehil.studies.soak import Soak
 
 
 class CascadeKeywords(Topic):
@@ -81,7 +81,7 @@ class CascadeKeywords(Topic):
         Fails if an answer changes. Returns ``frames``, ``device_slowdown``, ``wall_slowdown`` and
         ``memory_growth_mib``, for `Check Figure`.
         """
-        from facehil.evaluation.soak import soak
+        from facehil.studies.soak import soak
 
         faces = self.rig.cast.probes.faces
         return soak(self.rig.session, faces[:: -(-len(faces) // probes)], minutes)

@@ -5,11 +5,11 @@ from typing import Literal
 
 from robotlibcore import keyword
 
-from facehil.evaluation import peers
-from facehil.evaluation.attendance_counts import Counts, verification_auc
+from facehil.studies import peers
+from facehil.studies.attendance_counts import Counts, verification_auc
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import Cast
-from facehil.evaluation.lighting import in_dim_light, lit_between, yale_cast
+from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 from facehil.evaluation.trial import Trial
 from facehil.keywords.rig import Topic
 from facehil.latency import measure_latency

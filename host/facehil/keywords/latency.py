@@ -12,7 +12,7 @@ from facehil.latency import measure_latency, traced
 from facehil.link.messages import Variant
 from facehil.link.protocol import BYTE_TIME_S
 from facehil.profile.model import Profile
-from facehil.recognisers.paper import PixelByPixel
+from facehil.recognisers.bits.paper import PixelByPixel
 from facehil.results.figure import Measurement
 from facehil.session import Run
 

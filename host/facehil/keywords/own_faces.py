@@ -13,7 +13,6 @@ from facehil.evaluation.calibration import DEFAULT_FAR
 from facehil.evaluation.enrolment import DEFAULT_RECOGNISER
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.page import write_evaluation_page
-from facehil.evaluation.paper_protocol import ProtocolFigures, run_protocol
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.faces.folders import data_name, list_folder
 from facehil.faces.research import research_folder
@@ -21,6 +20,7 @@ from facehil.keywords.recorder import variable
 from facehil.keywords.rig import Topic
 from facehil.provision.orl import orl_folder
 from facehil.results.figure import Measurement
+from facehil.studies.paper_protocol import ProtocolFigures, run_protocol
 
 
 class OwnFaceKeywords(Topic):

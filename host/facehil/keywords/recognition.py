@@ -14,7 +14,7 @@ from facehil.keywords.recorder import variable
 from facehil.keywords.rig import Topic
 from facehil.link.messages import GROUP_NAMES, Variant
 from facehil.recognisers import load_recogniser
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 from facehil.results.figure import Measurement
 
 

@@ -7,11 +7,11 @@ from robotlibcore import keyword
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.calibration import calibrated_gallery
-from facehil.evaluation.group_photos import composed_photos, labelled_photos, search
+from facehil.studies.group_photos import composed_photos, labelled_photos, search
 from facehil.faces.research import research_folder
 from facehil.keywords.rig import Topic
 from facehil.parallel import map_in_threads
-from facehil.recognisers.cbir import Cbir, FullSearch
+from facehil.recognisers.classic.cbir import Cbir, FullSearch
 from facehil.results.figure import Measurement
 
 

@@ -6,14 +6,14 @@ from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.evaluation.against_lbph import Contest, SetName, casts
+from facehil.studies.against_lbph import Contest, SetName, casts
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.trial import Trial
 from facehil.frontends.face import Face
 from facehil.keywords.rig import Topic
 from facehil.learning import Learner
 from facehil.recognisers import load_recogniser
-from facehil.recognisers.robust_store import STORE_ADDRESS, STORE_BYTES
+from facehil.recognisers.robust.store import STORE_ADDRESS, STORE_BYTES
 
 
 class LearningKeywords(Topic):

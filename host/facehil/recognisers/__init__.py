@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from facehil.recognisers.base import Recogniser
 
 BUILT_IN = {
-    "paper": "facehil.recognisers.paper:Paper",
-    "wisard": "facehil.recognisers.wisard:Wisard",
-    "cascade": "facehil.recognisers.cascade:Cascade",
-    "robust": "facehil.recognisers.robust:Robust",
-    "lbp": "facehil.recognisers.lbp:Lbp",
-    "cbir": "facehil.recognisers.cbir:Cbir",
-    "lbph": "facehil.recognisers.lbph:Lbph",
-    "eigen": "facehil.recognisers.eigen_fisher:Eigen",
-    "fisher": "facehil.recognisers.eigen_fisher:Fisher",
+    "paper": "facehil.recognisers.bits.paper:Paper",
+    "wisard": "facehil.recognisers.bits.wisard:Wisard",
+    "cascade": "facehil.recognisers.cascade.recogniser:Cascade",
+    "robust": "facehil.recognisers.robust.recogniser:Robust",
+    "lbp": "facehil.recognisers.classic.lbp:Lbp",
+    "cbir": "facehil.recognisers.classic.cbir:Cbir",
+    "lbph": "facehil.recognisers.classic.lbph:Lbph",
+    "eigen": "facehil.recognisers.classic.eigen_fisher:Eigen",
+    "fisher": "facehil.recognisers.classic.eigen_fisher:Fisher",
 }
 
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from scipy.cluster.hierarchy import dendrogram
 
 from facehil.frontends.face import Face
-from facehil.recognisers.cbir import LINKAGES, Cbir
+from facehil.recognisers.classic.cbir import LINKAGES, Cbir
 from facehil.report.page import write_page
 from facehil.report.plots import COLOURS, INK, plot
 

@@ -29,6 +29,7 @@ _FAULT_CAUSES = {
 _NO_ROOM_FOR_THE_FRAME = 1 << 4 | 1 << 12
 _INVALID_STATE = 17
 _HANDLER_WORDS = 64
+_SYSTEM_ADDRESSES = 0xE000_0000  # the PC holds one while an exception returns
 _WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
 _RUNAWAY_BYTES = 0x800_0000  # how far below SRAM a stack pointer is still taken for one that ran out of it
@@ -48,7 +49,7 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
         return f"The {target.name} target cannot tell where the firmware is. Check that it runs {image}."
     if pc < 2:
         return "The firmware has not run yet."
-    sleeping = target.read_memory(pc - 2, 2) == _WFI
+    sleeping = pc < _SYSTEM_ADDRESSES and target.read_memory(pc - 2, 2) == _WFI
     return f"The firmware is {'asleep' if sleeping else 'busy'} at PC {_place(_symbols(image), pc)}."
 
 

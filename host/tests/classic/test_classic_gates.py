@@ -6,7 +6,7 @@ from facehil.paths import SUITES_DIR
 from robot_runs import RobotRun
 
 MASKED = """
-from facehil.recognisers.eigen_fisher import Fisher
+from facehil.recognisers.classic.eigen_fisher import Fisher
 
 class Masked(Fisher):
     def pixels(self, face):

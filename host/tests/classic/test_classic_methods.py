@@ -11,7 +11,7 @@ from facehil.errors import FacehilError
 from facehil.frontends.face import Box, Face
 from facehil.link.messages import UNSCORED, Frame
 from facehil.recognisers import load_recogniser
-from facehil.recognisers.cbir import LINKAGES, Cbir
+from facehil.recognisers.classic.cbir import LINKAGES, Cbir
 from facehil.recognisers.classic.grey import FULL_SCORE, halve
 from facehil.recognisers.classic.histograms import CELL_ENERGY, SIDE, Histograms, describe
 from facehil.recognisers.classic.subspace import learn_fisherfaces

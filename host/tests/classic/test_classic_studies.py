@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.evaluation import peers
-from facehil.evaluation.attendance_counts import Counts, verification_auc
 from facehil.evaluation.cast import cast_faces
-from facehil.evaluation.group_photos import composed_photos, labelled_photos, search
-from facehil.evaluation.lighting import in_dim_light, lit_between, yale_cast
 from facehil.evaluation.trial import Trial
 from facehil.faces.research import light_degrees, research_folder
 from facehil.frontends.face import Box
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
 from facehil.report.dendrograms import write_dendrograms
+from facehil.studies import peers
+from facehil.studies.attendance_counts import Counts, verification_auc
+from facehil.studies.group_photos import composed_photos, labelled_photos, search
+from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 
 
 @pytest.fixture(scope="module")

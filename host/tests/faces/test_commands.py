@@ -22,7 +22,7 @@ BLANK = np.full((112, 92), 128, np.uint8)
 OWN_RECOGNISER = """
 import numpy as np
 from facehil.recognisers.base import Scores
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 
 class Untrue(Paper):
     name = "untrue"

@@ -16,7 +16,7 @@ from facehil.profile.exports import event_label
 from facehil.profile.listing import hot_listings
 from facehil.profile.lookup import find_function
 from facehil.profile.traced import flash_settings, profile_span
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 from facehil.session import Session
 from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.timing import capture_call, total_cycles

@@ -15,7 +15,7 @@ from facehil.ranking.text import as_text
 OWN = """
 import numpy as np
 from facehil.recognisers.base import Scores
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 
 class Huge(Paper):
     def tables(self, gallery):

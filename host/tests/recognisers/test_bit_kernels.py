@@ -9,10 +9,10 @@ from bit_faces import bit_face, paper_groups, random_frames, random_gallery, sha
 from facehil.latency import measure_latency
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
-from facehil.recognisers.bit_frames import frame_of
-from facehil.recognisers.paper import Paper, PixelByPixel
+from facehil.recognisers.bits.frames import frame_of
+from facehil.recognisers.bits.paper import Paper, PixelByPixel
+from facehil.recognisers.bits.wisard import Wisard
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.wisard import Wisard
 from facehil.session import Session
 from host_verdicts import verdicts_on_host
 

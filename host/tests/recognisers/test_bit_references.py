@@ -11,10 +11,10 @@ from bit_faces import bit_face, random_bits
 from facehil.errors import FacehilError
 from facehil.frontends.face import Box, Face
 from facehil.link.messages import Frame, Variant
-from facehil.recognisers.bit_frames import bits_of, face_bits, frame_of
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.frames import bits_of, face_bits, frame_of
+from facehil.recognisers.bits.paper import Paper
+from facehil.recognisers.bits.wisard import Wisard
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.wisard import Wisard
 
 small_shapes = st.tuples(st.integers(1, 12), st.integers(1, 12))
 

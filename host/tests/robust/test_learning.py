@@ -19,9 +19,9 @@ from facehil.link.device import RefusedError
 from facehil.link.protocol import Request
 from facehil.provision.orl import orl_folder
 from facehil.recognisers import load_recogniser
-from facehil.recognisers import robust_store as store
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
-from facehil.recognisers.robust import Robust, templates_of
+from facehil.recognisers.robust import store
+from facehil.recognisers.robust.recogniser import Robust, templates_of
 from facehil.session import Session
 from facehil.targets.base import Exchange
 

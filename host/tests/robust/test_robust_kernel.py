@@ -15,10 +15,10 @@ from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.gallery import Gallery, even_group_sizes
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.robust import Robust
-from facehil.recognisers.robust_encoding import COLUMNS, ENCODING, ROWS, pack_cells
-from facehil.recognisers.robust_matching import FULL_SCORE, PLANS
-from facehil.recognisers.robust_store import enrol_requests
+from facehil.recognisers.robust.encoding import COLUMNS, ENCODING, ROWS, pack_cells
+from facehil.recognisers.robust.matching import FULL_SCORE, PLANS
+from facehil.recognisers.robust.recogniser import Robust
+from facehil.recognisers.robust.store import enrol_requests
 from facehil.session import Session
 from host_core import HostCore
 

@@ -11,8 +11,8 @@ from facehil.frontends.default_faces import default_faces
 from facehil.frontends.face import Box, Face
 from facehil.link.messages import Frame
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.robust import Robust
-from facehil.recognisers.robust_encoding import ENCODING, encode_cells, pack_cells, unpack_cells
+from facehil.recognisers.robust.encoding import ENCODING, encode_cells, pack_cells, unpack_cells
+from facehil.recognisers.robust.recogniser import Robust
 from grey_pictures import assorted_faces, face_of
 
 ROBUST = Robust()

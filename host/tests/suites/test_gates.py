@@ -105,7 +105,7 @@ Baseline
     Nothing Should Be Worse Than The Baseline
 """
 NARROWED = """
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 
 class Narrowed(Paper):
     def encode(self, face, gallery):

@@ -41,8 +41,9 @@ def test_bytes_that_come_while_the_firmware_is_busy_wait_for_it(qemu):
     device = Session(qemu, Toy(), Toy.GALLERY).device
     frames = [Frame(1, 1, bytes([Toy.DAWDLE])), Toy.FRAMES[1]] * 2
     packets = [device.next_packet(protocol.identify_request(f, Variant.ONE_THREAD, False)) for f in frames]
-    answers = qemu.exchange([Exchange(b"".join(packets), b"\0"), *[Exchange(until=b"\0")] * 3])
-    assert [answer.complete for answer in answers] == [True] * 4
+    for _ in range(8):  # whether the firmware's buffer fills depends on the host's scheduler
+        answers = qemu.exchange([Exchange(b"".join(packets), b"\0"), *[Exchange(until=b"\0")] * 3])
+        assert [answer.complete for answer in answers] == [True] * 4
 
 
 @needs_qemu

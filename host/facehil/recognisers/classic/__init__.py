@@ -1,1 +1,1 @@
-"""The parts that `lbph`, `lbp`, `cbir`, `eigen`, `fisher` and `cascade` are made of."""
+"""`lbph`, `lbp`, `cbir`, `eigen` and `fisher`, and their parts, which `cascade` also uses."""

@@ -15,8 +15,8 @@ from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, load_faces
 from facehil.link.messages import Verdict
 from facehil.metrics.scores import Curve, error_curve
-from facehil.recognisers.cascade import LEFT_OPEN, NETWORK, STRESSED, Cascade, with_network
-from facehil.recognisers.cascade_stages import Stage
+from facehil.recognisers.cascade.recogniser import LEFT_OPEN, NETWORK, STRESSED, Cascade, with_network
+from facehil.recognisers.cascade.stages import Stage
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
 

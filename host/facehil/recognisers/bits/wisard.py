@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.recognisers.bit_frames import (
+from facehil.recognisers.bits.frames import (
     BitRecogniser,
     Bits,
     Run,

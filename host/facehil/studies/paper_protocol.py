@@ -17,7 +17,7 @@ from facehil.frontends.face import Face
 from facehil.frontends.loading import FaceSet, read_entries
 from facehil.link.messages import GROUP_NAMES, Verdict
 from facehil.metrics.scores import error_curve
-from facehil.recognisers.paper import Paper
+from facehil.recognisers.bits.paper import Paper
 
 _NAME = re.compile(r"_(straight|left|right)_(neutral|happy|sad|angry)_")
 # CMU's left and right are the person's own, and ours are the picture's.

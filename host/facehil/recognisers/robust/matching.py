@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.link.messages import UNSCORED
-from facehil.recognisers.robust_encoding import COLUMNS, ROWS, WORD_ROWS
+from facehil.recognisers.robust.encoding import COLUMNS, ROWS, WORD_ROWS
 
 FULL_SCORE = ROWS * COLUMNS * 4
 STRANGER_SCORE = 2200  # what two different people usually score

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from facehil.errors import FacehilError
 from facehil.link.messages import Frame
 from facehil.link.protocol import Request
-from facehil.recognisers.robust_encoding import COLUMNS, FRAME_BYTES, ROWS
+from facehil.recognisers.robust.encoding import COLUMNS, FRAME_BYTES, ROWS
 
 if TYPE_CHECKING:
     from facehil.link.device import Device

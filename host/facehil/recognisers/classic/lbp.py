@@ -12,8 +12,8 @@ from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
 from facehil.recognisers.classic.grey import FRAME_SOURCES, floor_root
 from facehil.recognisers.classic.histograms import Histograms, Levels, blend, describe, energies
+from facehil.recognisers.classic.lbph import HistogramRecogniser
 from facehil.recognisers.gallery import Gallery
-from facehil.recognisers.lbph import HistogramRecogniser
 
 # In widths of BlazeFace's box, which ends at the brows. The cut takes the forehead but little background.
 _HEAD_WIDTH, _HEAD_HEIGHT, _HEAD_RISE = 1.1, 1.3, 0.12
@@ -36,7 +36,7 @@ class AlignedRecogniser(HistogramRecogniser):
 
 class Lbp(AlignedRecogniser):
     name = "lbp"
-    sources = ("lbp.c", *histograms.SOURCES, *FRAME_SOURCES)
+    sources = ("classic/lbp.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
         greys = self._enrolment(faces)

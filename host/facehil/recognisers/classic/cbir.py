@@ -14,9 +14,9 @@ from facehil.recognisers.base import Scorer, Scores
 from facehil.recognisers.classic import histograms
 from facehil.recognisers.classic.grey import FRAME_SOURCES, FULL_SCORE
 from facehil.recognisers.classic.histograms import Histograms, Levels, blend, describe
+from facehil.recognisers.classic.lbp import AlignedRecogniser
+from facehil.recognisers.classic.lbph import Lbph
 from facehil.recognisers.gallery import Gallery
-from facehil.recognisers.lbp import AlignedRecogniser
-from facehil.recognisers.lbph import Lbph
 
 LINKAGES = ("single", "complete", "average")
 _MOST_FACES = 2000  # clustering is quadratic, and the chip is full long before
@@ -24,7 +24,7 @@ _MOST_FACES = 2000  # clustering is quadratic, and the chip is full long before
 
 class Cbir(AlignedRecogniser):
     name = "cbir"
-    sources = ("cbir.c", *histograms.SOURCES, *FRAME_SOURCES)
+    sources = ("classic/cbir.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def __init__(self, linkage: str = "complete") -> None:
         if linkage not in LINKAGES:

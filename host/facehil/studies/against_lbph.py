@@ -12,13 +12,13 @@ import numpy as np
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.cast import DEFAULT_DATA, Cast
-from facehil.evaluation.peers import opencv_rank1
 from facehil.evaluation.trial import Trial
 from facehil.faces.folders import list_folder
 from facehil.faces.research import light_degrees, research_folder
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, load_faces
 from facehil.results.figure import Measurement
+from facehil.studies.peers import opencv_rank1
 
 SetName = Literal["orl", "yaleb", "cmu"]
 

@@ -12,7 +12,7 @@ from facehil.recognisers.gallery import Gallery
 
 class _SubspaceRecogniser(GreyRecogniser):
     side = subspace.SIDE
-    sources = ("eigen_fisher.c", *subspace.SOURCES, *FRAME_SOURCES)
+    sources = ("classic/eigen_fisher.c", *subspace.SOURCES, *FRAME_SOURCES)
     _learn: Callable[[Greys, Sequence[str]], Subspace]
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.face import Face
-from facehil.recognisers.cascade_light import SIDE, equalise, relief
+from facehil.recognisers.cascade.light import SIDE, equalise, relief
 from facehil.recognisers.classic.grey import FULL_SCORE, Greys, halve
 from facehil.recognisers.classic.histograms import Histograms, Levels, describe
 from facehil.recognisers.classic.subspace import Subspace, learn_eigenfaces, learn_fisherfaces

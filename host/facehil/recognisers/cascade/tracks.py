@@ -7,7 +7,7 @@ import numpy as np
 
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame
-from facehil.recognisers.cascade_light import SIDE
+from facehil.recognisers.cascade.light import SIDE
 
 BOX = struct.Struct("<4H")  # follows the pixels: the centre's x and y, the width and the height
 _CELL_PIXELS = 20

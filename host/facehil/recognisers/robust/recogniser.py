@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from facehil.errors import FacehilError
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame
-from facehil.recognisers import robust_matching as matching
 from facehil.recognisers.base import Recogniser, Scorer, Scores
 from facehil.recognisers.gallery import Gallery, even_group_sizes
-from facehil.recognisers.robust_encoding import (
+from facehil.recognisers.robust import matching
+from facehil.recognisers.robust.encoding import (
     COLUMNS,
     ENCODING,
     FRAME_BYTES,
@@ -22,7 +22,7 @@ from facehil.recognisers.robust_encoding import (
     pack_cells,
     unpack_cells,
 )
-from facehil.recognisers.robust_store import MAX_TEMPLATES, read_records
+from facehil.recognisers.robust.store import MAX_TEMPLATES, read_records
 
 if TYPE_CHECKING:
     from facehil.link.device import Device

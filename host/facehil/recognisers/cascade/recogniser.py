@@ -12,9 +12,9 @@ from facehil.errors import FacehilError
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame, Match, Verdict
 from facehil.recognisers.base import Scorer, Scores
-from facehil.recognisers.cascade_light import SIDE
-from facehil.recognisers.cascade_stages import WEIGHTS, Features, Stage, Stages, calibrated_limits
-from facehil.recognisers.cascade_tracks import BOX, Tracks, frame_of
+from facehil.recognisers.cascade.light import SIDE
+from facehil.recognisers.cascade.stages import WEIGHTS, Features, Stage, Stages, calibrated_limits
+from facehil.recognisers.cascade.tracks import BOX, Tracks, frame_of
 from facehil.recognisers.classic import histograms, subspace
 from facehil.recognisers.classic.grey import FULL_SCORE, GreyRecogniser
 from facehil.recognisers.gallery import Gallery

@@ -28,7 +28,7 @@ class HistogramRecogniser(GreyRecogniser):
 
 class Lbph(HistogramRecogniser):
     name = "lbph"
-    sources = ("lbph.c", *histograms.SOURCES, *FRAME_SOURCES)
+    sources = ("classic/lbph.c", *histograms.SOURCES, *FRAME_SOURCES)
 
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
         return self._gallery(names, Histograms(describe(self._enrolment(faces))).tables("lbp"))

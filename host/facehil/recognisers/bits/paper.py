@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.link.messages import Frame
-from facehil.recognisers.bit_frames import (
+from facehil.recognisers.bits.frames import (
     BitRecogniser,
     Bits,
     Run,
@@ -17,8 +17,8 @@ from facehil.recognisers.bit_frames import (
     shares_as_scores,
     unpacked,
 )
+from facehil.recognisers.bits.slabs import lay_out, size_limits
 from facehil.recognisers.gallery import Gallery
-from facehil.recognisers.paper_slabs import lay_out, size_limits
 
 _PAIRS_AT_ONCE = 1 << 15  # so that the words being compared stay in the processor's cache
 

@@ -1,0 +1,1 @@
+"""The cascade of Wang and Sitjongsataporn (2026)."""

@@ -1,0 +1,1 @@
+"""The papers' own experiments, which the suites in robot/_papers repeat."""
