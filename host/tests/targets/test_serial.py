@@ -1,11 +1,13 @@
 """The board here is QEMU behind a pseudo-terminal."""
 
 import os
+import select
 import shlex
 import subprocess
 import sys
 import threading
 import tty
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -16,6 +18,7 @@ from facehil.latency import measure_latency
 from facehil.recognisers.gallery import Gallery
 from facehil.session import Session
 from facehil.targets import open_target
+from facehil.targets.base import Exchange
 from facehil.targets.qemu import PROGRAM
 from facehil.targets.serial_port import SerialTarget
 from own_images import checksum_elf, needs_qemu
@@ -50,11 +53,11 @@ class Board:
         )
 
     def unplug(self):
-        if self._master:
+        master, self._master = self._master, None
+        if master:
             self._stop()
-            os.close(self._master)
+            os.close(master)
             os.close(self._slave)
-            self._master = None
 
     def _stop(self):
         if self._qemu:
@@ -102,6 +105,30 @@ def test_a_counter_that_does_not_move_is_no_measurement(flashed):
     session = Session(flashed, Toy(), Toy.GALLERY)
     with pytest.raises(NotMeasurableError, match="counter"):
         measure_latency(session, session.identify(Toy.FRAMES))
+
+
+def test_a_counter_that_moves_is_reported_as_measured(renode):
+    """Renode plays the board here, because its cycle counter runs: one cycle an instruction."""
+    direct = Session(renode, Toy(), Toy.GALLERY).identify(Toy.FRAMES[:1]).instructions[0]
+    master, slave = os.openpty()
+    stop = threading.Event()
+
+    def carry_bytes():
+        while not stop.is_set():
+            if select.select([master], [], [], 0.01)[0]:
+                renode.exchange([Exchange(os.read(master, 4096))])
+                os.write(master, renode.listen(0.002))
+
+    with ThreadPoolExecutor() as pool, SerialTarget(os.ttyname(slave)) as target:
+        pool.submit(carry_bytes)
+        try:
+            session = Session(target, Toy(), Toy.GALLERY)
+            latency = measure_latency(session, session.identify(Toy.FRAMES[:1]))
+        finally:
+            stop.set()
+    os.close(master)
+    os.close(slave)
+    assert (latency.source, latency.cycles_worst) == ("measured", pytest.approx(direct, rel=0.2))
 
 
 def test_a_board_with_another_image_is_told_which_to_flash(flashed):
