@@ -78,7 +78,7 @@ class CascadeKeywords(Topic):
     def soak(self, minutes: float, probes: int = 50) -> "Soak":
         """Has the running recogniser name the same probes over and over, for this much wall time.
 
-        Fails if an answer changes. Returns ``frames``, ``device_slowdown``, ``wall_slowdown`` and
+        Fails if an answer changes. Returns ``frames``, ``device_slowdown``, ``host_slowdown`` and
         ``memory_growth_mib``, for `Check Figure`.
         """
         from facehil.studies.soak import soak

@@ -15,7 +15,7 @@ from facehil.session import Session
 
 
 class Lap(NamedTuple):
-    seconds: float
+    cpu_s: float  # unlike wall time, it hardly follows what else the machine is doing
     instructions: int | None
     memory_bytes: int  # resident, of this process and an emulator that it started
 
@@ -29,8 +29,8 @@ class Soak:
 
     @property
     def frames(self) -> Measurement:
-        minutes = sum(lap.seconds for lap in self.laps) / 60
-        return Measurement(len(self.laps) * self.frames_a_lap, remark=f"In {minutes:.1f} minutes.")
+        minutes = sum(lap.cpu_s for lap in self.laps) / 60
+        return Measurement(len(self.laps) * self.frames_a_lap, remark=f"In {minutes:.1f} CPU minutes.")
 
     @property
     def device_slowdown(self) -> Measurement:
@@ -40,8 +40,8 @@ class Soak:
         return Measurement(last / first - 1, remark=f"{last / self.frames_a_lap:,.0f} instructions a frame.")
 
     @property
-    def wall_slowdown(self) -> Measurement:
-        first, last = self._ends(lambda lap: 1000 * lap.seconds / self.frames_a_lap, median)
+    def host_slowdown(self) -> Measurement:
+        first, last = self._ends(lambda lap: 1000 * lap.cpu_s / self.frames_a_lap, median)
         return Measurement(last / first - 1, remark=f"From {first:.1f} to {last:.1f} ms a frame.")
 
     @property
@@ -56,15 +56,18 @@ class Soak:
 
 def soak(session: Session, faces: Sequence[Face], minutes: float) -> Soak:
     """Stops early at a reply that differs from the reference, which the session counts."""
-    recogniser, gallery, process = session.recogniser, session.gallery, psutil.Process()
+    recogniser, gallery = session.recogniser, session.gallery
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+
+    def cpu_s() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
 
     def run_lap() -> tuple[Lap, list[int | None]]:
-        started = time.monotonic()
+        started_s = cpu_s()
         run = session.identify([recogniser.encode(face, gallery) for face in faces], paced=False)
         verdicts = recogniser.last_resort(gallery, faces, run.verdicts)
-        seconds = time.monotonic() - started
-        memory_bytes = sum(one.memory_info().rss for one in (process, *process.children(recursive=True)))
-        lap = Lap(seconds, sum(run.instructions) if run.instructions else None, memory_bytes)
+        memory_bytes = sum(process.memory_info().rss for process in processes)
+        lap = Lap(cpu_s() - started_s, sum(run.instructions) if run.instructions else None, memory_bytes)
         return lap, [verdict.winner.pattern if verdict.accepted else None for verdict in verdicts]
 
     run_lap()  # warms the caches, and fills the cascade's tracks

@@ -171,7 +171,7 @@ def test_a_soak_shows_a_steady_device_and_would_show_a_drift(renode, cast, galle
     steady = soak(Session(renode, Cascade(), gallery), cast.probes.faces[::100], minutes=0)
     assert steady.frames.value == 6 and abs(steady.device_slowdown.value) < 0.001
     drifting = Soak([Lap(1.0, 100, 0), Lap(1.5, 110, 2**21)], 1)
-    figures = (drifting.wall_slowdown, drifting.device_slowdown, drifting.memory_growth_mib)
+    figures = (drifting.host_slowdown, drifting.device_slowdown, drifting.memory_growth_mib)
     assert [figure.value for figure in figures] == pytest.approx([0.5, 0.1, 2])
 
 
