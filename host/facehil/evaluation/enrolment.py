@@ -80,7 +80,7 @@ def enrol(
     detector = detector or front_end_for(entries, method.detector)
     omissions = Omissions(ignored=[path for path in ignored if path.absolute() != out.absolute()])
     found = faces_to_enrol(entries, detector, omissions)
-    gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
+    gallery = calibrated_gallery(method, found.faces, found.names, far)
     image = None if target == REFERENCE else build_image(method, gallery)
     save_gallery(out, Enrolled(gallery, detector))
     return Enrolment(gallery, detector, len(found.faces), not_enrolled(entries, gallery), omissions, image)

@@ -44,7 +44,7 @@ def evaluate(
     has_strangers = not {entry.person for entry in others} <= {entry.person for entry in members}
     with opened(target) as boot:  # an emulator starts while the faces are enrolled
         found = faces_to_enrol(members, detector, omissions, read)
-        gallery = calibrated_gallery(method, found.faces, found.names, detector, far)
+        gallery = calibrated_gallery(method, found.faces, found.names, far)
         matcher = Matcher(method, gallery, boot)
         if matcher.gallery.pattern_count != gallery.pattern_count:
             raise FacehilError(
@@ -52,7 +52,7 @@ def evaluate(
             )
         failed = not_enrolled(members, gallery)
         tally = Tally(matcher, failed)
-        half = None if has_strangers else _half_the_people(method, found, detector, far)
+        half = None if has_strangers else _half_the_people(method, found, far)
         sweeper = Sweeper(method, gallery, detector) if sweeps else None
         for batch in batches(_probes(others, detector, omissions, read), _BATCH_PROBES):
             for listener in (tally, half, sweeper):
@@ -94,7 +94,7 @@ def _split(
     return members, others
 
 
-def _half_the_people(method: Recogniser, found: FaceSet, detector: str, far: float) -> Tally | None:
+def _half_the_people(method: Recogniser, found: FaceSet, far: float) -> Tally | None:
     """A second gallery, to which every other person is a stranger, for a split that has no strangers."""
     people = list(dict.fromkeys(found.names))
     kept = set(people[::2])
@@ -103,7 +103,7 @@ def _half_the_people(method: Recogniser, found: FaceSet, detector: str, far: flo
     faces = [face for face, name in zip(found.faces, found.names, strict=True) if name in kept]
     names = [name for name in found.names if name in kept]
     try:
-        return Tally(Matcher(method, calibrated_gallery(method, faces, names, detector, far)))
+        return Tally(Matcher(method, calibrated_gallery(method, faces, names, far)))
     except FacehilError:
         return None  # half are too few for this recogniser
 

@@ -5,17 +5,17 @@ from typing import Literal
 
 from robotlibcore import keyword
 
-from facehil.studies import peers
-from facehil.studies.attendance_counts import Counts, verification_auc
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import Cast
-from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 from facehil.evaluation.trial import Trial
 from facehil.keywords.rig import Topic
 from facehil.latency import measure_latency
 from facehil.recognisers import load_recogniser
 from facehil.results.figure import Measurement
 from facehil.session import Run
+from facehil.studies import peers
+from facehil.studies.attendance_counts import Counts, verification_auc
+from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 
 
 class ClassicKeywords(Topic):
@@ -26,7 +26,7 @@ class ClassicKeywords(Topic):
         The other photos are the probes. The set is the folder ``yaleb`` in ``FACEHIL_DATA``.
         """
         recogniser, cast = load_recogniser(name), yale_cast(enrolled_degrees)
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names, "cropped")
+        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
         self.rig.start_session(recogniser, gallery, cast.data)
         self.rig.cast = cast
 

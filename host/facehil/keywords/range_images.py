@@ -70,7 +70,7 @@ class RangeImageKeywords(Topic):
     def start_recogniser_on_scans(self, name: str, cast: Any) -> None:
         """Like `Start Recogniser`, for the result of `Cast Synthetic People`."""
         recogniser = load_recogniser(name)
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names, "range")
+        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
         self.rig.start_session(recogniser, gallery, cast.data)
         self.rig.cast = cast
 

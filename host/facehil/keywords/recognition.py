@@ -32,9 +32,7 @@ class RecognitionKeywords(Topic):
         cast = cast_faces(Path(folder) if folder else None, recogniser.detector, people, photos)
         for path in cast.left_out:
             logger.info(f"No face could be read from {path}")
-        gallery = calibrated_gallery(
-            recogniser, cast.enrolled.faces, cast.enrolled.names, recogniser.detector
-        )
+        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
         self.rig.start_session(recogniser, gallery, cast.data)
         self.rig.cast = cast
 

@@ -7,12 +7,12 @@ from robotlibcore import keyword
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.calibration import calibrated_gallery
-from facehil.studies.group_photos import composed_photos, labelled_photos, search
 from facehil.faces.research import research_folder
 from facehil.keywords.rig import Topic
 from facehil.parallel import map_in_threads
 from facehil.recognisers.classic.cbir import Cbir, FullSearch
 from facehil.results.figure import Measurement
+from facehil.studies.group_photos import composed_photos, labelled_photos, search
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,9 +32,7 @@ class RetrievalKeywords(Topic):
     def search_gallery_by(self, method: Literal["single", "complete", "average", "full"]) -> None:
         """Enrols the same faces again, clustered with this linkage or for a ``full`` search, and boots."""
         recogniser, cast = FullSearch() if method == "full" else Cbir(method), self.rig.cast
-        gallery = calibrated_gallery(
-            recogniser, cast.enrolled.faces, cast.enrolled.names, recogniser.detector
-        )
+        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
         self.rig.start_session(recogniser, gallery, cast.data)
 
     @keyword

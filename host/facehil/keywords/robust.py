@@ -6,7 +6,6 @@ from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.studies.against_lbph import Contest, SetName, casts
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.trial import Trial
 from facehil.frontends.face import Face
@@ -14,6 +13,7 @@ from facehil.keywords.rig import Topic
 from facehil.learning import Learner
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.robust.store import STORE_ADDRESS, STORE_BYTES
+from facehil.studies.against_lbph import Contest, SetName, casts
 
 
 class LearningKeywords(Topic):
@@ -109,7 +109,7 @@ class ContestKeywords(Topic):
         for cast in casts(faces, method.detector, people, photos, splits):
             enrolled = cast.enrolled
             if set(cast.probes.names) - set(enrolled.names):
-                gallery = calibrated_gallery(method, enrolled.faces, enrolled.names, method.detector)
+                gallery = calibrated_gallery(method, enrolled.faces, enrolled.names)
             else:  # with no stranger, no figure depends on the threshold
                 gallery = method.enrol(enrolled.faces, enrolled.names)
             session = self.rig.start_session(method, gallery, cast.data)

@@ -61,7 +61,7 @@ def run_protocol(folder: Path, boot: Boot | None) -> ProtocolFigures:
         if not (faces := _equal_poses([p for p in photos if p.person == person and p.is_for_enrolment])):
             continue
         people += 1
-        gallery = calibrated_gallery(recogniser, faces, [person] * len(faces), recogniser.detector)
+        gallery = calibrated_gallery(recogniser, faces, [person] * len(faces))
         probes = [photo for photo in photos if photo.person != person or not photo.is_for_enrolment]
         verdicts = Matcher(recogniser, gallery, boot).match([photo.face for photo in probes])
         genuine += [(p, v) for p, v in zip(probes, verdicts, strict=True) if p.person == person]

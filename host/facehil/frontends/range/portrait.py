@@ -1,6 +1,5 @@
 """The front end itself: a mesh or depth image becomes a grey, frontal picture of the face's relief."""
 
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -9,7 +8,6 @@ import numpy as np
 from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import UnreadableError
 from facehil.frontends.face import Box, Face
-from facehil.frontends.loading import FaceSet
 from facehil.frontends.range.model import MODEL_GRID, load_model
 from facehil.frontends.range.reading import read_depths, read_mesh, surfaces_of_depths
 from facehil.frontends.range.search import RangeFace, find_face
@@ -20,7 +18,6 @@ _BOX = Box(left=7, top=2, width=95, height=95)
 _OUTLIER_MM = 6  # farther than this from the fitted face is a spike, hair or a hand
 _BAND_MM = (1.5, 4.0)  # finer detail is noise, and coarser shape moves with every error of pose
 _GREY_LEVELS_PER_MM = 100
-_STAND_IN_PEOPLE, _STAND_IN_SCANS, _STAND_IN_NOISE_MM = 40, 5, 0.7
 
 
 def read_faces(path: Path) -> list[Face]:
@@ -37,19 +34,6 @@ def portrait(found: RangeFace) -> Face:
     detail = found.frontal().heights(_GRID) - fitted
     detail[np.abs(detail) > _OUTLIER_MM] = np.nan
     return _picture(fitted + filled(detail))
-
-
-@cache
-def stand_in_faces() -> FaceSet:
-    """Made-up strangers for a small gallery's threshold, since photos score nothing like reliefs do."""
-    model, random, made = load_model(), np.random.default_rng(0), FaceSet()
-    for person in range(_STAND_IN_PEOPLE):
-        shape = random.standard_normal(len(model.modes))
-        for _ in range(_STAND_IN_SCANS):
-            heights = _enlarged(model.heights(shape + random.normal(0, 0.3, len(shape))))
-            made.faces.append(_picture(heights + random.normal(0, _STAND_IN_NOISE_MM, heights.shape)))
-            made.names.append(f"stand-in {person}")
-    return made
 
 
 def _picture(heights: np.ndarray) -> Face:

@@ -67,7 +67,7 @@ class Cascade(GreyRecogniser):
         """The device's stages alone, with limits that should let in the share `far` of strangers' photos."""
         features = Features.of(self._enrolment(faces))
         limits = np.zeros(len(Stage), np.int32)  # 0 for a stage that is left out
-        limits[self._stages] = calibrated_limits(self._stages, features, names, far)
+        limits[self._stages] = calibrated_limits(self._stages, faces, features, names, far)
         arrays = {**Stages.learn(self._stages, features, names).tables(), "stage_limits": limits}
         return replace(self._gallery(names, arrays), threshold=THRESHOLD)
 

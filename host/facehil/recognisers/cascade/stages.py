@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.frontends.default_faces import default_faces
 from facehil.frontends.face import Face
+from facehil.frontends.look_alikes import look_alikes
 from facehil.recognisers.cascade.light import SIDE, equalise, relief
 from facehil.recognisers.classic.grey import FULL_SCORE, Greys, halve
 from facehil.recognisers.classic.histograms import Histograms, Levels, describe
@@ -32,10 +32,9 @@ _LEARNERS = {Stage.EIGEN: learn_eigenfaces, Stage.FISHER: learn_fisherfaces}
 
 _FOLDS = 8
 _STRANGERS_A_FOLD = 200
-_FEW_PEOPLE = 6
-_FEW_PEOPLE_WITH_FEW_PHOTOS, _FEW_PHOTOS = 12, 100
-_STAND_IN_GALLERIES = 6
-_LEAST_FREEDOM = 16  # a smaller enrolment has the stand-ins' limit too
+_FEW_PEOPLE = 16
+_LOOK_ALIKE_SHIFT = 0.05  # less than usual: the reliefs notice a moved feature more than a changed one
+_LEAST_FREEDOM = 16  # a smaller enrolment has the look-alikes' limit too
 _EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the strangers that may get in
 _LEAST_LIMIT = FULL_SCORE // 64  # for each unit of weight: an enrolled photo itself is always within it
 
@@ -90,21 +89,20 @@ class Stages:
 
 
 def calibrated_limits(
-    stages: Sequence[Stage], faces: Features, names: Sequence[str], far: float
+    stages: Sequence[Stage], faces: Sequence[Face], features: Features, names: Sequence[str], far: float
 ) -> list[int]:
     """For each stage, the running sum that few enough strangers come within, from the enrolled faces alone.
 
-    A small enrolment cannot show how alike strangers can be, so the default faces then set a limit too.
+    A small enrolment cannot show how alike strangers can be, so made-up look-alikes then set a limit too.
     """
     people = len(set(names))
     samples = []
     if people > 1:
-        samples.append((_nearest(stages, faces, names, _folds(names)), people))
-    if people < (_FEW_PEOPLE_WITH_FEW_PHOTOS if len(names) < _FEW_PHOTOS else _FEW_PEOPLE):
-        others = default_faces("haar")
-        splits = _stand_in_splits(others.names, people, math.ceil(len(names) / people))
-        nearest = _nearest(stages, Features.of_faces(others.faces), others.names, splits)
-        samples.append((nearest, len(set(others.names))))
+        samples.append((_nearest(stages, features, names), people))
+    if people < _FEW_PEOPLE:
+        made_up = look_alikes(faces, _LOOK_ALIKE_SHIFT)
+        sums = Stages.learn(stages, features, names).running_sums(Features.of_faces(made_up))
+        samples.append((sums.min(axis=2), len(made_up)))
     shares = [_EARLY_SHARE] * (len(stages) - 1) + [_LAST_SHARE]
     weights = np.cumsum([WEIGHTS[stage] for stage in stages]).tolist()
     return [
@@ -125,12 +123,10 @@ def _low_tail(sums: NDArray[np.int64], people: int, share: float) -> int:
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]  # the faces to enrol, and the strangers
 
 
-def _nearest(
-    stages: Sequence[Stage], faces: Features, names: Sequence[str], splits: Iterator[Split]
-) -> NDArray[np.int64]:
+def _nearest(stages: Sequence[Stage], faces: Features, names: Sequence[str]) -> NDArray[np.int64]:
     """Stages × strangers."""
     nearest = []
-    for members, strangers in splits:
+    for members, strangers in _folds(names):
         learnt = Stages.learn(stages, faces.pick(members), [names[member] for member in members])
         nearest.append(learnt.running_sums(faces.pick(strangers)).min(axis=2))
     return np.concatenate(nearest, axis=1)
@@ -144,12 +140,3 @@ def _folds(names: Sequence[str]) -> Iterator[Split]:
             np.flatnonzero(fold_of_face != fold),
             strangers[:: math.ceil(len(strangers) / _STRANGERS_A_FOLD)],
         )
-
-
-def _stand_in_splits(names: Sequence[str], people: int, photos: int) -> Iterator[Split]:
-    person = np.unique(names, return_inverse=True)[1]
-    random = np.random.default_rng(0)
-    for _ in range(_STAND_IN_GALLERIES):
-        chosen = random.permutation(person.max() + 1)[:people]
-        members = np.concatenate([np.flatnonzero(person == one)[:photos] for one in chosen])
-        yield members, np.flatnonzero(~np.isin(person, chosen))[::3]

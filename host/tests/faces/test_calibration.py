@@ -1,0 +1,32 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from facehil.evaluation.calibration import calibrated_gallery
+from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.matching import Matcher
+from facehil.frontends.look_alikes import look_alikes
+from facehil.recognisers import load_recogniser
+from facehil.recognisers.bits.frames import face_bits
+
+
+@pytest.mark.parametrize("name", ["robust", "paper", "cascade"])
+@pytest.mark.parametrize(("people", "photos"), [(1, 1), (1, 3), (6, 1), (12, 5)])
+def test_a_small_gallery_turns_strangers_away_with_no_look_at_other_faces(name, people, photos, monkeypatch):
+    monkeypatch.setenv("FACEHIL_NETWORK", "none")
+    recogniser = load_recogniser(name)
+    cast = cast_faces(None, recogniser.detector, people, photos)
+    with monkeypatch.context() as patch:
+        patch.delattr("facehil.provision.orl.orl_folder")
+        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
+    matcher = Matcher(recogniser, gallery)
+    assert np.mean([verdict.accepted for verdict in matcher.match(cast.probes.faces[-280::3])]) < 0.035
+    assert all(verdict.accepted for verdict in matcher.match(cast.enrolled.faces))
+
+
+def test_a_text_patterns_look_alikes_are_other_patterns():
+    (face,) = cast_faces(None, "haar", 1, 1).enrolled.faces
+    bits = face_bits(face)
+    pattern = replace(face, grey=bits.astype(np.uint8) * 255, bits=bits)
+    assert all(0.5 < np.mean(other.bits == bits) < 0.97 for other in look_alikes([pattern]))
