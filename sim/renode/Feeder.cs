@@ -73,14 +73,17 @@ namespace Facehil
                 // Each RunFor starts and stops threads, so take few. Overshooting only adds idle time.
                 var wireSeconds = paced ? batch.Skip(index).Sum(e => e.Send.Length - e.SentCount) / (double)BytesPerSecond : 0;
                 var stepSeconds = Math.Min(Math.Max(wireSeconds, elapsedSeconds / 2) + LeastStepSeconds, LongestStepSeconds);
+                var last = batch[batch.Length - 1];
+                if(index == batch.Length - 1 && last.AllSent)
+                {
+                    // The firmware's own clocks would show time that ran past the deadline.
+                    var leftSeconds = last.TimeoutSeconds - last.TicksWaited / (double)BytesPerSecond;
+                    stepSeconds = Math.Min(stepSeconds, Math.Max(leftSeconds, 0) + 1.0 / BytesPerSecond);
+                }
                 EmulationManager.Instance.CurrentEmulation.RunFor(TimeInterval.FromMicroseconds((ulong)(stepSeconds * 1e6)));
                 elapsedSeconds += stepSeconds;
             }
             ticker.Stop();
-            if(haltedHere)
-            {
-                cpu.IsHalted = haltedHere = false; // or a reset would not revive it
-            }
             return Math.Min(index + 1, batch.Length);
         }
 
@@ -134,7 +137,7 @@ namespace Facehil
             var pointer = ((CortexM)cpu).SP.RawValue;
             if(pointer >= 4 && cpu.Bus.WhatIsAt(pointer - 4, cpu) == null && cpu.Bus.WhatIsAt(pointer, cpu) == null)
             {
-                cpu.IsHalted = haltedHere = true;
+                cpu.IsHalted = true;
             }
         }
 
@@ -174,7 +177,7 @@ namespace Facehil
         private Exchange[] exchanges;
         private Exchange awaitingFirstByte;
         private int index;
-        private bool paced, stopped, haltedHere;
+        private bool paced, stopped;
 
         private readonly ICPU cpu;
         private readonly IUART uart;

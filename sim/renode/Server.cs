@@ -121,8 +121,9 @@ namespace Facehil
             case Operation.Exchange:
                 RunExchanges(request, reply);
                 break;
-            case Operation.DiscardUnread:
+            case Operation.BeforeReset:
                 feeder?.DiscardUnread();
+                cpu.IsHalted = false;
                 break;
             case Operation.ReadMemory:
                 reply.Write(machine.SystemBus.ReadBytes(request.ReadUInt32(), request.ReadInt32(), context: cpu));
@@ -159,6 +160,7 @@ namespace Facehil
             resets = 0;
             cpu.VectorTableOffset = this.vectorTable = vectorTable;
             machine.MachineReset += OnReset;
+            cpu.Halted += OnHalted;
             if(uartName.Length == 0)
             {
                 return;
@@ -178,6 +180,10 @@ namespace Facehil
             if(machine != null)
             {
                 machine.MachineReset -= OnReset;
+                if(cpu != null)
+                {
+                    cpu.Halted -= OnHalted;
+                }
                 machine = null;
             }
         }
@@ -186,6 +192,15 @@ namespace Facehil
         {
             resets++;
             cpu.VectorTableOffset = vectorTable; // Renode forgets it
+        }
+
+        // An aborted core's thread ends, and RunFor would wait for it for ever unless it is marked as halted.
+        private void OnHalted(HaltArguments halt)
+        {
+            if(halt.Reason == HaltReason.Abort)
+            {
+                cpu.IsHalted = true;
+            }
         }
 
         private void RunExchanges(BinaryReader request, BinaryWriter reply)
@@ -247,6 +262,6 @@ namespace Facehil
         private readonly NetworkStream stream;
         private readonly Monitor monitor;
 
-        private enum Operation : byte { Monitor, Attach, Detach, Exchange, DiscardUnread, ReadMemory, Memories, State }
+        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State }
     }
 }

@@ -60,11 +60,18 @@ def test_a_reset_restarts_it_and_drops_unread_bytes(checksum):
 
 @pytest.mark.parametrize("letter", [b"j", b"o"])
 def test_a_reset_revives_a_core_that_had_stopped(mischief, letter):
-    with pytest.raises(FirmwareError):
-        mischief.send(letter)
-        mischief.run_for(0.01)
-    mischief.reset()
-    mischief.expect_line("ready")
+    for _ in range(5):  # whether Renode would wait for a stopped core is a race
+        with pytest.raises(FirmwareError):
+            mischief.send(letter)
+            mischief.run_for(0.01)
+        mischief.reset()
+        mischief.expect_line("ready")
+
+
+def test_it_runs_for_as_long_as_it_is_told(checksum):
+    before_s = checksum.target.state().virtual_time_s
+    checksum.run_for(0.5)
+    assert checksum.target.state().virtual_time_s - before_s == pytest.approx(0.5, rel=0.01)
 
 
 def test_symbols(mischief):

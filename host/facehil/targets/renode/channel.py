@@ -21,7 +21,7 @@ class Operation(IntEnum):
     ATTACH = 1
     DETACH = 2
     EXCHANGE = 3
-    DISCARD_UNREAD = 4
+    BEFORE_RESET = 4
     READ_MEMORY = 5
     MEMORIES = 6
     STATE = 7

@@ -102,8 +102,11 @@ class RenodeTarget(Target):
         self._own_resets = 0
 
     def reset(self) -> None:
+        if self.halted():
+            # An aborted core may hold unused time, and would spend it in the middle of the reset.
+            self.monitor('machine Reset; emulation RunFor "0.000001"')
+        self.host.channel.call(Operation.BEFORE_RESET)
         self.monitor("machine Reset")
-        self.host.channel.call(Operation.DISCARD_UNREAD)
         self._own_resets = self.state().resets
 
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
