@@ -11,11 +11,11 @@ from facehil.embedding.alignment import aligned
 from facehil.embedding.network import Network, NetworkUnavailableError, unit_length
 from facehil.embedding.projection import Projection, learn_projection, other_views
 from facehil.frontends.face import Face
+from facehil.frontends.look_alikes import look_alikes
 
 FEWEST_PEOPLE = 4
 _MOST_FACES_FOR_PROJECTION = 256  # its cost is cubic
 _FOLDS = 4
-_STRANGER_SHARE = 0.01
 _MARGIN = 0.08  # a few enrolled people seldom include the look-alike that a crowd of strangers does
 
 
@@ -34,7 +34,7 @@ class Matcher:
     threshold: float  # the greatest distance that names a person
 
     @classmethod
-    def enrol(cls, network: Network, faces: Sequence[Face], names: Sequence[str]) -> Self:
+    def enrol(cls, network: Network, faces: Sequence[Face], names: Sequence[str], far: float = 0.01) -> Self:
         people, person_of_face = np.unique(np.array(names, object), return_inverse=True)
         if len(people) < FEWEST_PEOPLE:
             raise NetworkUnavailableError(
@@ -43,7 +43,11 @@ class Matcher:
             )
         enrolment = _Enrolment(network, faces, person_of_face)
         projection, centres = enrolment.learn(np.ones(len(faces), bool))
-        return cls(network, tuple(people), centres, projection, enrolment.threshold())
+        threshold = enrolment.threshold(far)
+        if projection:  # it fits a few faces so closely that the folds' smaller models say little about it
+            made_up = _project(network.features(map(aligned, look_alikes(faces))), projection)
+            threshold = min(threshold, float(np.quantile(1 - (made_up @ centres.T).max(axis=1), far)))
+        return cls(network, tuple(people), centres, projection, threshold)
 
     def embed(self, faces: Sequence[Face]) -> NDArray[np.float32]:
         if not faces:
@@ -113,14 +117,14 @@ class _Enrolment:
             np.array([embeddings[people == p].sum(axis=0) for p in np.unique(people)])
         )
 
-    def threshold(self) -> float:
+    def threshold(self, far: float) -> float:
         """Each quarter of the people plays the strangers to a model that was learnt without them."""
         nearest = []
         for fold in range(_FOLDS):
             strangers = self._person_of_face % _FOLDS == fold
             projection, centres = self.learn(~strangers)
             nearest.append(1 - (_project(self._features[strangers], projection) @ centres.T).max(axis=1))
-        limit = float(np.quantile(np.concatenate(nearest), _STRANGER_SHARE)) - _MARGIN
+        limit = float(np.quantile(np.concatenate(nearest), far)) - _MARGIN
         return limit if self._views is not None else min(limit, (limit + self._farthest_from_self()) / 2)
 
     def _farthest_from_self(self) -> float:

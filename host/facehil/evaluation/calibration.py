@@ -86,9 +86,9 @@ def _held_out_confidences(
         strangers = np.flatnonzero(is_stranger)
         strangers = strangers[:: math.ceil(len(strangers) / _STRANGERS_A_FOLD)]
         try:
-            members = np.flatnonzero(~is_stranger)
+            members = np.flatnonzero(~is_stranger).tolist()
             gallery = recogniser.enrol([faces[i] for i in members], [names[i] for i in members])
-            yield from _confidences(recogniser, gallery, [faces[i] for i in strangers])
+            yield from _confidences(recogniser, gallery, [faces[i] for i in strangers.tolist()])
         except FacehilError:
             continue  # too few are left for this recogniser
 

@@ -57,7 +57,7 @@ class Cascade(GreyRecogniser):
     def enrol_calibrated(self, faces: Sequence[Face], names: Sequence[str], far: float) -> Gallery:
         gallery = self.enrol_device(faces, names, far)
         try:
-            return with_network(gallery, Matcher.enrol(load_network(), faces, names))
+            return with_network(gallery, Matcher.enrol(load_network(), faces, names, far))
         except NetworkUnavailableError as error:
             _say_no_network(str(error))
             self._matchers[gallery] = None
