@@ -65,6 +65,7 @@ def build_image(
 
     def fill(folder: Path) -> None:
         _forget_unused_images()
+        folder.chmod(0o700)  # FACEHIL_CACHE may name a folder that others can read
         (folder / "gallery.h").write_text(table.header(image_digest))
         (folder / "gallery.c").write_text(table.source())
         kernel.build(job, folder / "firmware.elf")
