@@ -1,5 +1,6 @@
 """The `facehil` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import io
 import sys
 
 import typer
@@ -45,6 +46,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in another script must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (FacehilError, OSError) as error:

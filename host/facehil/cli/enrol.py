@@ -13,6 +13,9 @@ def enrol(
     out: Annotated[Path, typer.Option(metavar="GALLERY", help="The gallery file to write.")],
     recogniser: options.Recogniser = "robust",
     name: Annotated[str | None, typer.Option(help="Everything in the input is this one person.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the gallery even if that drops people from it.")
+    ] = False,
     detector: options.Detector = None,
     cropped: options.Cropped = False,
     far: options.Far = 0.01,
@@ -25,5 +28,7 @@ def enrol(
     from facehil import evaluation
 
     detector = options.front_end(detector, cropped)
-    made = evaluation.enrol(folder, out, recogniser, name=name, detector=detector, far=far, target=target)
+    made = evaluation.enrol(
+        folder, out, recogniser, name=name, detector=detector, far=far, target=target, overwrite=overwrite
+    )
     options.print_result(made.as_json(), f"Wrote {out}. {made.as_text()}", made.omissions.lines(), as_json)

@@ -1,6 +1,7 @@
 """What the commands that take faces share."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -46,12 +47,19 @@ def front_end(detector: str | None, cropped: bool) -> str | None:
 def check_page_name(html: Path | None) -> None:
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise FacehilError(f"The page's name must end in .html, which {html} does not.")
+    if html and html.exists() and html.stat().st_size and b"facehil</title>" not in html.read_bytes():
+        raise FacehilError(f"{html} exists, and facehil did not write it. Name another page with --html.")
+
+
+def printable(line: str) -> str:
+    """A name must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
 
 
 def print_result(result: Mapping[str, object], text: str, omissions: Iterable[str], as_json: bool) -> None:
     for line in omissions:
-        print(line, file=sys.stderr)
-    print(json.dumps(result) if as_json else text)
+        print(printable(line), file=sys.stderr)
+    print(json.dumps(result) if as_json else "\n".join(map(printable, text.split("\n"))))
 
 
 def exit_on_mismatches(mismatches: int, first: str | None) -> None:

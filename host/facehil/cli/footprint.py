@@ -4,23 +4,21 @@ from typing import Annotated
 
 import typer
 
+from facehil.cli.face_options import check_page_name
+
 
 def footprint(
     elf: Annotated[Path, typer.Argument(help="A linked Cortex-M image, from gcc or clang.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with a treemap.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with a treemap.")] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table of the text.")] = 15,
 ) -> None:
     """Show what fills flash and SRAM, by region, section, file and symbol."""
-    from facehil.errors import FacehilError
     from facehil.footprint import measure_footprint
     from facehil.footprint.views import footprint_text, write_footprint_page
 
+    check_page_name(html)
     measured = measure_footprint(elf)
     if html:
-        if html.is_dir() or (html.exists() and html.samefile(elf)):
-            raise FacehilError(
-                f"--html cannot replace {html}. Name the page to write, such as footprint.html."
-            )
         write_footprint_page(measured, html)
     print(json.dumps(measured.as_json()) if as_json else footprint_text(measured, top))

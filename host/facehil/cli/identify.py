@@ -16,6 +16,9 @@ def identify(
         Path | None, typer.Option(metavar="OUT", help="Write a copy with boxes, names and distances.")
     ] = None,
     attendance: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write who was there.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --draw and --attendance replace files.")
+    ] = False,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Search every Nth frame of a video.")] = 1,
     frames: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop a video after N searches.")
@@ -41,7 +44,10 @@ def identify(
         attendance=attendance,
         every=every,
         frames=frames,
-        report=None if as_json else lambda sighting: print(sighting, flush=True),
+        overwrite=overwrite,
+        report=None if as_json else lambda sighting: print(options.printable(str(sighting)), flush=True),
     )
     options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
     options.exit_on_mismatches(result.run.mismatches, result.run.first_mismatch)
+    if source in result.omissions.unreadable:  # a video that breaks off
+        raise typer.Exit(2)

@@ -36,13 +36,15 @@ class Painter:
             raise FacehilError(
                 f"Drawing to {out} could replace what is in {source}. Name a place apart from it."
             )
+        if source.is_dir() and out.is_file():
+            raise FacehilError(f"{out} is a file. To draw a folder of pictures, name a folder.")
         if not source.is_dir() and (out.is_dir() or out.suffix.lower() not in _endings(source)):
             raise FacehilError(f"Name a file to draw to that ends in one of {', '.join(_endings(source))}.")
 
     def paint(self, scene: Scene, sightings: Sequence[Sighting]) -> None:
         if not scene.frame:
             self.close()
-        path = self._destination(scene.source)
+        path = self.destination(scene.source)
         if scene.picture is not None:
             self._video = self._video or VideoWriter(path, scene.scenes_per_s, scene.picture.shape)
             self._video.write(_drawn(scene.picture, sightings))
@@ -55,7 +57,7 @@ class Painter:
             self._video.close()
         self._video = None
 
-    def _destination(self, source: Path) -> Path:
+    def destination(self, source: Path) -> Path:
         if not self._source.is_dir():
             return self._out
         path, endings = self._out / source.relative_to(self._source), _endings(source)

@@ -11,10 +11,17 @@ from facehil.evaluation.matching import REFERENCE
 from facehil.evaluation.omissions import Omissions
 from facehil.faces.folders import Entry, composed, list_folder, list_inputs
 from facehil.faces.videos import is_camera
-from facehil.frontends.loading import FaceSet, Reader, front_end_for, read_entries
+from facehil.frontends.detectors import TIGHT
+from facehil.frontends.loading import FaceSet, Reader, are_cut_to_the_face, front_end_for, read_entries
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery import Gallery
-from facehil.recognisers.gallery_file import MAX_PATTERNS, Enrolled, check_replaceable, save_gallery
+from facehil.recognisers.gallery_file import (
+    MAX_PATTERNS,
+    Enrolled,
+    check_replaceable,
+    load_gallery,
+    save_gallery,
+)
 
 DEFAULT_RECOGNISER = "robust"
 
@@ -44,10 +51,12 @@ class Enrolment:
 
     def as_text(self) -> str:
         people = self.gallery.people
-        names = ", ".join(people[:8]) + ", ..." * (len(people) > 8)
+        names = _some(people)
         lines = [
             f"Faces learnt by {self.gallery.recogniser}: {self.faces:,}. People: {len(people):,} ({names})."
         ]
+        if self.detector == TIGHT:
+            lines.append("The pictures are cut to the face already, so they were taken whole.")
         if image := self.image:
             lines.append(
                 f"With the {image.kernel} kernel it takes {image.flash_bytes:,} bytes of flash "
@@ -67,23 +76,47 @@ def enrol(
     detector: str | None = None,
     far: float = DEFAULT_FAR,
     target: str = "renode",
+    overwrite: bool = False,
 ) -> Enrolment:
     """Write the gallery of a folder that holds one folder a person.
 
     With `name`, everything in `source` is that one person, and it may also be a file or `camera:N`.
     A gallery that does not fit the chip is refused, unless the target is `reference`.
+    So is one that would drop people from the gallery at `out`, unless `overwrite` is set.
     """
     source, out = Path(source), Path(out)
     check_replaceable(out)
     method = load_recogniser(recogniser)
     entries, ignored = entries_of(source, name)
-    detector = detector or front_end_for(entries, method.detector)
+    if not overwrite:
+        _check_nobody_is_dropped(out, {entry.person for entry in entries})
+    if detector is None:
+        detector = TIGHT if are_cut_to_the_face(entries) else front_end_for(entries, method.detector)
     omissions = Omissions(ignored=[path for path in ignored if path.absolute() != out.absolute()])
     found = faces_to_enrol(entries, detector, omissions)
     gallery = calibrated_gallery(method, found.faces, found.names, far)
+    if not overwrite:
+        _check_nobody_is_dropped(out, set(gallery.people))
     image = None if target == REFERENCE else build_image(method, gallery)
     save_gallery(out, Enrolled(gallery, detector))
     return Enrolment(gallery, detector, len(found.faces), not_enrolled(entries, gallery), omissions, image)
+
+
+def _check_nobody_is_dropped(out: Path, people: set[str]) -> None:
+    """Their photos may be gone, and a camera's were never kept."""
+    try:
+        dropped = [person for person in load_gallery(out).gallery.people if person not in people]
+    except FacehilError:
+        return  # there is none, or it is of no use as it is
+    if dropped:
+        raise FacehilError(
+            f"Replacing {out} would drop {_some(dropped)} from it, since enrol does not add to a gallery. "
+            "Enrol everyone together, name another file, or add --overwrite."
+        )
+
+
+def _some(people: Sequence[str]) -> str:
+    return ", ".join(people[:8]) + ", ..." * (len(people) > 8)
 
 
 def faces_to_enrol(

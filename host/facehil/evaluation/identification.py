@@ -14,6 +14,7 @@ from facehil.evaluation.sightings import Attendance, Sighting
 from facehil.faces.folders import list_inputs
 from facehil.faces.pictures import UnreadableError
 from facehil.faces.videos import is_camera, is_video
+from facehil.frontends.detectors import TIGHT
 from facehil.frontends.face import Face
 from facehil.frontends.geometry import distance_cm
 from facehil.frontends.loading import check_front_end
@@ -62,11 +63,13 @@ def identify(
     attendance: Path | str | None = None,
     every: int = 1,
     frames: int | None = None,
+    overwrite: bool = False,
     report: Callable[[Sighting], object] | None = None,
 ) -> Identification:
     """Name every face in `source`: a photo, text pattern, video, folder of those, or `camera:N`.
 
     Of a video, every `every`th frame is searched, up to `frames` of them; a camera runs until Ctrl-C.
+    Only with `overwrite` may `draw` and `attendance` replace files.
     With `report`, each sighting goes there as it is made and is not kept, so a camera can run for days.
     """
     source = Path(source)
@@ -84,8 +87,13 @@ def identify(
     # A video's scenes hold their pictures, and a camera's answers should not wait.
     batch_size = 1 if is_camera(source) else 4 if any(map(is_video, sources)) else 64
 
+    painter = Painter(source, Path(draw)) if draw else None
+    outputs = [*map(painter.destination, sources)] if painter else []
+    _check_outputs([*outputs, Path(attendance)] if attendance else outputs, overwrite)
+
     with ExitStack() as stack:
-        painter = stack.enter_context(closing(Painter(source, Path(draw)))) if draw else None
+        if painter:
+            stack.enter_context(closing(painter))
         matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target)))
         result = Identification(
             method.name, matcher.run, Attendance(matcher.gallery.people), Omissions(ignored=ignored)
@@ -95,7 +103,7 @@ def identify(
         for batch in batches(scenes_of(sources, detector, every, frames), batch_size):
             for scene, sightings in _sightings(matcher, batch, detector):
                 if scene.unreadable:
-                    if not source.is_dir():
+                    if not source.is_dir() and not result.pictures:
                         raise UnreadableError(source, scene.unreadable)
                     result.omissions.unreadable[scene.source] = scene.unreadable
                     continue
@@ -105,6 +113,15 @@ def identify(
     if attendance:
         result.attendance.write(Path(attendance))
     return result
+
+
+def _check_outputs(paths: Sequence[Path], overwrite: bool) -> None:
+    """Even our own earlier output may be the only record of a day."""
+    for path in paths:
+        if path.is_dir():
+            raise FacehilError(f"{path} is a folder. Name a file to write.")
+        if path.exists() and not overwrite:
+            raise FacehilError(f"{path} exists already. Name another place, or add --overwrite.")
 
 
 def _recogniser_of(gallery: Gallery, named: str | None) -> Recogniser:
@@ -131,7 +148,7 @@ def _sightings(
 ) -> Iterator[tuple[Scene, list[Sighting]]]:
     def sighting(scene: Scene, face: Face, verdict: Verdict) -> Sighting:
         person = matcher.gallery.person(verdict.winner.pattern) if verdict.accepted else None
-        distance = None if detector == "cropped" else distance_cm(face)
+        distance = None if detector in ("cropped", TIGHT) else distance_cm(face)
         box = face.origin.box if face.origin else None
         return Sighting(
             scene.source,

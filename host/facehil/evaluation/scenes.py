@@ -66,5 +66,6 @@ def _video(path: Path, detector: str, every: int, most_frames: int | None) -> It
             else:
                 total = video.frame_count and -(-video.frame_count // every)
                 yield from with_progress(map_in_threads(search, frames), "Identifying", most_frames or total)
+            video.check_not_cut_short()
     except UnreadableError as error:
         yield Scene(path, unreadable=error.reason)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from facehil.errors import FacehilError
 from facehil.faces.kinds import Kind, kind_of
 
 _LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r", "$recycle.bin"}
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "gallery", "probes"}
+_NUMBERED = re.compile(r"(.+?)[ _.(-]+\d+\)?")
+_CAMERA_STEMS = {"img", "dsc", "image", "photo"}
 _LITTER_ENDINGS = (".aae", ".xmp", ":zone.identifier")
 
 
@@ -38,7 +42,9 @@ def natural_key(path: Path | str) -> list[tuple[list[str | int], str]]:
 
 def composed(name: str) -> str:
     """One spelling of a file's name: macOS stores accents apart, and old disks hold stray bytes."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+    return unicodedata.normalize(
+        "NFC", name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    )
 
 
 def list_folder(folder: Path) -> Listing:
@@ -48,10 +54,39 @@ def list_folder(folder: Path) -> Listing:
         Entry(path, composed(path.relative_to(folder).parts[0])) for path in inputs if path.parent != folder
     ]
     if entries:
+        _check_people_are_at_the_top(folder, entries)
         ignored += [path for path in inputs if path.parent == folder]
     else:
         entries = [Entry(path, composed(path.stem)) for path in inputs]
+        _check_files_are_people(folder, entries)
     return Listing(tuple(entries), tuple(ignored))
+
+
+def _check_people_are_at_the_top(folder: Path, entries: list[Entry]) -> None:
+    """An archive's wrapper, or `train` and `test`, would pass for people who are all named rightly."""
+    tops = {entry.person for entry in entries}
+    places = [entry.path.relative_to(folder).parts for entry in entries]
+    if (
+        (len(tops) == 1 or {top.casefold() for top in tops} <= _SPLIT_NAMES)
+        and all(len(parts) > 2 for parts in places)
+        and len({parts[1].casefold() for parts in places} - {"front", "left", "right"}) > 1
+    ):
+        inner = folder / places[0][0]
+        raise FacehilError(
+            f"{inner} holds only folders, so it looks like a set of people and not a person. Give that "
+            "folder instead. If it is one person, move a photo into it, or enrol it with --name."
+        )
+
+
+def _check_files_are_people(folder: Path, entries: list[Entry]) -> None:
+    """Ada_1 and Ada_2 beside Bo_1 and Bo_2 are two people, and IMG_0412 is nobody's name."""
+    numbered = Counter(found[1] for entry in entries if (found := _NUMBERED.fullmatch(entry.person)))
+    series = {stem.casefold() for stem, count in numbered.items() if count > 1}
+    if len(series) > 1 or series & _CAMERA_STEMS:
+        raise FacehilError(
+            f"The files in {folder} are numbered, so their names do not say who is who. Put each person's "
+            "photos in a folder of their own. If all show one person, enrol them with --name."
+        )
 
 
 def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -20,6 +20,7 @@ from facehil.faces.pictures import UnreadableError
 
 MAX_FRAME_PIXELS = 7680 * 4320
 VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
+_END_SLACK_S = 0.5
 _CAMERA = re.compile(r"(?:camera:|/dev/video)(\d+)|camera")
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its complaints name no file; ours do
@@ -56,6 +57,7 @@ class Video:
         frame_count = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
         self.frame_count = frame_count if frame_count > 0 and not self.is_live else None
         self._opened_s = time.monotonic()
+        self._broken_off = ""
 
     def time_s(self, frame: int) -> float:
         """A camera drops the frames that nobody waits for, so its time is the clock's."""
@@ -63,13 +65,24 @@ class Video:
 
     def frames(self, every: int = 1) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         """Every `every`th frame in BGR, with its number from 0."""
-        number = 0
+        number, reached_s = 0, 0.0
         while self._capture.grab():
+            reached_s = max(reached_s, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
             if number % every == 0:
                 yield number, np.asarray(self._capture.retrieve()[1])
             number += 1
         if number == 0:
             raise UnreadableError(self.source, "it gives no frames")
+        # Some formats only estimate their frames, from a length that includes the sound, so compare times.
+        length_s = (self.frame_count or 0) / self.frames_per_s
+        reached_s = max(reached_s, (number - 1) / self.frames_per_s) + 1 / self.frames_per_s
+        if length_s - reached_s > _END_SLACK_S:
+            self._broken_off = f"it breaks off after {reached_s:.1f} of its {length_s:.1f} s"
+
+    def check_not_cut_short(self) -> None:
+        """Apart from `frames`, so that what came before the break can still be used."""
+        if self._broken_off:
+            raise UnreadableError(self.source, self._broken_off)
 
     def close(self) -> None:
         self._capture.release()
@@ -109,3 +122,4 @@ def sample_frames(source: Path, count: int) -> Iterator[NDArray[np.uint8]]:
         every = video.frame_count // count if video.frame_count else round(video.frames_per_s / 2)
         for _, (_, frame) in zip(range(count), video.frames(max(every, 1)), strict=False):
             yield np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY))
+        video.check_not_cut_short()

@@ -13,10 +13,12 @@ from facehil.frontends.face import Box, Detection, Face, shrunk
 # A detector takes a grey picture and the side of the smallest face that it needs to find.
 Detector = Callable[[NDArray[np.uint8], float], list[Detection]]
 
+TIGHT = "tight"
 DETECTORS = {
     "haar": "facehil.frontends.haar:detect",
     "blazeface": "facehil.frontends.blazeface:detect",
     "cropped": "facehil.frontends.detectors:whole_picture",
+    TIGHT: "facehil.frontends.detectors:tight_faces",
 }
 
 _LEAST_FACE_PIXELS = 24
@@ -27,12 +29,21 @@ _LEAST_SEARCH_PIXELS = 320
 _RIVAL_SIZE = 0.75
 _TIGHT_CROP_PIXELS = 128
 _CUT_SIZE = 1.1
+_TIGHT_SHARE = 0.8  # of a detector's box, which a usual tight crop keeps
 _PORTRAIT_SHARE = 1 / 6
 _DIM_LEVEL = 80
 
 
 def whole_picture(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
     return [Detection(Box(0, 0, grey.shape[1], grey.shape[0]))]
+
+
+def tight_faces(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
+    """For a gallery of tight crops: such a crop is taken whole, and a scene's faces are cut to match."""
+    if any(found.box.width > grey.shape[1] for found in _tight_crop(grey, "blazeface")):
+        return whole_picture(grey, least_pixels)
+    found = load_detector("blazeface")(grey, least_pixels)
+    return [Detection(box.scaled(_TIGHT_SHARE), None, doubtful) for box, _, doubtful in found]
 
 
 def load_detector(name: str) -> Detector:

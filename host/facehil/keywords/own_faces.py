@@ -15,6 +15,7 @@ from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.page import write_evaluation_page
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.faces.folders import data_name, list_folder
+from facehil.faces.pictures import UnreadableError
 from facehil.faces.research import research_folder
 from facehil.keywords.recorder import variable
 from facehil.keywords.rig import Topic
@@ -33,13 +34,16 @@ class OwnFaceKeywords(Topic):
         name: str | None = None,
         detector: str | None = None,
         far: float = DEFAULT_FAR,
+        overwrite: bool = False,
     ) -> None:
         """Writes a gallery file from a folder a person, as ``facehil enrol`` does.
 
         With ``name``, everything in ``source`` is that one person. Fails if the gallery does not fit the
         chip. ``detector=cropped`` skips detection.
         """
-        made = evaluation.enrol(source, gallery, recogniser, name=name, detector=detector, far=far)
+        made = evaluation.enrol(
+            source, gallery, recogniser, name=name, detector=detector, far=far, overwrite=overwrite
+        )
         _log(made.omissions)
 
     @keyword
@@ -53,6 +57,7 @@ class OwnFaceKeywords(Topic):
         frames: int | None = None,
         recogniser: str | None = None,
         detector: str | None = None,
+        overwrite: bool = False,
     ) -> list[str]:
         """Returns the name, or ``unknown``, of each face in a photo, video or folder, from left to right.
 
@@ -71,8 +76,11 @@ class OwnFaceKeywords(Topic):
             attendance=attendance,
             every=every,
             frames=frames,
+            overwrite=overwrite,
         )
         _log(result.omissions)
+        if source in result.omissions.unreadable:
+            raise UnreadableError(source, result.omissions.unreadable[source])
         return [sighting.person or UNKNOWN for sighting in result.sightings]
 
     @keyword

@@ -1,5 +1,6 @@
 """The papers' figures and our budgets, as data beside the suites."""
 
+import math
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from facehil.results.figure import Context, Definition
 def read_catalogue(folders: Iterable[Path]) -> dict[str, dict[str, Any]]:
     """The table `[name]` of `file.toml` defines the figure `file.name`."""
     entries = {}
-    for path in (path for folder in folders for path in sorted(folder.glob("*.toml"))):
+    for path in (path for folder in folders for path in sorted(folder.glob("*.[tT][oO][mM][lL]"))):
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
@@ -30,8 +31,13 @@ def define(figure_id: str, entry: Mapping[str, Any], context: Context) -> Defini
         if isinstance(settings.get(key), dict):
             settings[key] = _for_context(settings[key], context)
     for key in ("at_most", "at_least", "tolerance"):
-        if not isinstance(settings.get(key), int | float | None):
+        if settings.get(key) is not None and not _is_number(settings[key]):
             raise FacehilError(f"The figure {figure_id} needs a number for {key}, not {settings[key]!r}.")
+    for key in ("title", "unit", "note", "summary"):
+        if not isinstance(settings.get(key, ""), str):
+            raise FacehilError(f"The figure {figure_id} needs text in quotes for {key}.")
+    if not _is_number(settings.get("headline", 0)):
+        raise FacehilError(f"The figure {figure_id} needs a number for headline.")
     if settings.get("better", "") not in ("lower", "higher", ""):
         raise FacehilError(f'The figure {figure_id} needs "lower" or "higher" for better.')
     if unknown := settings.keys() - Definition.__dataclass_fields__.keys():
@@ -40,8 +46,15 @@ def define(figure_id: str, entry: Mapping[str, Any], context: Context) -> Defini
     return Definition(**settings)
 
 
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value)
+
+
 def _for_context(limits: Mapping[str, float], context: Context) -> float | None:
     """A key is words that must all describe the run, such as "stand-in gcc". The longest that fits wins."""
-    words = {context.target, context.kernel, context.compiler.split()[0], context.data, "any"}
-    fitting = [key for key in limits if words.issuperset(key.split())]
-    return limits[max(fitting, key=lambda key: len(set(key.split()) - {"any"}))] if fitting else None
+    described = f"{context.target} {context.kernel} {context.compiler.split()[0]} {context.data} any"
+    words = set(described.casefold().split())
+    fitting = [key for key in limits if words.issuperset(key.casefold().split())]
+    return (
+        limits[max(fitting, key=lambda key: len(set(key.casefold().split()) - {"any"}))] if fitting else None
+    )
