@@ -10,7 +10,9 @@ from facehil.cli.face_options import check_page_name
 def footprint(
     elf: Annotated[Path, typer.Argument(help="A linked Cortex-M image, from gcc or clang.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with a treemap.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page with a treemap.")
+    ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table of the text.")] = 15,
 ) -> None:
     """Show what fills flash and SRAM, by region, section, file and symbol."""

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from facehil.errors import FacehilError
-from facehil.faces.folders import data_name
+from facehil.faces.folders import data_name, list_folder
 from facehil.frontends.default_faces import default_faces
-from facehil.frontends.loading import FaceSet, load_faces
+from facehil.frontends.loading import FaceSet, are_cut_to_the_face, load_faces
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.bits.frames import (
@@ -68,6 +68,8 @@ def _reframed(frame: Frame, surroundings: np.ndarray) -> Frame:
 
 def cast_faces(folder: Path | None, detector: str, people: int, photos: int) -> Cast:
     """The first `people` are enrolled with their first `photos`, or half if that is fewer. The rest probe."""
+    if folder is not None and are_cut_to_the_face(list_folder(folder).entries):
+        detector = "cropped"
     found = default_faces(detector) if folder is None else load_faces(folder, detector)
     enrolled, probes = FaceSet(), FaceSet()
     for number, (_, own) in enumerate(groupby(range(len(found.faces)), found.names.__getitem__)):

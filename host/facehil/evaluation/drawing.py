@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from facehil.errors import FacehilError
 from facehil.evaluation.scenes import Scene
-from facehil.evaluation.sightings import Sighting
+from facehil.evaluation.sightings import UNKNOWN, Sighting
 from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import read_picture
 from facehil.faces.videos import VIDEO_CODECS, VideoWriter, is_video
@@ -79,16 +79,17 @@ def _drawn(picture: NDArray[np.uint8], sightings: Sequence[Sighting]) -> NDArray
         pen.rectangle(
             (left, top, left + width, top + height), outline=colour, width=max(round(width / 50), 2)
         )
-        # The marks keep the distance in order after a name that runs from right to left.
-        label = "\N{LEFT-TO-RIGHT MARK}" + " ".join(sighting.label.split()).replace(
-            ",", "\N{LEFT-TO-RIGHT MARK},"
-        )
-        font = _font(sighting.person or "", max(round(width / 7), 11))
-        _, _, right, bottom = pen.textbbox((2, 1), label, font)
-        x = max(min(left, canvas.width - right - 2), 0)
-        y = max(min(top + height, canvas.height - bottom - 3), 0)
-        pen.rectangle((x, y, x + right + 2, y + bottom + 3), fill=colour)
-        pen.text((x + 2, y + 1), label, "white", font)
+        # The distance is set apart: the name may run from right to left, or its font may have no digits.
+        name, size_pixels = " ".join((sighting.person or UNKNOWN).split()), max(round(width / 7), 11)
+        name_font, distance_font = _font(name, size_pixels), _font(UNKNOWN, size_pixels)
+        name_width = name_font.getlength(name)
+        label_width = name_width + distance_font.getlength(sighting.distance_text) + 4
+        x = max(min(left, canvas.width - label_width), 0)
+        y = max(min(top + height, canvas.height - 1.5 * size_pixels), 0)
+        pen.rectangle((x, y, x + label_width, y + 1.5 * size_pixels), fill=colour)
+        baseline = y + 1.1 * size_pixels
+        pen.text((x + 2, baseline), name, "white", name_font, anchor="ls")
+        pen.text((x + 2 + name_width, baseline), sighting.distance_text, "white", distance_font, anchor="ls")
     return np.asarray(canvas)
 
 
@@ -101,7 +102,7 @@ def _font(name: str, size_pixels: int) -> ImageFont.FreeTypeFont:
 def _font_file(name: str) -> str:
     """The system's best font for this name's letters, or else Matplotlib's DejaVu Sans."""
     if shutil.which("fc-match"):
-        letters = " ".join(f"{ord(letter):x}" for letter in sorted(set(name + "0m")))
+        letters = " ".join(f"{ord(letter):x}" for letter in sorted(set(name)))
         command = ["fc-match", "--format=%{file}", f"sans:scalable=true:charset={letters}"]
         if file := subprocess.run(command, capture_output=True).stdout:
             return os.fsdecode(file)

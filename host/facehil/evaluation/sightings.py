@@ -39,15 +39,14 @@ class Sighting:
     answered_by: str = ""
 
     @property
-    def label(self) -> str:
-        distance = "" if self.distance_cm is None else f", {self.distance_cm / 100:.1f} m"
-        return (self.person or UNKNOWN) + distance
+    def distance_text(self) -> str:
+        return "" if self.distance_cm is None else f", {self.distance_cm / 100:.1f} m"
 
     def __str__(self) -> str:
         when = "" if self.time_s is None else f" at {self.time_s:.2f} s"
         where = "" if self.box is None else " (x {:.0f}, y {:.0f})".format(*self.box.centre)
         how = self.answered_by and f" ({self.answered_by})"
-        return f"{composed(str(self.source))}{when}{where}: {self.label}{how}"
+        return f"{composed(str(self.source))}{when}{where}: {self.person or UNKNOWN}{self.distance_text}{how}"
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -15,7 +15,10 @@ from facehil.results.figure import Measurement
 
 @dataclass(frozen=True, repr=False)
 class Trial:
-    """The device's verdicts on the cast's probes. Each figure is ready for `Check Figure`."""
+    """The device's verdicts on the cast's probes. Each figure is ready for `Check Figure`.
+
+    One that needs more people than the cast has is None.
+    """
 
     cast: Cast
     gallery: Gallery
@@ -40,16 +43,18 @@ class Trial:
         return Measurement(right / count, answers=answers, remark=f"{right} of {count} probes.")
 
     @property
-    def eer(self) -> Measurement:
-        return Measurement(eer(self._scores_with_impostors(), self._truth))
+    def eer(self) -> Measurement | None:
+        return Measurement(eer(self._by_person, self._truth)) if self._has_impostors else None
 
     @property
     def best_genuine_score(self) -> Measurement:
         return Measurement(genuine_and_impostor(self._by_person, self._truth)[0].max() / self.full_score)
 
     @property
-    def best_impostor_score(self) -> Measurement:
-        impostor = genuine_and_impostor(self._scores_with_impostors(), self._truth)[1]
+    def best_impostor_score(self) -> Measurement | None:
+        if not self._has_impostors:
+            return None
+        impostor = genuine_and_impostor(self._by_person, self._truth)[1]
         return Measurement(impostor.max() / self.full_score)
 
     def best_stranger_score(self, groups: Sequence[int]) -> Measurement:
@@ -63,7 +68,9 @@ class Trial:
         return self._at_threshold(known, right / (len(known) + len(self.cast.missed)))
 
     @property
-    def strangers_let_in(self) -> Measurement:
+    def strangers_let_in(self) -> Measurement | None:
+        if STRANGER not in self._truth:
+            return None
         strangers = self._strangers()
         return self._at_threshold(strangers, np.mean([self.verdicts[n].accepted for n in strangers]))
 
@@ -83,10 +90,9 @@ class Trial:
         scores = [verdict.scores for verdict in self.verdicts]
         return best_by_person(scores, self.gallery.person_of_pattern, len(self.gallery.people))
 
-    def _scores_with_impostors(self) -> np.ndarray:
-        if len(self.gallery.people) == 1:
-            self._strangers()
-        return self._by_person
+    @property
+    def _has_impostors(self) -> bool:
+        return len(self.gallery.people) > 1 or STRANGER in self._truth
 
     def _strangers(self) -> list[int]:
         if not (strangers := np.flatnonzero(self._truth == STRANGER).tolist()):

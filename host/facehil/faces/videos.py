@@ -45,7 +45,7 @@ class Video:
         elif source.is_file():
             self._capture = cv2.VideoCapture(_for_ffmpeg(source), cv2.CAP_FFMPEG)
         else:
-            raise UnreadableError(source, "no such file")
+            raise UnreadableError(source, "it is not a file")
         if not self._capture.isOpened():
             reason = "no such camera is free" if self.is_live else "it is damaged, or is no video"
             raise UnreadableError(source, reason)

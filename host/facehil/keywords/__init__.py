@@ -64,4 +64,5 @@ class FaceHil(DynamicCore):
         except NotMeasurableError as error:
             raise SkipExecution(str(error)) from error
         except FacehilError as error:
-            raise Failure(str(error)) from error
+            # Robot would show the rest as markup if a name made the message begin so.
+            raise Failure(str(error).replace("*HTML*", "* HTML *")) from error

@@ -6,7 +6,7 @@ from robot.api import SkipExecution, logger
 from robot.utils import is_truthy
 from robotlibcore import keyword
 
-from facehil.errors import FacehilError
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.keywords.recorder import suite_name, variable
 from facehil.keywords.rig import Topic
 from facehil.report.comparison_text import as_text, no_baseline_reason
@@ -20,7 +20,7 @@ class FigureKeywords(Topic):
     def check_figure(
         self,
         name: str,
-        value: Measurement | float,
+        value: Measurement | float | None,
         at_most: float | None = None,
         at_least: float | None = None,
         better: Literal["lower", "higher"] | None = None,
@@ -32,11 +32,14 @@ class FigureKeywords(Topic):
 
         The figure ``file.name`` is the table ``[name]`` of ``figures/file.toml`` beside the suite. The
         other arguments add to that table or stand in for it. With ``better``, the figure is also held to
-        the baseline; ``tolerance`` is then a fraction of the accepted value.
+        the baseline; ``tolerance`` is then a fraction of the accepted value. A value of ``None`` is one that
+        could not be measured, and skips the test.
 
         | `Check Figure` | paper.rank1 | ${trial.rank1} |
         | `Check Figure` | boot time | ${ms} | at_most=20 | unit=ms | better=lower | tolerance=0.05 |
         """
+        if value is None:
+            raise NotMeasurableError(f"These faces or this target cannot give {name}.")
         given: dict[str, object] = {
             "at_most": at_most,
             "at_least": at_least,

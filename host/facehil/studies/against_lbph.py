@@ -97,8 +97,9 @@ class Contest:
         return _mean([trial.named_and_accepted for trial in self.trials])
 
     @property
-    def strangers_let_in(self) -> Measurement:
-        return _mean([trial.strangers_let_in for trial in self.trials])
+    def strangers_let_in(self) -> Measurement | None:
+        shares = [share for trial in self.trials if (share := trial.strangers_let_in)]
+        return _mean(shares) if shares else None
 
     @property
     def named_and_accepted_at_1_percent(self) -> Measurement:

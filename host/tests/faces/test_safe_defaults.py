@@ -3,13 +3,18 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import robot
 from typer.testing import CliRunner
 
+from facehil.build import build_image
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.evaluation import enrol, identify
 from facehil.faces.folders import list_folder
 from facehil.frontends.detectors import find_main_faces
+from facehil.frontends.range import reading
+from facehil.recognisers import load_recogniser
+from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.catalogue import define, read_catalogue
 from facehil.results.figure import Context
 
@@ -131,3 +136,39 @@ def test_a_budget_holds_in_any_letter_case_and_for_a_folder_with_spaces(tmp_path
 def test_a_figure_with_a_value_of_the_wrong_kind_is_refused(entry):
     with pytest.raises(FacehilError, match=next(iter(entry))):
         define("own.named", entry, Context("renode", "stand-in", "gcc 14", "orl"))
+
+
+@pytest.mark.parametrize("people", [1, 4])
+def test_a_suite_skips_the_figures_that_too_few_people_cannot_give(photos, tmp_path, people):
+    for person in range(people + 1, 5):
+        shutil.rmtree(photos / f"s{person}")
+    (tmp_path / "few.robot").write_text("""
+*** Settings ***
+Library    FaceHil
+
+*** Test Cases ***
+Few
+    Start Recogniser    paper
+    ${trial}=    Identify Probes    paced=False
+    Log Many    ${trial.eer}    ${trial.best_impostor_score}
+    Check Figure    let in    ${trial.strangers_let_in}    at_most=0.01
+""")
+    variables = [f"FACES:{photos}", f"REPORTS:{tmp_path}/reports"]
+    assert robot.run(tmp_path / "few.robot", outputdir=tmp_path, variable=variables, console="none") == 0
+    assert "cannot give let in" in (tmp_path / "output.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("ending", "text"),
+    [("obj", "v 0 0 0\n" + "f x\n" * 11), ("off", "OFF\n3 11 0\n"), ("ply", "ply\nelement face 11\n")],
+)
+def test_a_mesh_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, ending, text):
+    monkeypatch.setattr(reading, "MAX_TRIANGLES", 10)
+    (tmp_path / f"a.{ending}").write_text(text)
+    with pytest.raises(FacehilError, match="has 11 triangles"):
+        reading.read_mesh(tmp_path / f"a.{ending}")
+
+
+def test_a_built_image_is_private(gallery):
+    image = build_image(load_recogniser("robust"), load_gallery(gallery).gallery)
+    assert image.elf.parent.stat().st_mode & 0o077 == 0

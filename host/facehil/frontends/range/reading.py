@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def read_mesh(path: Path) -> Surface:
     if file_type == "ply":  # a comment may be in any encoding, and trimesh takes only UTF-8
         header, end, body = content.partition(b"end_header")
         content = header.decode(errors="replace").encode() + end + body
+    _check_triangles(path, _stated_faces(content, file_type))
     try:
         # From bytes, so that a mesh cannot name other files to be read.
         scene = trimesh.load_scene(io.BytesIO(content), file_type, process=False, skip_materials=True)
@@ -37,10 +39,7 @@ def read_mesh(path: Path) -> Surface:
         vertices, triangles = np.array(mesh.vertices, np.float64), np.array(mesh.faces, np.int64)
     except Exception as error:  # the parsers raise whatever a damaged file happens to cause
         raise UnreadableError(path, f"it is damaged, or is not in the {file_type.upper()} format") from error
-    if len(triangles) > MAX_TRIANGLES:
-        raise UnreadableError(
-            path, f"it has {len(triangles):,} triangles, and the limit is {MAX_TRIANGLES:,}"
-        )
+    _check_triangles(path, len(triangles))
     if not len(triangles):
         raise UnreadableError(
             path, "it has no triangles, so it is damaged or is a point cloud to be meshed first"
@@ -51,6 +50,19 @@ def read_mesh(path: Path) -> Surface:
     triangles = triangles[np.isfinite(vertices.sum(axis=1))[triangles].all(axis=1)]
     used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
     return Surface(vertices[used], (np.cumsum(used) - 1)[triangles])
+
+
+def _stated_faces(content: bytes, file_type: str) -> int:
+    """Without parsing, which takes gigabytes for a text file of many short rows."""
+    if file_type == "obj":
+        return content.count(b"\nf ")
+    stated = re.search(rb"(?:\nelement face|\AOFF\s+\d+) +(\d{1,18})", content[:4096])
+    return int(stated[1]) if stated else 0
+
+
+def _check_triangles(path: Path, count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise UnreadableError(path, f"it has {count:,} triangles, and the limit is {MAX_TRIANGLES:,}")
 
 
 def read_depths(path: Path) -> np.ndarray:

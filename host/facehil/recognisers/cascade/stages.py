@@ -32,9 +32,8 @@ _LEARNERS = {Stage.EIGEN: learn_eigenfaces, Stage.FISHER: learn_fisherfaces}
 
 _FOLDS = 8
 _STRANGERS_A_FOLD = 200
-_FEW_PEOPLE = 16
 _LOOK_ALIKE_SHIFT = 0.05  # less than usual: the reliefs notice a moved feature more than a changed one
-_LEAST_FREEDOM = 16  # a smaller enrolment has the look-alikes' limit too
+_LEAST_FREEDOM = 16  # the look-alikes guard a smaller enrolment
 _EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the strangers that may get in
 _LEAST_LIMIT = FULL_SCORE // 64  # for each unit of weight: an enrolled photo itself is always within it
 
@@ -93,16 +92,14 @@ def calibrated_limits(
 ) -> list[int]:
     """For each stage, the running sum that few enough strangers come within, from the enrolled faces alone.
 
-    A small enrolment cannot show how alike strangers can be, so made-up look-alikes then set a limit too.
+    The enrolled people seldom show how alike strangers can be, so made-up look-alikes set a limit too.
     """
     people = len(set(names))
-    samples = []
+    made_up = Features.of_faces(look_alikes(faces, _LOOK_ALIKE_SHIFT))
+    nearest = Stages.learn(stages, features, names).running_sums(made_up).min(axis=2)
+    samples = [(nearest, nearest.shape[1])]
     if people > 1:
         samples.append((_nearest(stages, features, names), people))
-    if people < _FEW_PEOPLE:
-        made_up = look_alikes(faces, _LOOK_ALIKE_SHIFT)
-        sums = Stages.learn(stages, features, names).running_sums(Features.of_faces(made_up))
-        samples.append((sums.min(axis=2), len(made_up)))
     shares = [_EARLY_SHARE] * (len(stages) - 1) + [_LAST_SHARE]
     weights = np.cumsum([WEIGHTS[stage] for stage in stages]).tolist()
     return [
