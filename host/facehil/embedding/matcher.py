@@ -16,6 +16,7 @@ from facehil.frontends.look_alikes import look_alikes
 FEWEST_PEOPLE = 4
 _MOST_FACES_FOR_PROJECTION = 256  # its cost is cubic
 _FOLDS = 4
+_FEW_FACES = 64
 _MARGIN = 0.08  # a few enrolled people seldom include the look-alike that a crowd of strangers does
 
 
@@ -44,7 +45,8 @@ class Matcher:
         enrolment = _Enrolment(network, faces, person_of_face)
         projection, centres = enrolment.learn(np.ones(len(faces), bool))
         threshold = enrolment.threshold(far)
-        if projection:  # it fits a few faces so closely that the folds' smaller models say little about it
+        # A projection fits a few faces so closely that the folds' smaller models say little about it.
+        if projection and len(faces) < _FEW_FACES:
             made_up = _project(network.features(map(aligned, look_alikes(faces))), projection)
             threshold = min(threshold, float(np.quantile(1 - (made_up @ centres.T).max(axis=1), far)))
         return cls(network, tuple(people), centres, projection, threshold)

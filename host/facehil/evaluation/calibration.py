@@ -7,7 +7,7 @@ who look alike, and one person cannot, so made-up look-alikes must be turned awa
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from statistics import NormalDist, fmean, median, stdev
+from statistics import NormalDist, fmean, median, median_low, stdev
 
 import numpy as np
 
@@ -23,6 +23,7 @@ DEFAULT_FAR = 0.01
 _PEOPLE_TO_TRUST = 16
 _PHOTOS_TO_TRUST = 80
 _LEAST_PEOPLE_FOR_MARGIN = 8  # the margin for fewer would turn everyone away; look-alikes guard those
+_CONFIDENCE = 0.9
 _FOLDS = 5
 _STRANGERS_A_FOLD = 400
 
@@ -45,35 +46,59 @@ def calibrated_gallery(
         return gallery
     held_out = list(_held_out_confidences(recogniser, faces, names))
     people = len(gallery.people)
-    thresholds = []
-    if len(held_out) > 1:
-        thresholds.append(threshold_for(held_out, max(people, _LEAST_PEOPLE_FOR_MARGIN), far))
-    if people < _PEOPLE_TO_TRUST or len(held_out) < _PHOTOS_TO_TRUST:
-        made_up = _confidences(recogniser, gallery, look_alikes(faces))
-        if len(made_up) > 1:
-            thresholds.append(math.floor(fmean(made_up) - NormalDist().inv_cdf(far) * stdev(made_up)) + 1)
-    if not thresholds:
-        raise FacehilError("The recogniser gave strangers no scores, so no threshold can be set.")
+    if people >= _PEOPLE_TO_TRUST and len(held_out) >= _PHOTOS_TO_TRUST:
+        threshold = threshold_for(held_out, people, far)
+    else:
+        threshold = _look_alike_threshold(recogniser, gallery, faces, far)
+        if held_out:
+            least = max(threshold, _observed_threshold(held_out, far))
+            threshold = max(least, threshold_for(held_out, max(people, _LEAST_PEOPLE_FOR_MARGIN), far))
+            # The margin is only doubt. It must not turn away most of those who stand clear of every stranger.
+            if (own := _own_confidences(recogniser, faces, names)) and median_low(own) > least:
+                threshold = min(threshold, median_low(own))
     # A perfect match is always named, however wide the margin that a small sample calls for.
-    return replace(
-        gallery, threshold=min(max(thresholds), max([recogniser.full_score, *held_out]), 2**31 - 1)
-    )
+    return replace(gallery, threshold=min(threshold, max([recogniser.full_score, *held_out]), 2**31 - 1))
 
 
 def threshold_for(strangers: Sequence[int], people: int, far: float) -> int:
     """The least confidence that a new stranger reaches with chance `far`, from the photos of `people`."""
-    from scipy.special import stdtrit
+    from scipy.special import nctdtrit, stdtrit
 
     # A sample rarely holds its own 1% tail, so predict it from its upper half, counting people, not photos.
     middle = median(strangers)
     spread = math.sqrt(2 * fmean(max(confidence - middle, 0) ** 2 for confidence in strangers))
-    predicted = middle + stdtrit(people - 1, 1 - far) * spread * math.sqrt(1 + 1 / people)
-    return max(math.ceil(predicted), _observed_threshold(strangers, far))
+    margin = stdtrit(people - 1, 1 - far) * math.sqrt(1 + 1 / people)
+    if (photos := max(len(strangers), people)) < _PHOTOS_TO_TRUST:
+        # So few photos must bound the share for most galleries, not just on average: a tolerance limit.
+        root = math.sqrt(photos)
+        margin = max(margin, nctdtrit(photos - 1, -NormalDist().inv_cdf(far) * root, _CONFIDENCE) / root)
+    return max(math.ceil(middle + margin * spread), _observed_threshold(strangers, far))
 
 
 def _observed_threshold(strangers: Sequence[int], far: float) -> int:
     rank = min(math.ceil((len(strangers) + 1) * (1 - far)), len(strangers))
     return sorted(strangers)[rank - 1] + 1
+
+
+def _look_alike_threshold(recogniser: Recogniser, gallery: Gallery, faces: Sequence[Face], far: float) -> int:
+    made_up = _confidences(recogniser, gallery, look_alikes(faces))
+    if len(made_up) < 2:
+        raise FacehilError("The recogniser gave strangers no scores, so no threshold can be set.")
+    return math.floor(fmean(made_up) - NormalDist().inv_cdf(far) * stdev(made_up)) + 1
+
+
+def _own_confidences(recogniser: Recogniser, faces: Sequence[Face], names: Sequence[str]) -> list[int]:
+    """Of each person's last photo, if it is not the only one, against a gallery of the rest."""
+    last = {name: place for place, name in enumerate(names)}
+    left_out = [place for name, place in last.items() if names.index(name) != place]
+    if not left_out:
+        return []
+    members = sorted(set(range(len(faces))) - set(left_out))
+    try:
+        gallery = recogniser.enrol([faces[i] for i in members], [names[i] for i in members])
+    except FacehilError:
+        return []  # too few are left for this recogniser
+    return _confidences(recogniser, gallery, [faces[i] for i in left_out])
 
 
 def _held_out_confidences(
@@ -93,6 +118,6 @@ def _held_out_confidences(
             continue  # too few are left for this recogniser
 
 
-def _confidences(recogniser: Recogniser, gallery: Gallery, strangers: Sequence[Face]) -> list[int]:
-    verdicts = Reference(recogniser, gallery).identify([recogniser.encode(f, gallery) for f in strangers])
+def _confidences(recogniser: Recogniser, gallery: Gallery, probes: Sequence[Face]) -> list[int]:
+    verdicts = Reference(recogniser, gallery).identify([recogniser.encode(f, gallery) for f in probes])
     return [verdict.confidence for verdict in verdicts if verdict.confidence != UNSCORED]

@@ -7,6 +7,8 @@ from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.matching import Matcher
 from facehil.frontends.look_alikes import look_alikes
+from facehil.frontends.range.scoring import synthetic_cast
+from facehil.frontends.range.synthetic import FaceKit
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.bits.frames import face_bits
 
@@ -30,3 +32,13 @@ def test_a_text_patterns_look_alikes_are_other_patterns():
     bits = face_bits(face)
     pattern = replace(face, grey=bits.astype(np.uint8) * 255, bits=bits)
     assert all(0.5 < np.mean(other.bits == bits) < 0.97 for other in look_alikes([pattern]))
+
+
+def test_a_few_people_who_stand_clear_of_each_other_are_named(data_dir):
+    cast = synthetic_cast(FaceKit(data_dir / "face3d/face.npz"), 8, 4)
+    paper = load_recogniser("paper")
+    gallery = calibrated_gallery(paper, cast.enrolled.faces, cast.enrolled.names)
+    accepted = np.array([verdict.accepted for verdict in Matcher(paper, gallery).match(cast.probes.faces)])
+    is_enrolled = np.isin(cast.probes.names, gallery.people)
+    assert accepted[is_enrolled].mean() >= 0.5
+    assert not accepted[~is_enrolled].any()
