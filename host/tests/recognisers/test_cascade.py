@@ -103,7 +103,7 @@ def test_people_are_named_and_strangers_are_not(cast, gallery):
     case = Case.of(
         cast, gallery, Reference(Cascade(), gallery).identify(list(map(frame_of, cast.probes.faces)))
     )
-    assert case.far.value <= 0.02 and case.frr.value <= 0.3
+    assert case.far.value <= 0.01 and case.frr.value <= 0.4
     assert sum(share.value for share in case.settled_by.values()) == pytest.approx(1)
 
 

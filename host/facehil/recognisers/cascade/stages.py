@@ -32,7 +32,8 @@ _LEARNERS = {Stage.EIGEN: learn_eigenfaces, Stage.FISHER: learn_fisherfaces}
 
 _FOLDS = 8
 _STRANGERS_A_FOLD = 200
-_LOOK_ALIKE_SHIFT = 0.05  # less than usual: the reliefs notice a moved feature more than a changed one
+# Less than usual: the reliefs notice a moved feature more than a changed one. Few photos need caution.
+_LOOK_ALIKE_SHIFT, _CAUTIOUS_SHIFT, _MANY_PHOTOS_EACH = 0.05, 0.045, 10
 _LEAST_FREEDOM = 16  # the look-alikes guard a smaller enrolment
 _EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the strangers that may get in
 _LEAST_LIMIT = FULL_SCORE // 64  # for each unit of weight: an enrolled photo itself is always within it
@@ -95,7 +96,8 @@ def calibrated_limits(
     The enrolled people seldom show how alike strangers can be, so made-up look-alikes set a limit too.
     """
     people = len(set(names))
-    made_up = Features.of_faces(look_alikes(faces, _LOOK_ALIKE_SHIFT))
+    shift_share = _LOOK_ALIKE_SHIFT if len(faces) >= _MANY_PHOTOS_EACH * people else _CAUTIOUS_SHIFT
+    made_up = Features.of_faces(look_alikes(faces, shift_share))
     nearest = Stages.learn(stages, features, names).running_sums(made_up).min(axis=2)
     samples = [(nearest, nearest.shape[1])]
     if people > 1:
