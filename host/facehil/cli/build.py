@@ -11,17 +11,21 @@ def build(
     gallery: Annotated[Path, typer.Argument(help="A gallery file from `facehil enrol`.")],
     out: Annotated[Path, typer.Option(help="The folder for firmware.elf and the C table.")] = Path("build"),
     firmware: Annotated[Path | None, typer.Option(help="Your copy of the application's source.")] = None,
+    recogniser: Annotated[
+        str | None, typer.Option(help="FILE.py:CLASS, if your own made the gallery.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Build the firmware for a gallery, and write the image and its C table."""
     from facehil.build import build_image
     from facehil.files import write_atomically
     from facehil.paths import FIRMWARE_DIR
-    from facehil.recognisers import load_recogniser
+    from facehil.recognisers import recogniser_of
     from facehil.recognisers.gallery_file import load_gallery
 
     enrolled = load_gallery(gallery).gallery
-    image = build_image(load_recogniser(enrolled.recogniser), enrolled, firmware_dir=firmware or FIRMWARE_DIR)
+    method = recogniser_of(enrolled.recogniser, recogniser)
+    image = build_image(method, enrolled, firmware_dir=firmware or FIRMWARE_DIR)
     for file in (image.elf, *image.elf.parent.glob("gallery.[ch]"), *image.elf.parent.glob("*.cmake")):
         write_atomically(out / file.name, file.read_bytes(), mode=0o600)
     elf = out / image.elf.name

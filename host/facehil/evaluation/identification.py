@@ -20,9 +20,7 @@ from facehil.frontends.geometry import distance_cm
 from facehil.frontends.loading import check_front_end
 from facehil.link.messages import Verdict
 from facehil.parallel import batches
-from facehil.recognisers import BUILT_IN, load_recogniser
-from facehil.recognisers.base import Recogniser
-from facehil.recognisers.gallery import Gallery
+from facehil.recognisers import recogniser_of
 from facehil.recognisers.gallery_file import load_gallery
 
 
@@ -74,7 +72,7 @@ def identify(
     """
     source = Path(source)
     enrolled = load_gallery(Path(gallery))
-    method = _recogniser_of(enrolled.gallery, recogniser)
+    method = recogniser_of(enrolled.gallery.recogniser, recogniser)
     detector = detector or enrolled.detector
     check_front_end(detector)
     if every < 1:
@@ -122,25 +120,6 @@ def _check_outputs(paths: Sequence[Path], overwrite: bool) -> None:
             raise FacehilError(f"{path} is a folder. Name a file to write.")
         if path.exists() and not overwrite:
             raise FacehilError(f"{path} exists already. Name another place, or add --overwrite.")
-
-
-def _recogniser_of(gallery: Gallery, named: str | None) -> Recogniser:
-    # Only the user may name a Python file to run; a gallery may have come from anywhere.
-    if named is None and gallery.recogniser not in BUILT_IN:
-        raise FacehilError(
-            f"The gallery was made by {gallery.recogniser!r}, which is not built in. "
-            "Name it with --recogniser FILE.py:CLASS."
-        )
-    method = load_recogniser(named or gallery.recogniser)
-    if method.name != gallery.recogniser:
-        raise FacehilError(f"The gallery was made by {gallery.recogniser!r}, not by {method.name!r}.")
-    try:
-        method.scorer(gallery)
-    except (LookupError, ValueError, TypeError) as error:
-        raise FacehilError(
-            f"The gallery is not as this version of {method.name} makes it. Enrol again."
-        ) from error
-    return method
 
 
 def _sightings(

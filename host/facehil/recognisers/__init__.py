@@ -38,3 +38,22 @@ def load_recogniser(name: str) -> Recogniser:
     if class_name not in defined:
         raise FacehilError(f"{file} defines no class {class_name}.")
     return defined[class_name]()
+
+
+def recogniser_of(made_by: str, named: str | None) -> Recogniser:
+    # Only the user may name a Python file to run; a gallery may have come from anywhere.
+    if named is None and made_by not in BUILT_IN:
+        raise FacehilError(
+            f"The gallery was made by {made_by!r}, which is not built in. "
+            "Name it with --recogniser FILE.py:CLASS."
+        )
+    method = load_recogniser(named or made_by)
+    if method.name != made_by:
+        raise FacehilError(f"The gallery was made by {made_by!r}, not by {method.name!r}.")
+    try:
+        method.scorer(gallery)
+    except (LookupError, ValueError, TypeError) as error:
+        raise FacehilError(
+            f"The gallery is not as this version of {method.name} makes it. Enrol again."
+        ) from error
+    return method

@@ -1,14 +1,18 @@
 import dataclasses
+import json
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from bit_faces import paper_groups, random_frames, random_gallery
 from facehil.build import build_image, kernels
 from facehil.build.c_table import make_c_table
 from facehil.build.image import DoesNotFitError
+from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.gallery_file import Enrolled, save_gallery
 from facehil.session import Session
 from small_images import needs_gcc
 
@@ -63,3 +67,11 @@ def test_gcc_builds_an_image_that_answers_alike(renode, monkeypatch):
     session = Session(renode, PAPER, GALLERY)
     assert session.image.compiler.startswith("gcc ")
     assert not session.identify(random_frames(np.random.default_rng(2), [(60, 60), (65, 35)])).mismatches
+
+
+def test_the_command_writes_a_private_image_and_c_table(tmp_path):
+    save_gallery(tmp_path / "g", Enrolled(GALLERY, "haar"))
+    result = CliRunner().invoke(app, ["build", str(tmp_path / "g"), "--out", str(tmp_path / "out"), "--json"])
+    assert json.loads(result.output)["pattern_bytes"] == build_image(PAPER, GALLERY).pattern_bytes
+    modes = {file.name: file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()}
+    assert modes == dict.fromkeys(("firmware.elf", "gallery.c", "gallery.h"), 0o600)
