@@ -24,7 +24,7 @@ def build(
     from facehil.recognisers.gallery_file import load_gallery
 
     enrolled = load_gallery(gallery).gallery
-    method = recogniser_of(enrolled.recogniser, recogniser)
+    method = recogniser_of(enrolled, recogniser)
     image = build_image(method, enrolled, firmware_dir=firmware or FIRMWARE_DIR)
     for file in (image.elf, *image.elf.parent.glob("gallery.[ch]"), *image.elf.parent.glob("*.cmake")):
         write_atomically(out / file.name, file.read_bytes(), mode=0o600)

@@ -72,7 +72,7 @@ def identify(
     """
     source = Path(source)
     enrolled = load_gallery(Path(gallery))
-    method = recogniser_of(enrolled.gallery.recogniser, recogniser)
+    method = recogniser_of(enrolled.gallery, recogniser)
     detector = detector or enrolled.detector
     check_front_end(detector)
     if every < 1:

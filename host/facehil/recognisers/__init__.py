@@ -11,6 +11,7 @@ from facehil.errors import FacehilError
 
 if TYPE_CHECKING:
     from facehil.recognisers.base import Recogniser
+    from facehil.recognisers.gallery import Gallery
 
 BUILT_IN = {
     "paper": "facehil.recognisers.bits.paper:Paper",
@@ -40,16 +41,16 @@ def load_recogniser(name: str) -> Recogniser:
     return defined[class_name]()
 
 
-def recogniser_of(made_by: str, named: str | None) -> Recogniser:
+def recogniser_of(gallery: Gallery, named: str | None) -> Recogniser:
     # Only the user may name a Python file to run; a gallery may have come from anywhere.
-    if named is None and made_by not in BUILT_IN:
+    if named is None and gallery.recogniser not in BUILT_IN:
         raise FacehilError(
-            f"The gallery was made by {made_by!r}, which is not built in. "
+            f"The gallery was made by {gallery.recogniser!r}, which is not built in. "
             "Name it with --recogniser FILE.py:CLASS."
         )
-    method = load_recogniser(named or made_by)
-    if method.name != made_by:
-        raise FacehilError(f"The gallery was made by {made_by!r}, not by {method.name!r}.")
+    method = load_recogniser(named or gallery.recogniser)
+    if method.name != gallery.recogniser:
+        raise FacehilError(f"The gallery was made by {gallery.recogniser!r}, not by {method.name!r}.")
     try:
         method.scorer(gallery)
     except (LookupError, ValueError, TypeError) as error:

@@ -62,7 +62,7 @@ class Recogniser(ABC):
 
     @abstractmethod
     def scorer(self, gallery: Gallery) -> Scorer:
-        """The kernel's twin as it is after reset. It may keep state from frame to frame, as the kernel may."""
+        """The kernel's twin after reset. It may keep state from frame to frame, as the kernel may."""
 
     def gallery_on(self, device: "Device", built_in: Gallery) -> Gallery:
         """The gallery as the device has it. A recogniser that learns there adds what has been learnt."""
