@@ -34,8 +34,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends qemu-system-arm gcc-arm-none-eabi binutils-arm-none-eabi
           pip install tox
-      - run: tox -e lint
-      - run: tox -e tests -- --junitxml=build/pytest.xml
+      - run: tox -- --junitxml=build/pytest.xml
       - run: tox -e docs
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
