@@ -15,6 +15,8 @@ from facehil.report.index import DETAILS_DIR, write_report
 from facehil.results.baseline import read_baseline
 from facehil.results.record import Outcome, Record, merge, read_record, write_record
 
+_STAGING_DIR = ".facehil-run"
+
 
 def variable(name: str, default: Any = None) -> Any:
     return BuiltIn().get_variable_value(f"${{{name}}}", default)
@@ -34,15 +36,19 @@ class Places:
         # pabot gives each child a folder under pabot_results, which it empties before a run.
         self.queue_index = variable("PABOTQUEUEINDEX")
         shared = [folder for folder in output.parents if folder.name == "pabot_results"]
-        self.shared = self.queue_index is not None and bool(shared)
-        self.staging = (shared[0] if self.shared else output) / ".facehil-run"
-        self.output = shared[0].parent if self.shared else output
+        self.shared = shared[0] if shared and self.queue_index is not None else None
+        self.staging = output / _STAGING_DIR
+        self.output = self.shared.parent if self.shared else output
         self.reports = (started_in / variable("REPORTS", "reports")).resolve()
         self.latest = self.reports / "latest"
         has_own_folder = self.output.resolve() not in (started_in.resolve(), self.latest)
         self.report = self.output / "facehil" if has_own_folder else self.latest
-        if not self.shared:
-            shutil.rmtree(self.staging, ignore_errors=True)
+        shutil.rmtree(self.staging, ignore_errors=True)
+
+    def finished_records(self) -> list[Path]:
+        """This process's, and under pabot those of every other child that has ended, in the suites' order."""
+        found = self.shared.glob(f"**/{_STAGING_DIR}/*.json") if self.shared else self.staging.glob("*.json")
+        return sorted(found, key=lambda path: path.name)
 
 
 class Recorder:
@@ -82,9 +88,10 @@ class Recorder:
         places.latest.mkdir(parents=True, exist_ok=True)
         # Under pabot every child publishes all that is there, so the last to end publishes the whole run.
         with FileLock(places.latest / ".lock"):
-            run = merge(map(read_record, sorted(places.staging.glob("*.json"))))
+            records = places.finished_records()
+            run, details = merge(map(read_record, records)), [path.parent / DETAILS_DIR for path in records]
             for folder in {places.report, places.latest}:
-                write_report(folder, run, read_baseline(places.reports), places.staging / DETAILS_DIR)
+                write_report(folder, run, read_baseline(places.reports), details)
         if not places.shared:
             shutil.rmtree(places.staging)
         logger.console(f"facehil: {places.report / 'index.html'}")

@@ -17,11 +17,11 @@ _CONTEXT_KEYS = ("target", "kernel", "compiler", "data")
 _SUMMARY_KEYS = ("frames", "instructions_worst", "cycles_worst", "pattern_bytes", "flash_bytes", "sram_bytes")
 
 
-def write_report(folder: Path, run: Record, baseline: list[Figure], details: Path) -> None:
+def write_report(folder: Path, run: Record, baseline: list[Figure], details: list[Path]) -> None:
     """Replaces the report in `folder`, and leaves other files there alone."""
     shutil.rmtree(folder / DETAILS_DIR, ignore_errors=True)
-    if details.exists():
-        shutil.copytree(details, folder / DETAILS_DIR)
+    for pages in filter(Path.exists, details):
+        shutil.copytree(pages, folder / DETAILS_DIR, dirs_exist_ok=True)
     write_record(folder / SUMMARY_FILE, run, _summary(run))
     comparison = compare(baseline, run.figures)
     headline = sorted((f for f in run.figures if f.definition.headline), key=lambda f: f.definition.headline)

@@ -111,7 +111,7 @@ def test_compare_prints_text_markdown_and_json(tmp_path):
 
 def test_names_stay_text_in_the_report(tmp_path):
     run = Record([figure(9, answers={MARKUP: "b"})], [Outcome(MARKUP, MARKUP, "fail", MARKUP)])
-    write_report(tmp_path, run, [figure(1, answers={MARKUP: MARKUP})], tmp_path / "no details")
+    write_report(tmp_path, run, [figure(1, answers={MARKUP: MARKUP})], details=[])
     page = (tmp_path / "index.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;a|b&lt;/script&gt; was" in page

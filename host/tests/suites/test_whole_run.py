@@ -68,5 +68,10 @@ def test_pabot_gives_one_report_with_identical_counts(plain, tmp_path):
     parallel = RobotRun(with_baseline(tmp_path), *robot, "--no-pabotlib", "--processes", "2", program="pabot")
     assert parallel.exit_code == 0
     assert parallel.figures == plain.figures
+    assert all(
+        (parallel.report / figure["page"]).is_file()
+        for figure in parallel.figures.values()
+        if "page" in figure
+    )
     assert parallel.messages("pass") == plain.messages("pass")
     assert parallel.summary["replies_checked"] == plain.summary["replies_checked"]
