@@ -10,7 +10,6 @@ from facehil.link import protocol
 from facehil.link.faults import Fault, damage
 from facehil.link.messages import Variant
 from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error
-from facehil.recognisers.reference import Reference
 from facehil.targets.base import Exchange
 
 _SETTLE_S = 0.02
@@ -57,7 +56,7 @@ class LinkFaultKeywords(Topic):
         reply = protocol.decode_reply(answer.received)
         if reply is None or reply.error not in LINK_ERRORS:
             raise device.failure("Expected an error reply to the second half of the frame, but got none.")
-        session.reference = Reference(session.recogniser, session.gallery)
+        session.refresh()
         self._good_frame_should_work()
 
     def _good_frame_should_work(self) -> None:
