@@ -35,6 +35,7 @@ class Rig:
         self._firmware: Firmware | None = None
         self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
         self._frames: dict[tuple[str | None, bool], list[Frame]] = {}
+        self._catalogues: dict[Path, dict[str, dict[str, Any]]] = {}  # by the suites' folder
         self.context = HOST_ONLY
         self._counted = (0, 0)  # the session's replies and mismatches that the record has already
 
@@ -127,8 +128,10 @@ class Rig:
 
     def record(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
         """Put a figure in the report. Its definition comes from figures/*.toml and from `overrides`."""
-        source = Path(variable("SUITE_SOURCE"))
-        catalogue = read_catalogue([source.parent.parent / "figures", source.parent / "figures"])
+        folder = Path(variable("SUITE_SOURCE")).parent
+        if folder not in self._catalogues:
+            self._catalogues[folder] = read_catalogue([folder.parent / "figures", folder / "figures"])
+        catalogue = self._catalogues[folder]
         if figure_id not in catalogue and not overrides:
             raise FacehilError(
                 f"No figure is called {figure_id}. Define it in figures/, or give it a budget."
