@@ -59,12 +59,23 @@ static void on_uart_interrupt(const struct device *device, void *unused)
 	}
 }
 
+/* Some UARTs, such as QEMU's for mps2, never interrupt for a byte that is already waiting, so fetch it. */
+__attribute__((noinline)) static void resume_receiving(void)
+{
+	unsigned int key = irq_lock();
+
+	paused = false;
+	uart_irq_rx_enable(uart);
+	on_uart_interrupt(uart, NULL);
+	irq_unlock(key);
+}
+
 bool uart_link_start(void)
 {
 	if (!device_is_ready(uart) || uart_irq_callback_user_data_set(uart, on_uart_interrupt, NULL) != 0) {
 		return false;
 	}
-	uart_irq_rx_enable(uart);
+	resume_receiving();
 	return true;
 }
 
@@ -87,8 +98,7 @@ void uart_link_release(size_t count)
 {
 	released += count;
 	if (paused) {
-		paused = false;
-		uart_irq_rx_enable(uart);
+		resume_receiving();
 	}
 }
 

@@ -21,7 +21,7 @@ static int wait_or_fail(struct k_thread **waiting, void *message, k_timeout_t ti
 
 int k_msgq_put(struct k_msgq *msgq, const void *data, k_timeout_t timeout)
 {
-	uint32_t key = irq_lock();
+	unsigned int key = irq_lock();
 	int result = 0;
 
 	if (msgq->used == msgq->capacity) {
@@ -38,7 +38,7 @@ int k_msgq_put(struct k_msgq *msgq, const void *data, k_timeout_t timeout)
 
 int k_msgq_get(struct k_msgq *msgq, void *data, k_timeout_t timeout)
 {
-	uint32_t key = irq_lock();
+	unsigned int key = irq_lock();
 	int result = 0;
 
 	if (msgq->used == 0) {
@@ -58,7 +58,7 @@ int k_msgq_get(struct k_msgq *msgq, void *data, k_timeout_t timeout)
 
 int k_sem_take(struct k_sem *sem, k_timeout_t timeout)
 {
-	uint32_t key = irq_lock();
+	unsigned int key = irq_lock();
 	int result = 0;
 
 	if (sem->count > 0) {
@@ -72,7 +72,7 @@ int k_sem_take(struct k_sem *sem, k_timeout_t timeout)
 
 void k_sem_give(struct k_sem *sem)
 {
-	uint32_t key = irq_lock();
+	unsigned int key = irq_lock();
 
 	if (sem->waiting != NULL) {
 		scheduler_wake_first(&sem->waiting);

@@ -97,7 +97,7 @@ __attribute__((naked)) void scheduler_switch(void)
 static void thread_returned(void)
 {
 	static struct k_thread *finished;
-	uint32_t key = irq_lock();
+	unsigned int key = irq_lock();
 
 	scheduler_wait(&finished, NULL);
 	irq_unlock(key);

@@ -9,20 +9,6 @@
 #define USART2_IRQ 38
 #define FLASH_ACR REGISTER(0x40023C00)
 
-static inline uint32_t irq_lock(void)
-{
-	uint32_t key;
-
-	__asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(key) : : "memory");
-	return key;
-}
-
-/* A context switch that was asked for under the lock happens here. */
-static inline void irq_unlock(uint32_t key)
-{
-	__asm__ volatile("msr primask, %0\n\tisb" : : "r"(key) : "memory");
-}
-
 /* Both need the lock held. A waiting thread sleeps from the unlock until it is woken. */
 void scheduler_wait(struct k_thread **waiting, void *message);
 void scheduler_wake_first(struct k_thread **waiting);

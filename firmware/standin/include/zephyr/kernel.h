@@ -15,6 +15,20 @@
 #define ARG_UNUSED(x) (void)(x)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
+static inline unsigned int irq_lock(void)
+{
+	unsigned int key;
+
+	__asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(key) : : "memory");
+	return key;
+}
+
+/* A context switch that was asked for under the lock happens here. */
+static inline void irq_unlock(unsigned int key)
+{
+	__asm__ volatile("msr primask, %0\n\tisb" : : "r"(key) : "memory");
+}
+
 typedef struct {
 	int32_t ticks;
 } k_timeout_t;
