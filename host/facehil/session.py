@@ -1,11 +1,12 @@
 """A recogniser running on a target, with every reply checked against the reference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from facehil.build import build_image
 from facehil.errors import FirmwareError
+from facehil.frontends.face import Face
 from facehil.link import protocol
 from facehil.link.device import Device, Outcome
 from facehil.link.messages import Frame, Variant, Verdict
@@ -69,6 +70,9 @@ class Session:
         """Start the reference afresh, on the built-in gallery and whatever the device has learnt."""
         self.gallery: Gallery = self.recogniser.gallery_on(self.device, self.built_in_gallery)
         self.reference = Reference(self.recogniser, self.gallery)
+
+    def encode(self, faces: Iterable[Face]) -> list[Frame]:
+        return [self.recogniser.encode(face, self.gallery) for face in faces]
 
     def identify(
         self,

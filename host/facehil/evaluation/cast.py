@@ -1,14 +1,16 @@
 """The faces of a suite: who is enrolled, and who probes."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from facehil.errors import FacehilError
-from facehil.faces.folders import data_name, list_folder
+from facehil.faces.folders import Entry, composed, data_name, list_folder
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, are_cut_to_the_face, load_faces
 from facehil.link.messages import Frame
@@ -32,12 +34,35 @@ class Cast:
     data: str  # names the faces, for budgets and baselines
     enrolled: FaceSet
     probes: FaceSet
-    missed: list[Path]  # probes of enrolled people in which no face was found
-    left_out: list[Path]  # every file that gave no face
+
+    @classmethod
+    def split(cls, data: str, found: FaceSet, enrolled: Iterable[int]) -> Self:
+        """The faces at the places `enrolled` enrol. The rest probe, and so do the files that gave no face."""
+        members = set(enrolled)
+        probes = found.pick(place for place in range(len(found.faces)) if place not in members)
+        probes.faceless, probes.unreadable = found.faceless, found.unreadable
+        return cls(data, found.pick(sorted(members)), probes)
+
+    @property
+    def known_probes(self) -> FaceSet:
+        """Those of enrolled people."""
+        return self.probes.pick(np.flatnonzero(np.isin(self.probes.names, self.enrolled.names)))
+
+    @property
+    def missed(self) -> list[Entry]:
+        """The probes of enrolled people in which no face was found."""
+        people = set(self.enrolled.names)
+        return [entry for entry in self.probes.faceless if entry.person in people]
+
+    @property
+    def left_out(self) -> list[Path]:
+        """Every file that gave no face."""
+        return [path for side in (self.enrolled, self.probes) for path, _ in side.faceless + side.unreadable]
 
     @property
     def probe_labels(self) -> list[str]:
-        return [f"{path.parent.name}/{path.name}" for path in self.probes.paths]
+        probes = zip(self.probes.names, self.probes.paths, strict=True)
+        return [f"{person}/{composed(path.name)}" for person, path in probes]
 
     def encode(
         self, recogniser: Recogniser, gallery: Gallery, size: str | None, resized: bool
@@ -71,18 +96,12 @@ def cast_faces(folder: Path | None, detector: str, people: int, photos: int) -> 
     if folder is not None and are_cut_to_the_face(list_folder(folder).entries):
         detector = "cropped"
     found = default_faces(detector) if folder is None else load_faces(folder, detector)
-    enrolled, probes = FaceSet(), FaceSet()
-    for number, (_, own) in enumerate(groupby(range(len(found.faces)), found.names.__getitem__)):
-        indices = list(own)
-        enrolled_count = min(photos, (len(indices) + 1) // 2) if number < people else 0
-        for place, index in enumerate(indices):
-            side = enrolled if place < enrolled_count else probes
-            side.faces.append(found.faces[index])
-            side.names.append(found.names[index])
-            side.paths.append(found.paths[index])
-    if not set(enrolled.names) & set(probes.names):
+    enrolled: list[int] = []
+    for _, group in islice(groupby(range(len(found.faces)), found.names.__getitem__), max(people, 0)):
+        own = list(group)
+        enrolled += own[: max(min(photos, (len(own) + 1) // 2), 0)]
+    files = {*found.paths, *(path for path, _ in found.faceless + found.unreadable)}
+    cast = Cast.split(DEFAULT_DATA if folder is None else data_name(folder, files), found, enrolled)
+    if not set(cast.enrolled.names) & set(cast.probes.names):
         raise FacehilError(f"{folder} needs a folder for each person, with at least two faces in some.")
-    missed = [path for path in found.faceless if path.parent.name in enrolled.names]
-    left_out = [*found.faceless, *found.unreadable]
-    data = DEFAULT_DATA if folder is None else data_name(folder, {*found.paths, *left_out})
-    return Cast(data, enrolled, probes, missed, left_out)
+    return cast

@@ -58,6 +58,11 @@ class Matcher:
             verdicts = self._reference.identify(frames, all_scores=all_scores)
         return self.recogniser.last_resort(self.gallery, faces, verdicts)
 
+    def score(self, faces: Sequence[Face | None]) -> list[Verdict | None]:
+        """`match`, with every pattern's score, and None for a probe in which no face was found."""
+        verdicts = iter(self.match([face for face in faces if face], all_scores=True))
+        return [next(verdicts) if face else None for face in faces]
+
     def count_cycles(self) -> None:
         """Time the frames that took most instructions so far, if the target can."""
         if not self._session or not self._costliest:

@@ -1,7 +1,9 @@
 """Evaluating a recogniser on a folder: enrol some of the photos, and probe with the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
@@ -10,10 +12,18 @@ from facehil.evaluation.matching import AnyTarget, Matcher, opened
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.result import Evaluation
 from facehil.evaluation.sweeps import Sweeper
-from facehil.evaluation.tally import Probe, Tally
+from facehil.evaluation.tally import Tally
 from facehil.faces.folders import Entry, list_folder
 from facehil.faces.split import first_of_each, listed_in
-from facehil.frontends.loading import FaceSet, Reader, are_cut_to_the_face, front_end_for, read_entries
+from facehil.frontends.face import Face
+from facehil.frontends.loading import (
+    FaceSet,
+    Reader,
+    Reading,
+    are_cut_to_the_face,
+    front_end_for,
+    read_entries,
+)
 from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
@@ -51,15 +61,18 @@ def evaluate(
                 "The board has learnt people of its own. Run `facehil forget --everyone` first."
             )
         failed = not_enrolled(members, gallery)
-        tally = Tally(matcher, failed)
-        half = None if has_strangers else _half_the_people(method, found, far)
+        tallies = {matcher: Tally(gallery, failed)}
+        if half := None if has_strangers else _half_the_people(method, found, far):
+            tallies[half] = Tally(half.gallery)
         sweeper = Sweeper(method, gallery, detector) if sweeps else None
-        for batch in batches(_probes(others, detector, omissions, read), _BATCH_PROBES):
-            for listener in (tally, half, sweeper):
-                if listener:
-                    listener.add(batch)
+        for batch in batches(_probes(read(others, detector, "Probing"), omissions), _BATCH_PROBES):
+            people, faces = zip(*batch, strict=True)
+            for asked, tally in tallies.items():
+                tally.add(people, asked.score(faces))
+            if sweeper:
+                sweeper.add(people, faces)
         matcher.count_cycles()
-    outcomes = tally.outcomes()
+    outcomes = tallies[matcher].outcomes()
     if not len(outcomes.truth):
         raise FacehilError("\n  ".join(["None of the probes can be read.", *omissions.lines()[:10]]))
     return Evaluation(
@@ -69,7 +82,7 @@ def evaluate(
         enrolled=len(found.faces),
         not_enrolled=failed,
         outcomes=outcomes,
-        half_enrolled=half.outcomes() if half else None,
+        half_enrolled=tallies[half].outcomes() if half else None,
         run=matcher.run,
         omissions=omissions,
         sweeps=sweeper.sweeps(outcomes) if sweeper else [],
@@ -94,23 +107,22 @@ def _split(
     return members, others
 
 
-def _half_the_people(method: Recogniser, found: FaceSet, far: float) -> Tally | None:
+def _half_the_people(method: Recogniser, found: FaceSet, far: float) -> Matcher | None:
     """A second gallery, to which every other person is a stranger, for a split that has no strangers."""
     people = list(dict.fromkeys(found.names))
-    kept = set(people[::2])
     if len(people) < 2:
         return None
-    faces = [face for face, name in zip(found.faces, found.names, strict=True) if name in kept]
-    names = [name for name in found.names if name in kept]
+    half = found.pick(np.flatnonzero(np.isin(found.names, people[::2])))
     try:
-        return Tally(Matcher(method, calibrated_gallery(method, faces, names, far)))
+        return Matcher(method, calibrated_gallery(method, half.faces, half.names, far))
     except FacehilError:
         return None  # half are too few for this recogniser
 
 
-def _probes(entries: Sequence[Entry], detector: str, omissions: Omissions, read: Reader) -> Iterator[Probe]:
-    for reading in read(entries, detector, "Probing"):
+def _probes(readings: Iterable[Reading], omissions: Omissions) -> Iterator[tuple[str, Face | None]]:
+    """Each person and face. A readable file with no face is a probe too."""
+    for reading in readings:
         omissions.note(reading)
-        yield from (Probe(reading.entry.person, face) for face in reading.faces)
+        yield from ((reading.entry.person, face) for face in reading.faces)
         if not reading.faces and not reading.unreadable:
-            yield Probe(reading.entry.person, None)
+            yield reading.entry.person, None

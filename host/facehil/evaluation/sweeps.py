@@ -1,6 +1,6 @@
 """How accuracy falls as conditions worsen. Sweeps run on the NumPy reference, over a sample of the probes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from facehil.evaluation.matching import Matcher
-from facehil.evaluation.tally import Probe, Tally
+from facehil.evaluation.tally import outcomes_of
 from facehil.frontends.detectors import DETECTORS, find_main_faces
 from facehil.frontends.face import Face, Origin, shrunk
 from facehil.frontends.geometry import distance_cm, head_turn_degrees
-from facehil.link.messages import NO_PATTERN, Frame
+from facehil.link.messages import Frame
 from facehil.metrics.intervals import Estimate, share
 from facehil.metrics.outcomes import Outcomes
 from facehil.parallel import map_in_threads
@@ -22,6 +22,7 @@ from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
 
+_ALL = slice(None)
 _MOST_PROBES = 128
 _SENSOR_NOISE_LEVELS = 2.0
 _WEBCAM_PIXELS = (640, 480)
@@ -46,6 +47,15 @@ class Sweep(NamedTuple):
 def dimmed(face: Face, stops: float) -> np.ndarray:
     noise = np.random.default_rng(0).normal(0, _SENSOR_NOISE_LEVELS if stops else 0, face.grey.shape)
     return face.grey / 2**stops + noise
+
+
+def found_again(pictures: Iterable[np.ndarray], detector: str) -> list[Face | None]:
+    """The main face of each worsened picture, as a camera would store it."""
+
+    def find(picture: np.ndarray) -> Face | None:
+        return next(iter(find_main_faces(np.clip(picture, 0, 255).round().astype(np.uint8), detector)), None)
+
+    return list(map_in_threads(find, pictures))
 
 
 def _side_lit(face: Face, stops: float) -> np.ndarray:
@@ -80,9 +90,9 @@ class Sweeper:
         self._sample: list[tuple[str, Face]] = []
         self._stride = 1
 
-    def add(self, probes: Sequence[Probe]) -> None:
+    def add(self, people: Sequence[str], faces: Sequence[Face | None]) -> None:
         """Keep every face's turn, and an evenly spread sample of enrolled people's faces."""
-        for person, face in probes:
+        for person, face in zip(people, faces, strict=True):
             if face is None:
                 continue
             if len(self._turns_degrees) % self._stride == 0 and person in self._gallery.people:
@@ -100,21 +110,12 @@ class Sweeper:
 
     def _condition(self, name: str) -> Sweep:
         title, unit, worsen, levels = _CONDITIONS[name]
+        people, faces = zip(*self._sample, strict=True)
         points = []
         for level in levels:
-            pictures = (
-                np.clip(worsen(face, level), 0, 255).round().astype(np.uint8) for _, face in self._sample
-            )
-            found = map_in_threads(lambda picture: find_main_faces(picture, self._detector), pictures)
-            tally = Tally(Matcher(self._recogniser, self._gallery))
-            tally.add(
-                [
-                    Probe(p, faces[0] if faces else None)
-                    for (p, _), faces in zip(self._sample, found, strict=True)
-                ]
-            )
-            outcomes = tally.outcomes()
-            points.append(_point(level, outcomes.right, outcomes.accepted, outcomes.subject))
+            found = found_again((worsen(face, level) for face in faces), self._detector)
+            verdicts = Matcher(self._recogniser, self._gallery).score(found)
+            points.append(_point(level, outcomes_of(self._gallery, people, verdicts)))
         return Sweep(name, title, unit, points)
 
     def _head_turn(self, outcomes: Outcomes) -> Sweep:
@@ -125,23 +126,19 @@ class Sweeper:
         for least, beyond in pairwise(_TURN_EDGES_DEGREES):
             inside = outcomes.known & (turns >= least) & (turns < beyond)
             if inside.any():
-                columns = (outcomes.right, outcomes.accepted, outcomes.subject)
-                points.append(_point(round(turns[inside].mean(), 1), *(column[inside] for column in columns)))
+                points.append(_point(round(turns[inside].mean(), 1), outcomes, inside))
         return Sweep("head_turn", "Head turn", "degrees to either side, estimated", points)
 
     def _bit_errors(self) -> Sweep:
         gallery = self._gallery
         frames = [self._recogniser.encode(face, gallery) for _, face in self._sample]
-        people = np.array([person for person, _ in self._sample])
+        people = [person for person, _ in self._sample]
         random = np.random.default_rng(0)
         points = []
         for percent in _BITS_FLIPPED_PERCENT:
             damaged = [_flipped(frame, percent / 100, random) for frame in frames]
             verdicts = Reference(self._recogniser, gallery).identify(damaged)
-            named = [
-                "" if v.winner.pattern == NO_PATTERN else gallery.person(v.winner.pattern) for v in verdicts
-            ]
-            points.append(_point(percent, people == named, np.array([v.accepted for v in verdicts]), people))
+            points.append(_point(percent, outcomes_of(gallery, people, verdicts)))
         return Sweep("bit_errors", "Bit errors", "% of the frame's bits flipped", points)
 
 
@@ -150,7 +147,8 @@ def _flipped(frame: Frame, chance: float, random: np.random.Generator) -> Frame:
     return replace(frame, data=(np.frombuffer(frame.data, np.uint8) ^ flips).tobytes())
 
 
-def _point(level: float, right: np.ndarray, accepted: np.ndarray, subjects: np.ndarray) -> Point:
-    rank1, recall = share(right, subjects), share(right & accepted, subjects)
+def _point(level: float, outcomes: Outcomes, among: np.ndarray | slice = _ALL) -> Point:
+    right, subjects = outcomes.right[among], outcomes.subject[among]
+    rank1, recall = share(right, subjects), share(right & outcomes.accepted[among], subjects)
     assert rank1 and recall
     return Point(float(level), len(right), rank1, recall)

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.cast import Cast
-from facehil.link.messages import NO_PATTERN, Verdict
-from facehil.metrics.scores import STRANGER, best_by_person, eer, genuine_and_impostor
+from facehil.evaluation.sightings import UNKNOWN
+from facehil.evaluation.tally import outcomes_of
+from facehil.link.messages import Verdict
+from facehil.metrics.outcomes import NOBODY, Outcomes
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
 
@@ -25,83 +29,66 @@ class Trial:
     full_score: int
     verdicts: Sequence[Verdict]
 
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """Of the verdicts, and then of the probes that were missed."""
+        missed = [entry.person for entry in self.cast.missed]
+        people, verdicts = self.cast.probes.names + missed, [*self.verdicts, *[None] * len(missed)]
+        return outcomes_of(self.gallery, people, verdicts)
+
     @property
     def frames(self) -> Measurement:
-        strangers = int((self._truth == STRANGER).sum())
-        remark = f"{strangers} are of strangers."
-        if self.cast.left_out:
-            remark += f" {len(self.cast.left_out)} more files gave no face; Robot's log names them."
+        remark = f"{self.outcomes.strangers.sum()} are of strangers."
+        if left_out := self.cast.left_out:
+            remark += f" {len(left_out)} more files gave no face; Robot's log names them."
         return Measurement(len(self.verdicts), remark=remark)
 
     @property
     def rank1(self) -> Measurement:
-        known = np.flatnonzero(self._truth != STRANGER).tolist()
-        labels, names = self.cast.probe_labels, self.cast.probes.names
-        named = {number: self._named(self.verdicts[number]) for number in known}
-        right, count = sum(name == names[n] for n, name in named.items()), len(known) + len(self.cast.missed)
-        answers = {labels[number]: name for number, name in named.items()}
-        return Measurement(right / count, answers=answers, remark=f"{right} of {count} probes.")
+        right = self.outcomes.right[self.outcomes.known]
+        answers = self._answers(self.outcomes.known, at_threshold=False)
+        return Measurement(right.mean(), answers=answers, remark=f"{right.sum()} of {len(right)} probes.")
 
     @property
     def eer(self) -> Measurement | None:
-        return Measurement(eer(self._by_person, self._truth)) if self._has_impostors else None
+        return None if self.outcomes.curve is None else Measurement(self.outcomes.curve.eer)
 
     @property
-    def best_genuine_score(self) -> Measurement:
-        return Measurement(genuine_and_impostor(self._by_person, self._truth)[0].max() / self.full_score)
+    def best_genuine_score(self) -> Measurement | None:
+        return self._best(self.outcomes.genuine_and_impostor()[0])
 
     @property
     def best_impostor_score(self) -> Measurement | None:
-        if not self._has_impostors:
-            return None
-        impostor = genuine_and_impostor(self._by_person, self._truth)[1]
-        return Measurement(impostor.max() / self.full_score)
+        return self._best(self.outcomes.genuine_and_impostor()[1])
 
     def best_stranger_score(self, groups: Sequence[int]) -> Measurement:
-        strangers = [self.verdicts[number] for number in self._strangers()]
+        strangers = [self.verdicts[number] for number in np.flatnonzero(self.outcomes.strangers).tolist()]
+        if not strangers:
+            raise NotMeasurableError("Everyone in these faces is enrolled, so there is no stranger to try.")
         return Measurement(max(v.groups[g].score for v in strangers for g in groups) / self.full_score)
 
     @property
     def named_and_accepted(self) -> Measurement:
-        known = np.flatnonzero(self._truth != STRANGER).tolist()
-        right = sum(self._admitted(self.verdicts[n]) == self.cast.probes.names[n] for n in known)
-        return self._at_threshold(known, right / (len(known) + len(self.cast.missed)))
+        outcomes = self.outcomes
+        hits = (outcomes.right & outcomes.accepted)[outcomes.known]
+        return Measurement(hits.mean(), answers=self._answers(outcomes.known, at_threshold=True))
 
     @property
     def strangers_let_in(self) -> Measurement | None:
-        if STRANGER not in self._truth:
+        if not (strangers := self.outcomes.strangers).any():
             return None
-        strangers = self._strangers()
-        return self._at_threshold(strangers, np.mean([self.verdicts[n].accepted for n in strangers]))
+        let_in = self.outcomes.accepted[strangers]
+        return Measurement(let_in.mean(), answers=self._answers(strangers, at_threshold=True))
 
-    def _at_threshold(self, numbers: list[int], rate: float | np.floating) -> Measurement:
-        labels = self.cast.probe_labels
-        return Measurement(
-            float(rate), answers={labels[n]: self._admitted(self.verdicts[n]) for n in numbers}
-        )
+    def _best(self, scores: np.ndarray) -> Measurement | None:
+        return Measurement(scores.max() / self.full_score) if len(scores) else None
 
-    @property
-    def _truth(self) -> np.ndarray:
-        numbers = {person: number for number, person in enumerate(self.gallery.people)}
-        return np.array([numbers.get(name, STRANGER) for name in self.cast.probes.names])
-
-    @property
-    def _by_person(self) -> np.ndarray:
-        scores = [verdict.scores for verdict in self.verdicts]
-        return best_by_person(scores, self.gallery.person_of_pattern, len(self.gallery.people))
-
-    @property
-    def _has_impostors(self) -> bool:
-        return len(self.gallery.people) > 1 or STRANGER in self._truth
-
-    def _strangers(self) -> list[int]:
-        if not (strangers := np.flatnonzero(self._truth == STRANGER).tolist()):
-            raise NotMeasurableError("Everyone in these faces is enrolled, so there is no stranger to try.")
-        return strangers
-
-    def _named(self, verdict: Verdict) -> str:
-        pattern = verdict.winner.pattern
-        return "nobody" if pattern == NO_PATTERN else self.gallery.person(pattern)
-
-    def _admitted(self, verdict: Verdict) -> str:
-        return self._named(verdict) if verdict.accepted else "unknown"
+    def _answers(self, among: NDArray[np.bool_], at_threshold: bool) -> dict[str, str]:
+        """By probe, so that a comparison can say which of them changed."""
+        outcomes, answers = self.outcomes, {}
+        for number, label in enumerate(self.cast.probe_labels):
+            if among[number]:
+                best = outcomes.best[number]
+                name = "nobody" if best == NOBODY else self.gallery.people[best]
+                answers[label] = UNKNOWN if at_threshold and not outcomes.accepted[number] else name
+        return answers

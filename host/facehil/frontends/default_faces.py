@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from facehil.faces.folders import Entry
 from facehil.faces.pictures import read_picture
 from facehil.frontends.face import Box, Detection, Face
 from facehil.frontends.geometry import head_turn_degrees
-from facehil.frontends.loading import FaceSet, check_front_end, load_faces
+from facehil.frontends.loading import FaceSet, Reading, check_front_end, load_faces
 from facehil.provision import orl
 from facehil.provision.cache import cached
 
@@ -24,14 +25,12 @@ def default_faces(detector: str) -> FaceSet:
     folder = orl.orl_folder()
     entry = f"boxes/{orl.CACHE_ENTRY}-{detector}-{_front_end_version()}"
     saved = json.loads((cached(entry, lambda into: _detect(folder, detector, into)) / _FILE).read_text())
-    found = FaceSet(faceless=[folder / name for name in saved["faceless"]])
+    faces: dict[str, list[Face]] = {name: [] for name in saved["faceless"]}
     for name, box, landmarks, turn_degrees in saved["faces"]:
         detection = Detection(Box(*box), landmarks and np.array(landmarks, np.float32))
         face = Face.cut_from(read_picture(folder / name), detection)
-        found.faces.append(replace(face, turn_degrees=turn_degrees))
-        found.names.append(Path(name).parent.name)
-        found.paths.append(folder / name)
-    return found
+        faces[name] = [replace(face, turn_degrees=turn_degrees)]
+    return FaceSet.of(Reading(Entry(folder / name, Path(name).parent.name), faces[name]) for name in faces)
 
 
 def _detect(folder: Path, detector: str, into: Path) -> None:
@@ -43,7 +42,7 @@ def _detect(folder: Path, detector: str, into: Path) -> None:
         shift = np.subtract(face.origin.box[:2], face.box[:2])
         landmarks = None if face.landmarks is None else (face.landmarks + shift).tolist()
         rows.append([str(path.relative_to(folder)), face.origin.box, landmarks, head_turn_degrees(face)])
-    faceless = [str(path.relative_to(folder)) for path in found.faceless]
+    faceless = [str(path.relative_to(folder)) for path, _ in found.faceless]
     (into / _FILE).write_text(json.dumps({"faces": rows, "faceless": faceless}))
 
 

@@ -45,8 +45,8 @@ class FaceSet:
     faces: list[Face] = field(default_factory=list, repr=False)
     names: list[str] = field(default_factory=list, repr=False)
     paths: list[Path] = field(default_factory=list, repr=False)
-    unreadable: dict[Path, str] = field(default_factory=dict)
-    faceless: list[Path] = field(default_factory=list)
+    unreadable: list[Entry] = field(default_factory=list, repr=False)
+    faceless: list[Entry] = field(default_factory=list, repr=False)
 
     @classmethod
     def of(cls, readings: Iterable[Reading]) -> "FaceSet":
@@ -54,13 +54,23 @@ class FaceSet:
         for reading in readings:
             path, person = reading.entry
             if reading.unreadable:
-                found.unreadable[path] = reading.unreadable
+                found.unreadable.append(reading.entry)
             elif not reading.faces:
-                found.faceless.append(path)
+                found.faceless.append(reading.entry)
             found.faces += reading.faces
             found.names += [person] * len(reading.faces)
             found.paths += [path] * len(reading.faces)
         return found
+
+    def pick(self, places: Iterable[int]) -> "FaceSet":
+        """The faces at these places, in that order, and none of the files that gave no face."""
+        places = list(places)
+        return FaceSet(
+            [self.faces[i] for i in places], [self.names[i] for i in places], [self.paths[i] for i in places]
+        )
+
+    def __add__(self, other: "FaceSet") -> "FaceSet":
+        return FaceSet(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
 def load_faces(folder: Path, detector: str) -> FaceSet:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from robotlibcore import keyword
 
-from facehil.embedding import Matcher, NetworkUnavailableError, load_network
+from facehil.embedding import Matcher
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.cast import Cast
 from facehil.keywords.rig import Topic
@@ -12,6 +12,7 @@ from facehil.recognisers.cascade.recogniser import Cascade
 from facehil.recognisers.cascade.stages import Stage
 from facehil.session import Run
 from facehil.studies.cascade_protocol import DETAILS, PAPERS_SEED, Answers, Case, draw_cast
+from facehil.studies.peers import enrolled_network
 
 if TYPE_CHECKING:
     from facehil.studies.soak import Soak
@@ -58,11 +59,7 @@ class CascadeKeywords(Topic):
     @keyword
     def enrol_the_network(self) -> Matcher:
         """Enrols the same faces on the host's network. Skips the test if no network is installed."""
-        enrolled = self.rig.cast.enrolled
-        try:
-            return Matcher.enrol(load_network(), enrolled.faces, enrolled.names)
-        except NetworkUnavailableError as error:
-            raise NotMeasurableError(str(error)) from error
+        return enrolled_network(self.rig.cast)
 
     @keyword
     def run_network_alone(self, network: Matcher) -> Answers:
@@ -87,6 +84,4 @@ class CascadeKeywords(Topic):
         return soak(self.rig.session, faces[:: -(-len(faces) // probes)], minutes)
 
     def _start(self, cascade: Cascade, cast: Cast) -> None:
-        gallery = cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names)
-        self.rig.start_session(cascade, gallery, cast.data)
-        self.rig.cast = cast
+        self.rig.start_on(cast, cascade, cascade.enrol_device(cast.enrolled.faces, cast.enrolled.names))

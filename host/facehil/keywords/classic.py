@@ -5,7 +5,6 @@ from typing import Literal
 
 from robotlibcore import keyword
 
-from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import Cast
 from facehil.evaluation.trial import Trial
 from facehil.keywords.rig import Topic
@@ -25,10 +24,7 @@ class ClassicKeywords(Topic):
 
         The other photos are the probes. The set is the folder ``yaleb`` in ``FACEHIL_DATA``.
         """
-        recogniser, cast = load_recogniser(name), yale_cast(enrolled_degrees)
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.rig.start_session(recogniser, gallery, cast.data)
-        self.rig.cast = cast
+        self.rig.start_on(yale_cast(enrolled_degrees), load_recogniser(name))
 
     @keyword
     def identify_probes_lit_between(self, above_degrees: int, up_to_degrees: int) -> Trial:
@@ -69,11 +65,8 @@ class ClassicKeywords(Topic):
     @keyword
     def get_share_of_plain_c_cycles(self, run: Run) -> Measurement:
         """The cycles of the run's first decision, over those of a build with ``FACEHIL_PLAIN_C``."""
-        recogniser, gallery, data = (
-            self.rig.session.recogniser,
-            self.rig.session.gallery,
-            self.rig.context.data,
-        )
+        session, data = self.rig.session, self.rig.context.data
+        recogniser, gallery = session.recogniser, session.gallery
         first = replace(run, frames=run.frames[:1], outcomes=run.outcomes[:1])
         plain = measure_latency(self.rig.start_session(recogniser, gallery, data, ["FACEHIL_PLAIN_C"]), first)
         tuned = measure_latency(self.rig.start_session(recogniser, gallery, data), first)
@@ -81,7 +74,4 @@ class ClassicKeywords(Topic):
         return Measurement(tuned.cycles_worst / plain.cycles_worst, remark=remark)
 
     def _trial(self, cast: Cast) -> Trial:
-        session = self.rig.session
-        frames = [session.recogniser.encode(face, session.gallery) for face in cast.probes.faces]
-        run = session.identify(frames, all_scores=True, paced=False)
-        return Trial(cast, session.gallery, session.recogniser.full_score, run.verdicts)
+        return self.rig.trial(self.rig.session.encode(cast.probes.faces), cast=cast)

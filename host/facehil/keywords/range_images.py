@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from robotlibcore import keyword
 
-from facehil.evaluation.calibration import calibrated_gallery
 from facehil.faces.research import research_folder
 from facehil.keywords.rig import HOST_ONLY, Topic
 from facehil.recognisers import load_recogniser
@@ -22,7 +21,7 @@ class RangeImageKeywords(Topic):
     @keyword
     def find_faces_in_synthetic_scans(self, faces: int = 150) -> Any:
         """Draws scans from ``face3d`` in ``FACEHIL_DATA``, and returns the errors of landmarks and pose."""
-        from facehil.frontends.range.scoring import DATA_NAME, SCORED_SEED, measure_errors
+        from facehil.studies.range_scans import DATA_NAME, SCORED_SEED, measure_errors
 
         kit = _face_kit()
         self.rig.set_context(replace(HOST_ONLY, data=DATA_NAME))
@@ -54,7 +53,7 @@ class RangeImageKeywords(Topic):
     @keyword
     def get_share_of_false_faces(self, shapes: int = 30) -> Measurement:
         """Shows the face check hollow masks, lumpy balls and heaps of pyramids."""
-        from facehil.frontends.range.scoring import count_false_faces
+        from facehil.studies.range_scans import count_false_faces
 
         count = count_false_faces(_face_kit(), shapes)
         return Measurement(count / shapes, remark=f"{count} of {shapes} shapes.")
@@ -62,17 +61,14 @@ class RangeImageKeywords(Topic):
     @keyword
     def cast_synthetic_people(self, people: int = 40, strangers: int = 10) -> Any:
         """Two scans of each person to enrol, and two of everyone to probe with."""
-        from facehil.frontends.range.scoring import synthetic_cast
+        from facehil.studies.range_scans import synthetic_cast
 
         return synthetic_cast(_face_kit(), people, strangers)
 
     @keyword
     def start_recogniser_on_scans(self, name: str, cast: Any) -> None:
         """Like `Start Recogniser`, for the result of `Cast Synthetic People`."""
-        recogniser = load_recogniser(name)
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.rig.start_session(recogniser, gallery, cast.data)
-        self.rig.cast = cast
+        self.rig.start_on(cast, load_recogniser(name))
 
 
 def _face_kit() -> "FaceKit":

@@ -7,7 +7,6 @@ from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.trial import Trial
 from facehil.keywords.recorder import variable
@@ -32,9 +31,7 @@ class RecognitionKeywords(Topic):
         cast = cast_faces(Path(folder) if folder else None, recogniser.detector, people, photos)
         for path in cast.left_out:
             logger.info(f"No face could be read from {path}")
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.rig.start_session(recogniser, gallery, cast.data)
-        self.rig.cast = cast
+        self.rig.start_on(cast, recogniser)
 
     @keyword
     def identify_probes(self, size: str | None = None, resized: bool = False, paced: bool = True) -> Trial:
@@ -48,9 +45,7 @@ class RecognitionKeywords(Topic):
         | ${trial}= | `Identify Probes` |
         | `Check Figure` | paper.rank1 | ${trial.rank1} |
         """
-        session = self.rig.session
-        run = session.identify(self.rig.probe_frames(size, resized), all_scores=True, paced=paced)
-        return Trial(self.rig.cast, session.gallery, session.recogniser.full_score, run.verdicts)
+        return self.rig.trial(self.rig.probe_frames(size, resized), paced)
 
     @keyword
     def verdicts_should_be_equal(self, actual: Trial, expected: Trial) -> None:
@@ -84,9 +79,7 @@ class RecognitionKeywords(Topic):
         """Sends each enrolled photo, and takes the best score of that person's patterns."""
         session, enrolled = self.rig.session, self.rig.cast.enrolled
         gallery = session.gallery
-        run = session.identify(
-            [session.recogniser.encode(f, gallery) for f in enrolled.faces], all_scores=True
-        )
+        run = session.identify(session.encode(enrolled.faces), all_scores=True)
         own_bests = (
             max(score for pattern, score in enumerate(verdict.scores) if gallery.person(pattern) == name)
             for verdict, name in zip(run.verdicts, enrolled.names, strict=True)

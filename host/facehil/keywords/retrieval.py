@@ -6,7 +6,6 @@ from typing import Literal
 from robotlibcore import keyword
 
 from facehil.errors import NotMeasurableError
-from facehil.evaluation.calibration import calibrated_gallery
 from facehil.faces.research import research_folder
 from facehil.keywords.rig import Topic
 from facehil.parallel import map_in_threads
@@ -31,14 +30,12 @@ class RetrievalKeywords(Topic):
     @keyword
     def search_gallery_by(self, method: Literal["single", "complete", "average", "full"]) -> None:
         """Enrols the same faces again, clustered with this linkage or for a ``full`` search, and boots."""
-        recogniser, cast = FullSearch() if method == "full" else Cbir(method), self.rig.cast
-        gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.rig.start_session(recogniser, gallery, cast.data)
+        self.rig.start_on(self.rig.cast, FullSearch() if method == "full" else Cbir(method))
 
     @keyword
     def draw_dendrograms(self) -> Measurement:
         """Adds the enrolled faces' dendrograms to the report, and returns the number of faces."""
-        from facehil.report.dendrograms import write_dendrograms
+        from facehil.studies.dendrograms import write_dendrograms
 
         enrolled = self.rig.cast.enrolled
         path, link = self.rig.recorder.page("dendrograms.html")
@@ -62,7 +59,7 @@ class RetrievalKeywords(Topic):
             for face, name in zip(result.faces, photo.names, strict=True)
             if face
         ]
-        verdicts = session.identify([recogniser.encode(f, gallery) for f, _ in found], paced=False).verdicts
+        verdicts = session.identify(session.encode(face for face, _ in found), paced=False).verdicts
         right = [
             v
             for v, (_, name) in zip(verdicts, found, strict=True)

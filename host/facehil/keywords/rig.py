@@ -10,7 +10,9 @@ from urllib.parse import quote
 from robot.api import logger
 
 from facehil.errors import FacehilError
+from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import Cast
+from facehil.evaluation.trial import Trial
 from facehil.firmware import Firmware
 from facehil.keywords.recorder import Recorder, suite_name, variable
 from facehil.link.messages import Frame
@@ -80,9 +82,18 @@ class Rig:
             raise FacehilError("There are no probes. Use `Start Recogniser` first.")
         return self._cast
 
-    @cast.setter
-    def cast(self, cast: Cast) -> None:
+    def start_on(self, cast: Cast, recogniser: Recogniser, gallery: Gallery | None = None) -> Session:
+        """Boot for these probes. By default the cast is enrolled, with a calibrated threshold."""
+        gallery = gallery or calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
+        session = self.start_session(recogniser, gallery, cast.data)
         self._cast = cast
+        return session
+
+    def trial(self, frames: Sequence[Frame], paced: bool = False, cast: Cast | None = None) -> Trial:
+        """Send the frames of the probes of `cast`, by default the running one."""
+        session = self.session
+        verdicts = session.identify(frames, all_scores=True, paced=paced).verdicts
+        return Trial(cast or self.cast, session.gallery, session.recogniser.full_score, verdicts)
 
     def probe_frames(self, size: str | None = None, resized: bool = False) -> list[Frame]:
         """The cast's probes, encoded once. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""

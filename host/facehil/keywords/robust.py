@@ -1,13 +1,12 @@
 """Keywords that teach a running device, and that set a recogniser beside OpenCV's LBPH."""
 
 from pathlib import Path
+from statistics import fmean
 
 from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.evaluation.calibration import calibrated_gallery
-from facehil.evaluation.trial import Trial
 from facehil.frontends.face import Face
 from facehil.keywords.rig import Topic
 from facehil.learning import Learner
@@ -52,7 +51,7 @@ class LearningKeywords(Topic):
         except NotMeasurableError:
             return
         if any(template in flash for template in set(map(bytes, before.arrays["templates"])) - kept):
-            raise FacehilError(f"A template of {name} is still in flash. Look at firmware/store/store.c.")
+            raise FacehilError(f"A template of {name} is still in flash. Look at firmware/store/.")
 
     @keyword
     def forget_everyone(self) -> None:
@@ -76,13 +75,11 @@ class LearningKeywords(Topic):
         It leaves out the probes that `Learn A Stranger` teaches.
         """
         session = self.rig.session
-        frames = [session.recogniser.encode(face, session.gallery) for face in self._probes_of(name)[1::2]]
+        frames = session.encode(self._probes_of(name)[1::2])
         if not frames:
             raise NotMeasurableError(f"This needs at least two probes of {name}.")
         verdicts = session.identify(frames, paced=False).verdicts
-        return sum(v.accepted and session.gallery.person(v.winner.pattern) == name for v in verdicts) / len(
-            frames
-        )
+        return fmean(v.accepted and session.gallery.person(v.winner.pattern) == name for v in verdicts)
 
     def _probes_of(self, name: str) -> list[Face]:
         probes = self.rig.cast.probes
@@ -108,12 +105,10 @@ class ContestKeywords(Topic):
         method, trials = load_recogniser(recogniser), []
         for cast in casts(faces, method.detector, people, photos, splits):
             enrolled = cast.enrolled
-            if set(cast.probes.names) - set(enrolled.names):
-                gallery = calibrated_gallery(method, enrolled.faces, enrolled.names)
-            else:  # with no stranger, no figure depends on the threshold
-                gallery = method.enrol(enrolled.faces, enrolled.names)
-            session = self.rig.start_session(method, gallery, cast.data)
-            self.rig.cast = cast
-            run = session.identify(self.rig.probe_frames(), paced=False)
-            trials.append(Trial(cast, session.gallery, method.full_score, run.verdicts))
+            # With no stranger, no figure depends on the threshold.
+            has_strangers = bool(set(cast.probes.names) - set(enrolled.names))
+            self.rig.start_on(
+                cast, method, None if has_strangers else method.enrol(enrolled.faces, enrolled.names)
+            )
+            trials.append(self.rig.trial(self.rig.probe_frames()))
         return Contest(trials, lambda: casts(faces, "haar", people, photos, splits))

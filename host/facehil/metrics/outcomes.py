@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.metrics.intervals import Estimate, bootstrap, share
-from facehil.metrics.scores import STRANGER, Curve, error_curve, genuine_and_impostor
+from facehil.metrics.scores import STRANGER, Curve, bar_at_1_percent, error_curve, genuine_and_impostor
 
 NOBODY = -2  # the best match of a probe that gave none
 _BOOTSTRAP_LEVELS = 200
@@ -34,6 +34,11 @@ class Outcomes:
     def right(self) -> NDArray[np.bool_]:
         return np.asarray(self.best == self.truth)
 
+    @property
+    def strangers(self) -> NDArray[np.bool_]:
+        """Those whose face was found, since no other can be let in."""
+        return ~self.known & self.has_face
+
     @cached_property
     def curve(self) -> Curve | None:
         genuine, impostor = self.genuine_and_impostor()
@@ -54,13 +59,11 @@ class Outcomes:
         }
 
     def open_set_figures(self) -> dict[str, Estimate | None]:
-        strangers = ~self.known & self.has_face
-        if not strangers.any():
+        if not self.strangers.any():
             return dict.fromkeys(("far", "open_set_rate", "open_set_rate_at_1_percent"))
-        confidences = np.sort(self.confidence[strangers])[::-1]
-        above_strangers = self.confidence > confidences[len(confidences) // 100]
+        above_strangers = self.confidence > bar_at_1_percent(self.confidence[self.strangers])
         return {
-            "far": self._share(self.accepted, strangers),
+            "far": self._share(self.accepted, self.strangers),
             "open_set_rate": self._share(self.right & self.accepted, self.known),
             "open_set_rate_at_1_percent": self._share(self.right & above_strangers, self.known),
         }

@@ -21,10 +21,10 @@ def best_by_person(by_pattern: ArrayLike, person_of_pattern: ArrayLike, people: 
     return best
 
 
-def rank1(named: ArrayLike, truth: ArrayLike) -> float:
-    """The share of enrolled people's probes whose best match is right. Name a faceless probe STRANGER."""
-    enrolled = np.asarray(truth) != STRANGER
-    return float(np.mean((np.asarray(named) == truth)[enrolled]))
+def bar_at_1_percent(strangers: ArrayLike) -> int:
+    """The confidence that at most 1% of these strangers exceed."""
+    falling = np.sort(strangers)[::-1]
+    return int(falling[len(falling) // 100])
 
 
 def genuine_and_impostor(by_person: np.ndarray, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -56,8 +56,3 @@ def error_curve(genuine: ArrayLike, impostor: ArrayLike) -> Curve:
     thresholds = np.r_[-np.inf, np.column_stack([levels, np.nextafter(levels, np.inf)]).ravel(), np.inf]
     far = 1 - np.searchsorted(impostor, thresholds) / len(impostor)
     return Curve(thresholds, np.asarray(far), np.asarray(np.searchsorted(genuine, thresholds) / len(genuine)))
-
-
-def eer(by_person: np.ndarray, truth: ArrayLike) -> float:
-    """The equal error rate, with one threshold on each probe's best score for each person."""
-    return error_curve(*genuine_and_impostor(by_person, truth)).eer

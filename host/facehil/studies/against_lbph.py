@@ -14,10 +14,12 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.cast import DEFAULT_DATA, Cast
 from facehil.evaluation.trial import Trial
 from facehil.faces.folders import list_folder
-from facehil.faces.research import light_degrees, research_folder
+from facehil.faces.research import research_folder
 from facehil.frontends.default_faces import default_faces
-from facehil.frontends.loading import FaceSet, load_faces
+from facehil.frontends.loading import FaceSet, read_entries
+from facehil.metrics.scores import bar_at_1_percent
 from facehil.results.figure import Measurement
+from facehil.studies.lighting import yale_cast
 from facehil.studies.peers import opencv_rank1
 
 SetName = Literal["orl", "yaleb", "cmu"]
@@ -37,37 +39,31 @@ def casts(name: SetName, detector: str, people: int, photos: int, splits: int) -
     if name == "orl":
         yield from _orl_casts(default_faces(detector), people, photos, splits)
         return
-    folder = research_folder(name)
-    files = [entry.path for entry in list_folder(folder).entries]
-    if name == "yaleb":  # it is cut to the face already
-        enrolled = {path for path in files if light_degrees(path) <= _YALE_ENROLLED_DEGREES}
-        yield _cast(name, load_faces(folder, "cropped"), enrolled, set(files) - enrolled)
-    else:
-        used = {path for path in files if not _CMU_LEFT_OUT.search(path.name)}
-        enrolled = {path for path in used if _CMU_ENROLLED.search(path.name)}
-        yield _cast(name, load_faces(folder, detector), enrolled, used - enrolled)
+    if name == "yaleb":
+        yield yale_cast(_YALE_ENROLLED_DEGREES)
+        return
+    used = [e for e in list_folder(research_folder(name)).entries if not _CMU_LEFT_OUT.search(e.path.name)]
+    enrolled = {path for path, _ in used if _CMU_ENROLLED.search(path.name)}
+    yield _cast(name, FaceSet.of(read_entries(used, detector)), enrolled)
 
 
 def _orl_casts(found: FaceSet, people: int, photos: int, splits: int) -> Iterator[Cast]:
-    files = sorted([*found.paths, *found.faceless])
+    files = sorted([*found.paths, *(path for path, _ in found.faceless)])
     folders = sorted({path.parent for path in files})
     for seed in range(splits):
         random, enrolled = np.random.default_rng(seed), set()
         for member in random.permutation(len(folders))[:people]:
             own = [path for path in files if path.parent == folders[member]]
             enrolled |= {own[place] for place in random.permutation(len(own))[:photos]}
-        yield _cast(DEFAULT_DATA, found, enrolled, set(files) - enrolled)
+        yield _cast(DEFAULT_DATA, found, enrolled)
 
 
-def _cast(data: str, found: FaceSet, enrolled: Collection[Path], probes: Collection[Path]) -> Cast:
-    def among(paths: Collection[Path]) -> FaceSet:
-        rows = (row for row in zip(found.faces, found.names, found.paths, strict=True) if row[2] in paths)
-        faces, names, kept = zip(*rows, strict=True)
-        return FaceSet(list(faces), list(names), list(kept))
-
-    members = {path.parent for path in enrolled}
-    missed = [path for path in found.faceless if path in probes and path.parent in members]
-    return Cast(data, among(enrolled), among(probes), missed, found.faceless)
+def _cast(data: str, found: FaceSet, enrolled: Collection[Path]) -> Cast:
+    """A file to enrol that gives no face is no probe, and so no miss."""
+    cast = Cast.split(data, found, (place for place, path in enumerate(found.paths) if path in enrolled))
+    cast.enrolled.faceless = [entry for entry in found.faceless if entry.path in enrolled]
+    cast.probes.faceless = [entry for entry in found.faceless if entry.path not in enrolled]
+    return cast
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,20 +100,14 @@ class Contest:
     @property
     def named_and_accepted_at_1_percent(self) -> Measurement:
         """A point on the curve: one threshold for all splits, which lets in 1% of these very strangers."""
-        right, strangers, known = [], [], 0
-        for trial in self.trials:
-            known += len(trial.cast.missed)
-            for verdict, name in zip(trial.verdicts, trial.cast.probes.names, strict=True):
-                known += name in trial.gallery.people
-                if name not in trial.gallery.people:
-                    strangers.append(verdict.confidence)
-                elif trial.gallery.person(verdict.winner.pattern) == name:
-                    right.append(verdict.confidence)
-        if not strangers:
+        every = [trial.outcomes for trial in self.trials]
+        strangers = np.concatenate([outcomes.confidence[outcomes.strangers] for outcomes in every])
+        if not len(strangers):
             raise NotMeasurableError("Everyone is enrolled, so there is no stranger to try.")
-        bar = sorted(strangers, reverse=True)[len(strangers) // 100]
-        remark = f"{known:,} probes of enrolled people and {len(strangers):,} of strangers."
-        return Measurement(sum(confidence > bar for confidence in right) / known, remark=remark)
+        bar = bar_at_1_percent(strangers)
+        hits = np.concatenate([(each.right & (each.confidence > bar))[each.known] for each in every])
+        remark = f"{len(hits):,} probes of enrolled people and {len(strangers):,} of strangers."
+        return Measurement(hits.mean(), remark=remark)
 
 
 def _mean(by_split: Sequence[Measurement]) -> Measurement:

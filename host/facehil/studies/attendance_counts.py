@@ -5,7 +5,6 @@ from typing import Self
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.trial import Trial
-from facehil.metrics.scores import STRANGER, best_by_person, error_curve, genuine_and_impostor
 from facehil.results.figure import Measurement
 
 
@@ -18,13 +17,11 @@ class Counts:
 
     @classmethod
     def of(cls, trial: Trial, threshold: int) -> Self:
-        gallery, counts = trial.gallery, [0, 0, len(trial.cast.missed), 0]
-        for verdict, name in zip(trial.verdicts, trial.cast.probes.names, strict=True):
-            if verdict.confidence >= threshold:
-                counts[0 if gallery.person(verdict.winner.pattern) == name else 1] += 1
-            else:
-                counts[2 if name in gallery.people else 3] += 1
-        return cls(*counts)
+        outcomes = trial.outcomes
+        passed = outcomes.has_face & (outcomes.confidence >= threshold)
+        right, known = outcomes.right, outcomes.known
+        cases = (passed & right, passed & ~right, ~passed & known, ~passed & ~known)
+        return cls(*(int(case.sum()) for case in cases))
 
     @property
     def precision(self) -> Measurement:
@@ -53,11 +50,7 @@ class Counts:
 
 def verification_auc(trial: Trial) -> Measurement:
     """Every probe claims in turn to be every enrolled person."""
-    people = trial.gallery.people
-    truth = [people.index(name) if name in people else STRANGER for name in trial.cast.probes.names]
-    scores = best_by_person([v.scores for v in trial.verdicts], trial.gallery.person_of_pattern, len(people))
-    genuine, impostor = genuine_and_impostor(scores, truth)
-    if not len(impostor):
+    if (curve := trial.outcomes.curve) is None:
         raise NotMeasurableError("These faces are all of one person, so no claim is false.")
-    remark = f"{len(genuine):,} true and {len(impostor):,} false claims."
-    return Measurement(error_curve(genuine, impostor).auc, remark=remark)
+    genuine, impostor = trial.outcomes.genuine_and_impostor()
+    return Measurement(curve.auc, remark=f"{len(genuine):,} true and {len(impostor):,} false claims.")

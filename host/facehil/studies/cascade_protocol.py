@@ -1,6 +1,5 @@
 """The experiment of Wang and Sitjongsataporn (2026) on Extended Yale B, and the figures that it gives."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,6 +9,7 @@ import numpy as np
 from facehil.embedding import Matcher
 from facehil.errors import FacehilError
 from facehil.evaluation.cast import Cast
+from facehil.evaluation.sightings import UNKNOWN
 from facehil.faces.research import light_degrees, research_folder
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.loading import FaceSet, load_faces
@@ -26,8 +26,7 @@ _PEOPLE = 8
 _ENROLLED_BY_LIGHT = {"easy": 9, "medium": 8, "hard": 8}
 _PROBES_A_LIGHT = 10
 _STRANGERS_A_SET = 60
-_ORL_STRANGERS = {f"s{number}" for number in range(1, 21)}  # the constants were chosen on the other twenty
-_UNKNOWN = "unknown"
+_ORL_STRANGERS = [f"s{number}" for number in range(1, 21)]  # the constants were chosen on the other twenty
 
 
 def light_level(path: Path) -> str:
@@ -45,28 +44,15 @@ def draw_cast(seed: int) -> Cast:
         )
     random = np.random.default_rng(seed)
     drawn = np.sort(random.choice(people, _PEOPLE, replace=False))
-    enrolled, probes = [], []
+    enrolled, probes = FaceSet(), FaceSet(unreadable=yale.unreadable)
     for person in drawn:
         for level, count in _ENROLLED_BY_LIGHT.items():
             own = random.permutation(np.flatnonzero((names == person) & (levels == level)))
-            enrolled += [(yale, index) for index in own[:count]]
-            probes += [(yale, index) for index in own[count : count + _PROBES_A_LIGHT]]
-    for found, is_stranger in (
-        (yale, ~np.isin(names, drawn)),
-        (orl, np.isin(orl.names, list(_ORL_STRANGERS))),
-    ):
-        chosen = random.permutation(np.flatnonzero(is_stranger))[:_STRANGERS_A_SET]
-        probes += [(found, index) for index in np.sort(chosen)]
-    data = "yaleb" if seed == PAPERS_SEED else f"yaleb-{seed}"
-    return Cast(data, _gathered(enrolled), _gathered(probes), [], list(yale.unreadable))
-
-
-def _gathered(picks: Sequence[tuple[FaceSet, int]]) -> FaceSet:
-    return FaceSet(
-        [found.faces[i] for found, i in picks],
-        [found.names[i] for found, i in picks],
-        [found.paths[i] for found, i in picks],
-    )
+            enrolled += yale.pick(own[:count])
+            probes += yale.pick(own[count : count + _PROBES_A_LIGHT])
+    for found, is_stranger in ((yale, ~np.isin(names, drawn)), (orl, np.isin(orl.names, _ORL_STRANGERS))):
+        probes += found.pick(np.sort(random.permutation(np.flatnonzero(is_stranger))[:_STRANGERS_A_SET]))
+    return Cast("yaleb" if seed == PAPERS_SEED else f"yaleb-{seed}", enrolled, probes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +67,7 @@ class Answers:
     @classmethod
     def of_network(cls, cast: Cast, matcher: Matcher) -> "Answers":
         matches = matcher.identify(cast.probes.faces)
-        named = np.array([match.person if match.accepted else _UNKNOWN for match in matches])
+        named = np.array([match.person if match.accepted else UNKNOWN for match in matches])
         confidence = np.array([-match.distance for match in matches])
         return Answers(cast, named, confidence, f"On the host, with {matcher.network.name}.")
 
@@ -106,11 +92,11 @@ class Answers:
 
     @property
     def far(self) -> Measurement:
-        return self._share(self.named[~self._known] != _UNKNOWN)
+        return self._share(self.named[~self._known] != UNKNOWN)
 
     @property
     def frr(self) -> Measurement:
-        return self._share(self.named[self._known] == _UNKNOWN)
+        return self._share(self.named[self._known] == UNKNOWN)
 
     @property
     def auc(self) -> Measurement:
@@ -130,7 +116,7 @@ class Answers:
 
     @property
     def _truth(self) -> np.ndarray:
-        return np.where(self._known, self.cast.probes.names, _UNKNOWN)
+        return np.where(self._known, self.cast.probes.names, UNKNOWN)
 
     def _share(self, hits: np.ndarray) -> Measurement:
         return Measurement(hits.mean(), remark=f"{hits.sum()} of {len(hits)} probes. {self.remark}".strip())
@@ -145,7 +131,7 @@ class Case(Answers):
 
     @classmethod
     def of(cls, cast: Cast, gallery: Gallery, verdicts: list[Verdict]) -> Self:
-        named = np.array([gallery.person(v.winner.pattern) if v.accepted else _UNKNOWN for v in verdicts])
+        named = np.array([gallery.person(v.winner.pattern) if v.accepted else UNKNOWN for v in verdicts])
         return cls(cast, named, np.array([v.confidence for v in verdicts]), "", gallery, verdicts)
 
     def then_network(self, matcher: Matcher) -> Self:

@@ -1,43 +1,35 @@
 """Casts whose probes are lit worse than their enrolled photos."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from facehil.evaluation.cast import Cast
-from facehil.evaluation.sweeps import dimmed
+from facehil.evaluation.sweeps import dimmed, found_again
+from facehil.faces.folders import Entry
 from facehil.faces.research import light_degrees, research_folder
-from facehil.frontends.detectors import find_main_faces
-from facehil.frontends.loading import FaceSet, load_faces
-from facehil.parallel import map_in_threads
+from facehil.frontends.loading import FaceSet, Reading, load_faces
 
 
 def yale_cast(enrolled_degrees: int) -> Cast:
     """Everyone's photos with the light within `enrolled_degrees` of the camera enrol, and the rest probe."""
-    found = load_faces(research_folder("yaleb"), "cropped")
-    enrols = np.array([light_degrees(path) <= enrolled_degrees for path in found.paths])
-    return Cast("yaleb", _chosen(found, enrols), _chosen(found, ~enrols), [], list(found.unreadable))
+    found = load_faces(research_folder("yaleb"), "cropped")  # the set is cut to the face already
+    return Cast.split("yaleb", found, _lit_between(found, -1, enrolled_degrees))
 
 
 def lit_between(cast: Cast, above_degrees: int, up_to_degrees: int) -> Cast:
     """Only the Yale B probes with the light at these angles."""
-    inside = (above_degrees < light_degrees(path) <= up_to_degrees for path in cast.probes.paths)
-    return replace(cast, probes=_chosen(cast.probes, inside))
+    return replace(cast, probes=cast.probes.pick(_lit_between(cast.probes, above_degrees, up_to_degrees)))
 
 
 def in_dim_light(cast: Cast, stops: float, detector: str) -> Cast:
     """The probes darkened, with sensor noise, and then detected afresh."""
-    pictures = (np.clip(dimmed(face, stops), 0, 255).round().astype(np.uint8) for face in cast.probes.faces)
-    found = list(map_in_threads(lambda picture: find_main_faces(picture, detector), pictures))
-    probes = replace(_chosen(cast.probes, map(bool, found)), faces=[faces[0] for faces in found if faces])
-    lost = _chosen(cast.probes, (not faces for faces in found))
-    missed = [path for path, name in zip(lost.paths, lost.names, strict=True) if name in cast.enrolled.names]
-    return replace(cast, probes=probes, missed=cast.missed + missed, left_out=cast.left_out + lost.paths)
-
-
-def _chosen(found: FaceSet, keep: Iterable[bool]) -> FaceSet:
-    places = np.flatnonzero(list(keep))
-    return FaceSet(
-        [found.faces[i] for i in places], [found.names[i] for i in places], [found.paths[i] for i in places]
+    probes = cast.probes
+    found = found_again((dimmed(face, stops) for face in probes.faces), detector)
+    readings = map(
+        Reading, map(Entry, probes.paths, probes.names), ([face] if face else [] for face in found)
     )
+    lost_before = FaceSet(unreadable=probes.unreadable, faceless=probes.faceless)
+    return replace(cast, probes=lost_before + FaceSet.of(readings))
+
+
+def _lit_between(found: FaceSet, above_degrees: int, up_to_degrees: int) -> list[int]:
+    return [i for i, path in enumerate(found.paths) if above_degrees < light_degrees(path) <= up_to_degrees]

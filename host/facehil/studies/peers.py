@@ -34,7 +34,9 @@ def opencv_rank1(method: str, cast: Cast) -> Measurement:
         )
     except cv2.error as error:
         raise NotMeasurableError(f"OpenCV cannot learn these faces: {error.err}") from error
-    found = map_in_threads(lambda face: model.predict(face.crop(_OPENCV_SIDE, _OPENCV_SIDE))[0], _known(cast))
+    found = map_in_threads(
+        lambda face: model.predict(face.crop(_OPENCV_SIDE, _OPENCV_SIDE))[0], cast.known_probes.faces
+    )
     return _rank1(cast, [people[label] for label in found], f"OpenCV {cv2.__version__}")
 
 
@@ -56,24 +58,24 @@ def orb_rank1(cast: Cast) -> Measurement:
         return cast.enrolled.names[int(np.argmax([shared(probe, other) for other in enrolled]))]
 
     enrolled = list(map(features, cast.enrolled.faces))
-    return _rank1(cast, list(map_in_threads(name, _known(cast))), "OpenCV's ORB")
+    return _rank1(cast, list(map_in_threads(name, cast.known_probes.faces)), "OpenCV's ORB")
+
+
+def enrolled_network(cast: Cast) -> Matcher:
+    try:
+        return Matcher.enrol(load_network(), cast.enrolled.faces, cast.enrolled.names)
+    except NetworkUnavailableError as error:
+        raise NotMeasurableError(str(error)) from error
 
 
 def network_rank1(cast: Cast) -> Measurement:
-    try:
-        matcher = Matcher.enrol(load_network(), cast.enrolled.faces, cast.enrolled.names)
-    except NetworkUnavailableError as error:
-        raise NotMeasurableError(str(error)) from error
-    return _rank1(cast, [match.person for match in matcher.identify(_known(cast))], matcher.network.name)
-
-
-def _known(cast: Cast) -> list[Face]:
-    people = set(cast.enrolled.names)
-    return [face for face, name in zip(cast.probes.faces, cast.probes.names, strict=True) if name in people]
+    matcher = enrolled_network(cast)
+    return _rank1(
+        cast, [match.person for match in matcher.identify(cast.known_probes.faces)], matcher.network.name
+    )
 
 
 def _rank1(cast: Cast, named: Sequence[str], peer: str) -> Measurement:
-    people = set(cast.enrolled.names)
-    truth = [name for name in cast.probes.names if name in people]
+    truth = cast.known_probes.names
     right, count = sum(map(str.__eq__, truth, named)), len(truth) + len(cast.missed)
     return Measurement(right / count, remark=f"{peer}, on the host: {right} of {count} probes.")

@@ -64,7 +64,7 @@ def soak(session: Session, faces: Sequence[Face], minutes: float) -> Soak:
 
     def run_lap() -> tuple[Lap, list[int | None]]:
         started_s = cpu_s()
-        run = session.identify([recogniser.encode(face, gallery) for face in faces], paced=False)
+        run = session.identify(session.encode(faces), paced=False)
         verdicts = recogniser.last_resort(gallery, faces, run.verdicts)
         memory_bytes = sum(process.memory_info().rss for process in processes)
         lap = Lap(cpu_s() - started_s, sum(run.instructions) if run.instructions else None, memory_bytes)

@@ -13,9 +13,9 @@ from facehil.faces.research import light_degrees, research_folder
 from facehil.frontends.face import Box
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
-from facehil.report.dendrograms import write_dendrograms
 from facehil.studies import peers
 from facehil.studies.attendance_counts import Counts, verification_auc
+from facehil.studies.dendrograms import write_dendrograms
 from facehil.studies.group_photos import composed_photos, labelled_photos, search
 from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 
@@ -77,7 +77,7 @@ def test_a_face_lost_in_the_dark_is_a_miss(cast):
     few = replace(cast, probes=type(probes)(probes.faces[:4], probes.names[:4], probes.paths[:4]))
     dim = in_dim_light(few, 2, "blazeface")
     assert [face.grey.max() < 80 for face in dim.probes.faces] == [True] * 4
-    assert in_dim_light(few, 12, "blazeface").missed == few.probes.paths
+    assert [path for path, _ in in_dim_light(few, 12, "blazeface").missed] == few.probes.paths
 
 
 @pytest.mark.parametrize("faces", [2, 3])

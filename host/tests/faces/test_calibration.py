@@ -7,10 +7,10 @@ from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.matching import Matcher
 from facehil.frontends.look_alikes import look_alikes
-from facehil.frontends.range.scoring import synthetic_cast
 from facehil.frontends.range.synthetic import FaceKit
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.bits.frames import face_bits
+from facehil.studies.range_scans import synthetic_cast
 
 
 @pytest.mark.parametrize("name", ["robust", "paper", "cascade"])

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from facehil.evaluation.cast import Cast
-from facehil.frontends.loading import FaceSet
+from facehil.faces.folders import Entry
+from facehil.frontends.loading import FaceSet, Reading
 from facehil.frontends.range.portrait import portrait
 from facehil.frontends.range.search import find_face
 from facehil.frontends.range.surface import Surface
@@ -52,17 +53,13 @@ def count_false_faces(kit: FaceKit, count: int) -> int:
 def synthetic_cast(kit: FaceKit, people: int, strangers: int) -> Cast:
     """Two scans of each person are enrolled and two probe. Each has its own pose, expression and holes."""
     random = np.random.default_rng(SCORED_SEED + 1)
-    enrolled, probes, missed, left_out = FaceSet(), FaceSet(), [], []
+    enrolled: list[Reading] = []
+    probes: list[Reading] = []
     for number in range(people + strangers):
         name, person = f"person{number + 1}", kit.person(random)
         for shot, side in enumerate([probes] * 2 + [enrolled] * 2 * (number < people)):
-            label = Path(name, f"scan{shot + 1}")
-            if found := find_face([kit.scan(person, random).surface()]):
-                side.faces.append(portrait(found))
-                side.names.append(name)
-                side.paths.append(label)
-            else:
-                left_out.append(label)
-                if side is probes and number < people:
-                    missed.append(label)
-    return Cast(DATA_NAME, enrolled, probes, missed, left_out)
+            found = find_face([kit.scan(person, random).surface()])
+            side.append(
+                Reading(Entry(Path(name, f"scan{shot + 1}"), name), [portrait(found)] if found else [])
+            )
+    return Cast(DATA_NAME, FaceSet.of(enrolled), FaceSet.of(probes))
