@@ -71,7 +71,7 @@ def traced(
     target = cast("RenodeTarget", session.target)
     with target.scratch() as folder:
         with capture(target, folder / "trace") as trace:
-            answers = [outcome.answer for outcome in session.identify(frames, variant).outcomes]
+            answers = [response.answer for response in session.identify(frames, variant).responses]
         yield trace, [Span(a.started_at_instruction or 0, a.instructions or 0) for a in answers]
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from facehil.build import build_image
 from facehil.errors import FirmwareError
 from facehil.frontends.face import Face
-from facehil.link import protocol
-from facehil.link.device import Device, Outcome
+from facehil.link.device import Device, Response
 from facehil.link.messages import Frame, Variant, Verdict
 from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.base import Recogniser
@@ -25,14 +24,14 @@ class Run:
     variant: Variant
     paced: bool
     verdicts: list[Verdict]
-    outcomes: list[Outcome]
+    responses: list[Response]
     mismatches: dict[int, str]  # by frame number: how the verdict differs from the reference's
 
     @property
     def instructions(self) -> list[int] | None:
         """Of each decision, if the target counts them. Unpaced, they include the parsing of the frame."""
-        counts = [o.answer.instructions for o in self.outcomes if o.answer.instructions is not None]
-        return counts if len(counts) == len(self.outcomes) else None
+        counts = [r.answer.instructions for r in self.responses if r.answer.instructions is not None]
+        return counts if len(counts) == len(self.responses) else None
 
 
 class Session:
@@ -87,9 +86,8 @@ class Session:
         Back to back, the next frame is on the wire while the device scores this one.
         """
         expected = self.reference.identify(frames, variant, all_scores)
-        requests = [protocol.identify_request(frame, variant, all_scores) for frame in frames]
-        outcomes = self.device.stream(requests) if back_to_back else self.device.ask(requests, paced)
-        verdicts = [protocol.decode_verdict(outcome.payload) for outcome in outcomes]
+        responses = self.device.identify(frames, variant, all_scores, paced, back_to_back)
+        verdicts = [response.verdict for response in responses]
         mismatches = {
             number: _difference(wanted, got)
             for number, (wanted, got) in enumerate(zip(expected, verdicts, strict=True))
@@ -100,7 +98,7 @@ class Session:
             self.first_mismatch = f"frame {number}, {frames[number]}, {mismatches[number]}"
         self.frame_count += len(frames)
         self.mismatch_count += len(mismatches)
-        return Run(frames, variant, paced, verdicts, outcomes, mismatches)
+        return Run(frames, variant, paced, verdicts, responses, mismatches)
 
 
 def _difference(expected: Verdict, actual: Verdict) -> str:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from facehil.cli import options
+
 
 def build(
     gallery: Annotated[Path, typer.Argument(help="A gallery file from `facehil enrol`.")],
@@ -14,7 +16,7 @@ def build(
     recogniser: Annotated[
         str | None, typer.Option(help="FILE.py:CLASS, if your own made the gallery.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Build the firmware for a gallery, and write the image and its C table."""
     from facehil.build import build_image

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from facehil.cli import options
 from facehil.errors import FacehilError
 
 _RESULTS = "a summary.json, a report's folder or the baseline folder"
@@ -15,7 +16,7 @@ def compare(
     old: Annotated[Path, typer.Argument(help=f"The earlier run: {_RESULTS}.")] = Path("reports/baseline"),
     new: Annotated[Path, typer.Argument(help="The later run.")] = Path("reports/latest"),
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.AsJson = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if a figure got worse.")] = False,
 ) -> None:
     """Show what changed between two runs, and why."""

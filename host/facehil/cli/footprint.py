@@ -1,15 +1,17 @@
+"""`facehil footprint`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facehil.cli.face_options import check_page_name
+from facehil.cli import options
 
 
 def footprint(
     elf: Annotated[Path, typer.Argument(help="A linked Cortex-M image, from gcc or clang.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")] = False,
+    as_json: options.AsJson = False,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page with a treemap.")
     ] = None,
@@ -19,7 +21,7 @@ def footprint(
     from facehil.footprint import measure_footprint
     from facehil.footprint.views import footprint_text, write_footprint_page
 
-    check_page_name(html)
+    options.check_page_name(html)
     measured = measure_footprint(elf)
     if html:
         write_footprint_page(measured, html)

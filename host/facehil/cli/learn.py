@@ -1,9 +1,11 @@
+"""`facehil learn` and `facehil forget`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facehil.cli import face_options as options
+from facehil.cli import options
 from facehil.errors import FacehilError
 
 if TYPE_CHECKING:

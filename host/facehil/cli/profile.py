@@ -1,8 +1,12 @@
+"""`facehil profile`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from facehil.cli import options
 
 
 def profile(
@@ -15,7 +19,7 @@ def profile(
         bool | None,
         typer.Option(help="Prefetch and both flash caches, in place of the firmware's own choice."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")] = False,
+    as_json: options.AsJson = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Write a page, and exports for Perfetto and speedscope."),

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from facehil.cli import options
 from facehil.errors import FacehilError
 
 
@@ -23,7 +24,7 @@ def init(
     uart: Annotated[
         str | None, typer.Option(help="With --firmware: the UART's name in the platform.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Start a project with the face suites and their firmware, or with a suite for your own image."""
     from facehil.project.scaffold import face_project, write_project
@@ -51,7 +52,7 @@ def init(
     )
 
 
-def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+def doctor(as_json: options.AsJson = False) -> None:
     """Say what is missing on this machine, and how to get it. Exits with 1 if a run cannot work."""
     from facehil.project.doctor import examine
 

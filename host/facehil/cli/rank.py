@@ -1,9 +1,11 @@
+"""`facehil rank`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facehil.cli import face_options as options
+from facehil.cli import options
 
 
 def rank(

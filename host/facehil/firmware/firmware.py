@@ -14,7 +14,7 @@ from facehil.firmware.memory import memory_use, paint_stacks, stack_use
 from facehil.firmware.platforms import find_platform
 from facehil.firmware.readings import Cost, Reading
 from facehil.targets import open_target
-from facehil.targets.base import Exchange, Target
+from facehil.targets.base import DEFAULT_BAUD, Exchange, Target, wire_time_s
 from facehil.targets.diagnosis import diagnose, find_crash
 from facehil.targets.image_file import is_hex, read_layout
 from facehil.targets.renode import DEFAULT_PLATFORM, RenodeTarget
@@ -41,7 +41,7 @@ class Firmware:
         platform: str | Path | None = None,
         uart: str | None = None,
         *,
-        baud: int = 115_200,
+        baud: int = DEFAULT_BAUD,
         target: str | Target = "renode",
         chip: str | Path = "stm32f401re",
         wait_states: int | None = None,
@@ -161,7 +161,7 @@ class Firmware:
             raise FacehilError("A request needs at least one byte.")
         stopwatch = self._stopwatch()
         self.send(request[:-1])
-        self._console.listen(2 * 10 / self._baud)  # what came before is no part of the reply
+        self._console.listen(wire_time_s(2, self._baud))  # what came before is no part of the reply
         with stopwatch.lap(None, None) as lap:
             answer = self.target.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])[0]
             self._console.unread += answer.received

@@ -8,7 +8,7 @@ from facehil.elf import Elf
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Reading
 from facehil.footprint import measure_footprint
-from facehil.footprint.model import Memory
+from facehil.footprint.model import TITLES, Memory
 from facehil.targets.base import Target
 from facehil.targets.image_file import is_hex, read_content
 from facehil.targets.renode import RenodeTarget, quote
@@ -17,7 +17,6 @@ from facehil.targets.stacks import main_stack
 _PAINT = b"\xaa"  # Zephyr's own
 _KNOWN_PAINTS = (_PAINT * 4, b"\xa5" * 4, b"\xcc" * 4, b"\xef" * 4, b"\xef\xbe\xad\xde")
 _MOST_PAINTED_BYTES = 4 << 20
-_TITLES = {"flash": "Flash", "sram": "SRAM"}
 
 
 def memory_use(image: Path, memory: Memory) -> Reading:
@@ -27,7 +26,7 @@ def memory_use(image: Path, memory: Memory) -> Reading:
         return Reading(what="Flash", value=len(read_content(image)))
     parts = measure_footprint(image).symbol_bytes(memory)
     hint = f"See `facehil footprint {shlex.quote(str(image))}`."
-    return Reading(what=_TITLES[memory], value=sum(parts.values()), parts=parts, hint=hint)
+    return Reading(what=TITLES[memory], value=sum(parts.values()), parts=parts, hint=hint)
 
 
 def paint_stacks(target: RenodeTarget, elf: Elf) -> list[Region]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from facehil.errors import FacehilError
+from facehil.results.figure import name_the_largest
 
 if TYPE_CHECKING:
     from facehil.profile.model import Profile
-
-_PARTS_SHOWN = 5
 
 
 class BudgetError(FacehilError, AssertionError):
@@ -27,11 +26,9 @@ class Reading:
     def at_most(self, budget: float) -> Self:
         if self.value <= budget:
             return self
-        parts = [f"{name} {size:,}" for name, size in list(self.parts.items())[:_PARTS_SHOWN]]
-        largest = f" Largest: {', '.join(parts)}." if parts else ""
         raise BudgetError(
             f"{self.what}: expected at most {budget:,.0f}, but it is {self.value:,} {self.unit}."
-            f"{largest} {self.hint}".rstrip()
+            f"{name_the_largest(self.parts)} {self.hint}".rstrip()
         )
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from facehil.dwarf import short_names
 from facehil.elf import Elf, Section, Symbol, read_elf
 from facehil.errors import FacehilError
-from facehil.footprint.model import PADDING, UNKNOWN_FILE, UNNAMED, Footprint, Memory, Part, Region
+from facehil.footprint.model import PADDING, UNKNOWN_FILE, UNNAMED, Extent, Footprint, Memory, Part
 
 _ARCHITECTURAL_SRAM = range(0x2000_0000, 0x4000_0000)
 # What linkers and assemblers fill with: zero, erased flash, lld's trap and Thumb's two no-ops.
@@ -136,11 +136,11 @@ def _join_files(parts: list[Part]) -> list[Part]:
     return [part._replace(file=paths.get(part.file, part.file)) for part in parts]
 
 
-def _regions(parts: list[Part]) -> list[Region]:
+def _regions(parts: list[Part]) -> list[Extent]:
     regions = []
     for (memory, _), group in groupby(parts, lambda part: (part.memory, _window(part.address))):
         members = list(group)
         used_bytes = sum(part.size_bytes for part in members)
         span_bytes = max(part.address + part.size_bytes for part in members) - members[0].address
-        regions.append(Region(memory, members[0].address, used_bytes, max(span_bytes - used_bytes, 0)))
+        regions.append(Extent(memory, members[0].address, used_bytes, max(span_bytes - used_bytes, 0)))
     return regions

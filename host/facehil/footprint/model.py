@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Memory = Literal["flash", "sram"]
-MEMORIES: tuple[Memory, ...] = ("flash", "sram")
+TITLES: dict[Memory, str] = {"flash": "Flash", "sram": "SRAM"}
 
 PADDING = "(padding)"
 UNNAMED = "(unnamed)"
@@ -24,7 +24,7 @@ class Part(NamedTuple):
     symbol: str
 
 
-class Region(NamedTuple):
+class Extent(NamedTuple):
     """A stretch of one memory. Gaps lie between sections: `size` leaves them out and objcopy fills them."""
 
     memory: Memory
@@ -43,7 +43,7 @@ class Row(NamedTuple):
 class Footprint:
     image: Path
     parts: list[Part]
-    regions: list[Region]
+    regions: list[Extent]
     binutils: dict[str, int]  # text, data and bss, as `size` prints them
     notes: list[str]
 
@@ -64,7 +64,7 @@ class Footprint:
         """The bytes for each value of these fields of a part, largest first."""
         flash, sram = (
             self._sum(memory, lambda part: tuple(getattr(part, field) for field in fields))
-            for memory in MEMORIES
+            for memory in TITLES
         )
         return [Row(names, flash[names], sram[names]) for names, _ in (flash + sram).most_common()]
 

@@ -3,18 +3,16 @@
 from pathlib import Path
 
 from facehil.dwarf import short_names
-from facehil.footprint.model import Footprint
+from facehil.footprint.model import TITLES, Footprint
 from facehil.report.page import write_page
 from facehil.report.text import table
-
-_TITLES = {"flash": "Flash", "sram": "SRAM"}
 
 
 def footprint_text(footprint: Footprint, top: int) -> str:
     files = short_names(part.file for part in footprint.parts)
     columns = ", ".join(f"{name} {size_bytes:,}" for name, size_bytes in footprint.binutils.items())
     regions = [
-        (f"{_TITLES[region.memory]} at {region.address:#010x}", region.used_bytes, region.gap_bytes)
+        (f"{TITLES[region.memory]} at {region.address:#010x}", region.used_bytes, region.gap_bytes)
         for region in footprint.regions
     ]
     blocks = [
@@ -35,4 +33,4 @@ def write_footprint_page(footprint: Footprint, path: Path) -> None:
         (symbol, section, files[file], flash, sram)
         for (symbol, section, file), flash, sram in footprint.rows("symbol", "section", "file")
     ]
-    write_page(path, "footprint.html", footprint=footprint, files=files, symbols=symbols, titles=_TITLES)
+    write_page(path, "footprint.html", footprint=footprint, files=files, symbols=symbols, titles=TITLES)

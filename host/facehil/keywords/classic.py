@@ -67,7 +67,7 @@ class ClassicKeywords(Topic):
         """The cycles of the run's first decision, over those of a build with ``FACEHIL_PLAIN_C``."""
         session, data = self.rig.session, self.rig.context.data
         recogniser, gallery = session.recogniser, session.gallery
-        first = replace(run, frames=run.frames[:1], outcomes=run.outcomes[:1])
+        first = replace(run, frames=run.frames[:1], responses=run.responses[:1])
         plain = measure_latency(self.rig.start_session(recogniser, gallery, data, ["FACEHIL_PLAIN_C"]), first)
         tuned = measure_latency(self.rig.start_session(recogniser, gallery, data), first)
         remark = f"{tuned.cycles_worst:,} against {plain.cycles_worst:,} {tuned.source} cycles."

@@ -40,13 +40,8 @@ class FigureKeywords(Topic):
         """
         if value is None:
             raise NotMeasurableError(f"These faces or this target cannot give {name}.")
-        given: dict[str, object] = {
-            "at_most": at_most,
-            "at_least": at_least,
-            "better": better,
-            "tolerance": tolerance,
-        }
-        given |= {"title": title, "unit": unit}
+        budget = {"at_most": at_most, "at_least": at_least, "tolerance": tolerance}
+        given = {**budget, "better": better, "title": title, "unit": unit}
         self.rig.check(name, value, **{key: setting for key, setting in given.items() if setting is not None})
 
     @keyword

@@ -14,6 +14,7 @@ from facehil.firmware.firmware import TIMEOUT_S
 from facehil.firmware.origin import compiler_of, kernel_of
 from facehil.keywords.rig import Topic
 from facehil.results.figure import Context
+from facehil.targets.base import DEFAULT_BAUD
 
 TIMEOUT = timedelta(seconds=TIMEOUT_S)
 
@@ -34,7 +35,7 @@ class FirmwareKeywords(Topic):
         image: Path,
         platform: str | None = None,
         uart: str | None = None,
-        baud: int = 115_200,
+        baud: int = DEFAULT_BAUD,
         chip: str = "stm32f401re",
         wait_states: int | None = None,
     ) -> None:

@@ -10,11 +10,11 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.keywords.rig import Topic
 from facehil.latency import measure_latency, traced
 from facehil.link.messages import Variant
-from facehil.link.protocol import BYTE_TIME_S
 from facehil.profile.model import Profile
 from facehil.recognisers.bits.paper import PixelByPixel
 from facehil.results.figure import Measurement
 from facehil.session import Run
+from facehil.targets.base import wire_time_s
 
 _STREAMED_FRAMES = 20
 
@@ -105,8 +105,8 @@ class LatencyKeywords(Topic):
                 scoring += own_cycles
             elif names & {"decision_score_group", "merge", "recogniser_settle"}:
                 merge += own_cycles
-        wire_bytes = fmean(outcome.request_bytes + len(outcome.answer.received) for outcome in run.outcomes)
-        parts_ms = [wire_bytes * BYTE_TIME_S * 1000]
+        wire_bytes = fmean(each.request_bytes + len(each.answer.received) for each in run.responses)
+        parts_ms = [1000 * wire_time_s(wire_bytes)]
         parts_ms += map(_milliseconds, (profile.cycles - scoring - merge, scoring, merge))
         return EndToEnd(Measurement(sum(parts_ms)), *map(Measurement, parts_ms))
 
@@ -117,7 +117,7 @@ class LatencyKeywords(Topic):
         totals_s = []
         for back_to_back in (False, True):
             run = self.rig.session.identify(frames, variant, back_to_back=back_to_back)
-            times_s = [o.answer.elapsed_s for o in run.outcomes if o.answer.elapsed_s is not None]
+            times_s = [r.answer.elapsed_s for r in run.responses if r.answer.elapsed_s is not None]
             if not times_s:
                 raise NotMeasurableError(f"The {self.rig.target.name} target has no virtual time.")
             totals_s.append(sum(times_s))

@@ -13,7 +13,7 @@ from robot.libraries.BuiltIn import BuiltIn
 
 from facehil.report.index import DETAILS_DIR, write_report
 from facehil.results.baseline import read_baseline
-from facehil.results.record import Outcome, Record, merge, read_record, write_record
+from facehil.results.record import EndedTest, Record, merge, read_record, write_record
 
 _STAGING_DIR = ".facehil-run"
 
@@ -77,7 +77,7 @@ class Recorder:
     def end_test(self, _: Any, result: Any) -> None:
         self.places  # noqa: B018  (Robot's variables are gone by the time that the run closes)
         status = "skip" if result.status == "NOT RUN" else result.status.lower()
-        self.record.tests.append(Outcome(suite_name(), result.name, status, result.message))
+        self.record.tests.append(EndedTest(suite_name(), result.name, status, result.message))
 
     def close(self) -> None:
         self._on_close()

@@ -20,7 +20,7 @@ from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.results.catalogue import define, read_catalogue
-from facehil.results.figure import Context, Figure, Measurement
+from facehil.results.figure import Context, Figure, Measurement, name_the_largest
 from facehil.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Target
@@ -159,13 +159,9 @@ class Rig:
         """`record`, and fail if the figure is outside its budget."""
         figure = self.record(figure_id, value, **overrides)
         if figure.status == "fail":
-            parts = sorted(figure.measured.parts.items(), key=lambda part: -part[1])[:5]
-            largest = (
-                f" Largest: {', '.join(f'{name} {size:,.0f}' for name, size in parts)}." if parts else ""
-            )
             raise FacehilError(
-                f"{figure.definition.title}: expected {figure.budget}, but it is {figure.text}.{largest}"
-                f" {self.point_to(figure.measured.page)}"
+                f"{figure.definition.title}: expected {figure.budget}, but it is {figure.text}."
+                f"{name_the_largest(figure.measured.parts)} {self.point_to(figure.measured.page)}"
             )
         return figure
 

@@ -37,12 +37,16 @@ class Status(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Response:
     """A reply, and what the target saw of it."""
 
     payload: bytes
     answer: Answer
     request_bytes: int
+
+    @property
+    def verdict(self) -> Verdict:
+        return protocol.decode_verdict(self.payload)
 
 
 class RefusedError(FirmwareError):
@@ -76,24 +80,24 @@ class Device:
         variant: Variant = Variant.THREE_THREADS,
         all_scores: bool = False,
         paced: bool = True,
-    ) -> list[Verdict]:
+        back_to_back: bool = False,
+    ) -> list[Response]:
+        """Back to back, each frame follows the last with no wait for its reply."""
         requests = [protocol.identify_request(frame, variant, all_scores) for frame in frames]
-        return [protocol.decode_verdict(outcome.payload) for outcome in self.ask(requests, paced)]
+        return list(
+            self._ask_batch(requests, paced, back_to_back) if back_to_back else self.ask(requests, paced)
+        )
 
     def status(self) -> Status:
         payload = self.ask([Request(RequestType.STATUS)])[0].payload
         stacks = map(StackUse._make, struct.iter_unpack("<II", payload[4:]))
         return Status(int.from_bytes(payload[:4], "little"), dict(zip(THREAD_NAMES, stacks, strict=True)))
 
-    def ask(self, requests: Sequence[Request], paced: bool = True) -> list[Outcome]:
+    def ask(self, requests: Sequence[Request], paced: bool = True) -> list[Response]:
         """Each request's reply, in order."""
         if not self.target.lossless:
             return [self._ask_until_answered(request) for request in requests]
-        return [outcome for batch in _batches(requests) for outcome in self._ask_batch(batch, paced)]
-
-    def stream(self, requests: Sequence[Request]) -> list[Outcome]:
-        """Like `ask`, but each request follows the last with no wait for its reply."""
-        return list(self._ask_batch(requests, paced=True, back_to_back=True))
+        return [response for batch in _batches(requests) for response in self._ask_batch(batch, paced)]
 
     def next_packet(self, request: Request) -> bytes:
         """The request's bytes under a new sequence number, for callers that send it their own way."""
@@ -111,7 +115,7 @@ class Device:
 
     def _ask_batch(
         self, requests: Sequence[Request], paced: bool, back_to_back: bool = False
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[Response]:
         numbered = [(request, self.next_packet(request), self._sequence) for request in requests]
         sends = [packet for _, packet, _ in numbered]
         if back_to_back:
@@ -126,9 +130,9 @@ class Device:
                 raise self.failure(f"No reply came within {self.timeout_s:g} s.")
             if reply is None or reply.error in LINK_ERRORS or reply.sequence != sequence:
                 raise self.failure(f"Request #{sequence} went over a sound link, but its reply is not sound.")
-            yield _outcome(request, packet, reply, answer)
+            yield _response(request, packet, reply, answer)
 
-    def _ask_until_answered(self, request: Request, timeout_s: float | None = None) -> Outcome:
+    def _ask_until_answered(self, request: Request, timeout_s: float | None = None) -> Response:
         """A repeat keeps its sequence number, so the firmware acts on the request only once."""
         timeout_s = timeout_s or self.timeout_s
         packet = self.next_packet(request)
@@ -138,7 +142,7 @@ class Device:
             self._traffic.append(f"sent {protocol.describe_request(request, self._sequence)}")
             answer, reply = self._exchange_one(packet, timeout_s)
             if reply and reply.error not in LINK_ERRORS:
-                return _outcome(request, packet, reply, answer)
+                return _response(request, packet, reply, answer)
             silences = 0 if answer.received else silences + 1
             if silences == _SILENT_ATTEMPTS:
                 raise self.failure(f"No reply came to {silences} requests, with {timeout_s:g} s for each.")
@@ -167,10 +171,10 @@ class Device:
         return reply
 
 
-def _outcome(request: Request, packet: bytes, reply: Reply, answer: Answer) -> Outcome:
+def _response(request: Request, packet: bytes, reply: Reply, answer: Answer) -> Response:
     if reply.error:
         raise RefusedError(reply.error, protocol.describe_request(request, reply.sequence))
-    return Outcome(reply.payload, answer, len(packet))
+    return Response(reply.payload, answer, len(packet))
 
 
 def _batches(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:

@@ -3,9 +3,9 @@
 import random
 from enum import Enum, auto
 
-from facehil.link.protocol import DELIMITER, MAX_DATA_BYTES, seal, unseal
+from facehil.link.protocol import DELIMITER, MAX_DATA_BYTES, decode_request
 
-_HEADER_BYTES = 12
+_NO_SUCH_TYPE, _NO_SUCH_VARIANT = 15, 9
 
 
 class Fault(Enum):
@@ -28,10 +28,7 @@ def damage(packet: bytes, fault: Fault, chance: random.Random) -> bytes:
     """A sealed request with a frame in it, gone wrong in that way."""
     at = chance.randrange(1, len(packet) - 1)
     before, byte, after = packet[:at], packet[at : at + 1], packet[at + 1 :]
-    message = unseal(packet) or b""
-
-    def with_header_byte(offset: int, value: int) -> bytes:
-        return seal(message[:offset] + bytes([value]) + message[offset + 1 :])
+    header, data = decode_request(packet)
 
     def noise(count: int) -> bytes:
         return bytes(chance.randrange(1, 256) for _ in range(count))
@@ -52,13 +49,12 @@ def damage(packet: bytes, fault: Fault, chance: random.Random) -> bytes:
         case Fault.NOISE:
             return noise(300) + DELIMITER
         case Fault.OVERSIZED_FRAME:
-            size_bytes = MAX_DATA_BYTES + 1
-            return seal(message[: _HEADER_BYTES - 2] + size_bytes.to_bytes(2, "little") + noise(size_bytes))
+            return header._replace(data_bytes=MAX_DATA_BYTES + 1).sealed_with(noise(MAX_DATA_BYTES + 1))
         case Fault.OTHER_VERSION:
-            return with_header_byte(0, message[0] + 1)
+            return header._replace(version=header.version + 1).sealed_with(data)
         case Fault.UNKNOWN_TYPE:
-            return with_header_byte(1, 15)
+            return header._replace(type=_NO_SUCH_TYPE).sealed_with(data)
         case Fault.UNKNOWN_VARIANT:
-            return with_header_byte(4, 9)
+            return header._replace(argument=_NO_SUCH_VARIANT).sealed_with(data)
         case Fault.WRONG_SHAPE:
-            return with_header_byte(8, message[8] // 2)
+            return header._replace(rows=header.rows // 2).sealed_with(data)

@@ -36,9 +36,6 @@ class Match(NamedTuple):
     score: int
 
 
-NO_MATCH = Match(NO_PATTERN, UNSCORED)
-
-
 @dataclass(frozen=True)
 class Verdict:
     """The answer to one frame. Higher scores are better, and a tie goes to the lowest pattern number."""

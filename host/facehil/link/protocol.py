@@ -4,6 +4,7 @@ import struct
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from cobs import cobs
 
@@ -13,8 +14,6 @@ from facehil.link.messages import Frame, Match, Variant, Verdict
 VERSION = 1
 DELIMITER = b"\0"
 MAX_DATA_BYTES = 16_384
-BAUD = 115_200
-BYTE_TIME_S = 10 / BAUD
 
 _REQUEST_HEADER = struct.Struct("<BBHIBBH")
 _REPLY_HEADER = struct.Struct("<BBBH")
@@ -60,6 +59,21 @@ class Reply:
     payload: bytes
 
 
+class Header(NamedTuple):
+    """A request's fields, in their order on the wire."""
+
+    version: int
+    type: int
+    sequence: int
+    argument: int
+    rows: int
+    columns: int
+    data_bytes: int
+
+    def sealed_with(self, data: bytes) -> bytes:
+        return seal(_REQUEST_HEADER.pack(*self) + data)
+
+
 def identify_request(frame: Frame, variant: Variant, all_scores: bool) -> Request:
     return Request(RequestType.IDENTIFY, variant | frame.pose << 8 | all_scores << 16, frame)
 
@@ -83,8 +97,14 @@ def encode_request(request: Request, sequence: int) -> bytes:
     frame = request.frame
     if len(frame.data) > MAX_DATA_BYTES or max(frame.rows, frame.columns) > 255:
         raise FacehilError(f"{frame} is past the link's limit of 255×255 and {MAX_DATA_BYTES:,} bytes.")
-    header = (VERSION, request.type, sequence, request.argument, frame.rows, frame.columns, len(frame.data))
-    return seal(_REQUEST_HEADER.pack(*header) + frame.data)
+    shape = (frame.rows, frame.columns, len(frame.data))
+    return Header(VERSION, request.type, sequence, request.argument, *shape).sealed_with(frame.data)
+
+
+def decode_request(wire: bytes) -> tuple[Header, bytes]:
+    """Of a sound packet."""
+    message = unseal(wire) or b""
+    return Header._make(_REQUEST_HEADER.unpack_from(message)), message[_REQUEST_HEADER.size :]
 
 
 def decode_reply(wire: bytes) -> Reply | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from facehil.elf import Elf
-from facehil.profile.stacks import Frame
+from facehil.profile.stacks import StackFrame
 from facehil.profile.threads import Core, moves_thread_registers, queue_at, queue_operation
 from facehil.timing.rows import Cause, Flag
 
@@ -46,7 +46,7 @@ class Collector:
         self._starts = np.array([function.address for function in elf.functions] + [1 << 32])
         self._ends = np.array([function.address + function.size_bytes for function in elf.functions] + [0])
         self._operations = {i for i, function in enumerate(elf.functions) if queue_operation(function.name)}
-        self._operation: Frame | None = None  # one whose queue is not yet known
+        self._operation: StackFrame | None = None  # one whose queue is not yet known
         for rows in filter(len, chunks):
             self._add(rows)
         self._merge()
@@ -120,7 +120,7 @@ class Collector:
         self._now = now
         return np.repeat(paths, ends - starts)
 
-    def _find_queue(self, operation: Frame, rows: np.ndarray) -> None:
+    def _find_queue(self, operation: StackFrame, rows: np.ndarray) -> None:
         for address in rows["address"][rows["flags"] & _READ != 0].tolist():
             if name := queue_at(self._elf, address):
                 operation.subject, self._operation = name, None

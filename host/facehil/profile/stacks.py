@@ -83,7 +83,7 @@ def _same_calls_above(caller: CallPath, function: int) -> CallPath | None:
 
 
 @dataclass(slots=True)
-class Frame:
+class StackFrame:
     path: CallPath
     start: int
     returns_to: int | None = None  # None after a tail call, or if the call came before the trace
@@ -93,7 +93,7 @@ class Frame:
 class Stack:
     def __init__(self, lane: Lane, tree: CallTree, timeline: Timeline) -> None:
         self.lane = lane
-        self.frames: list[Frame] = []
+        self.frames: list[StackFrame] = []
         # How its last instruction left. An interrupt may come before we see where that led.
         self.left_by = 0
         self.next_address = 0
@@ -133,7 +133,7 @@ class Stack:
 
     def _push(self, path: CallPath, called: bool, now: int, returns_to: int | None = None) -> None:
         path.calls += called
-        self.frames.append(Frame(path, now, returns_to))
+        self.frames.append(StackFrame(path, now, returns_to))
 
     def _call(self, function: int, now: int, returns_to: int | None) -> None:
         self._push(

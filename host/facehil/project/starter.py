@@ -23,7 +23,7 @@ _GREETING = re.compile(r"^[ -~]*\w[ -~]*$")
 
 
 @dataclass
-class Trial:
+class FirstRun:
     platform: str | None
     remarks: list[str] = field(default_factory=list)  # for the user to read now
     crash: str = ""
@@ -36,7 +36,7 @@ def starter_suite(
     folder: Path, image: Path, platform: str | None, uart: str | None
 ) -> tuple[bytes, list[str]]:
     """The suite, and remarks on what it leaves out."""
-    trial = Trial(platform)
+    trial = FirstRun(platform)
     if platform is None and not _fits_the_default_chip(image):
         trial.platform = _BARE_PLATFORM
         trial.remarks.append(
@@ -73,7 +73,7 @@ def _fits_the_default_chip(image: Path) -> bool:
     return True
 
 
-def _try_out(firmware: Firmware, trial: Trial) -> None:
+def _try_out(firmware: Firmware, trial: FirstRun) -> None:
     trial.readings["flash"] = firmware.flash()
     with suppress(NotMeasurableError):
         trial.readings["sram"] = firmware.sram()

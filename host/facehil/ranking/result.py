@@ -12,7 +12,7 @@ from facehil.metrics.intervals import Estimate
 KB = 1024
 
 
-class Cost(NamedTuple):
+class Resource(NamedTuple):
     title: str
     unit: str
     decimals: int
@@ -20,9 +20,9 @@ class Cost(NamedTuple):
 
 # By JSON key.
 COSTS = {
-    "time_ms": Cost("time", "ms", 2),
-    "flash_kb": Cost("flash", "kB", 1),
-    "sram_kb": Cost("SRAM", "kB", 1),
+    "time_ms": Resource("time", "ms", 2),
+    "flash_kb": Resource("flash", "kB", 1),
+    "sram_kb": Resource("SRAM", "kB", 1),
 }
 
 
@@ -76,7 +76,7 @@ class Ranking:
         return sorted(self.entrants, key=lambda entrant: (-entrant.rank1.value, *entrant.costs.values()))
 
     @property
-    def costs(self) -> dict[str, Cost]:
+    def costs(self) -> dict[str, Resource]:
         return {key: cost for key, cost in COSTS.items() if all(key in e.costs for e in self.entrants)}
 
     def front(self, key: str) -> list[Entrant]:

@@ -1,6 +1,6 @@
 """The enrolled people and what a recogniser learnt about them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,6 +30,12 @@ class Gallery:
 
     def person(self, pattern: int) -> str:
         return self.people[self.person_of_pattern[pattern]]
+
+
+def numbered(names: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.uint16]]:
+    """The people, in the order in which they first occur, and each name's place among them."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    return tuple(numbers), np.array([numbers[name] for name in names], np.uint16)
 
 
 def even_group_sizes(pattern_count: int) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from typing import Literal
 from facehil.errors import FacehilError
 
 Status = Literal["pass", "fail", "info"]
+_PARTS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Measurement:
         # NumPy's numbers are not JSON's.
         object.__setattr__(self, "value", _plain(self.value))
         object.__setattr__(self, "parts", {name: _plain(size) for name, size in self.parts.items()})
+
+
+def name_the_largest(parts: Mapping[str, float]) -> str:
+    """A sentence to append to the message about a broken budget, or nothing."""
+    largest = sorted(parts.items(), key=lambda part: -part[1])[:_PARTS_NAMED]
+    return f" Largest: {', '.join(f'{name} {size:,.0f}' for name, size in largest)}." if largest else ""
 
 
 def _plain(number: float) -> float:

@@ -15,7 +15,7 @@ SUMMARY_FILE = "summary.json"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EndedTest:
     """How one test ended."""
 
     suite: str
@@ -27,7 +27,7 @@ class Outcome:
 @dataclass
 class Record:
     figures: list[Figure] = field(default_factory=list)
-    tests: list[Outcome] = field(default_factory=list)
+    tests: list[EndedTest] = field(default_factory=list)
     contexts: list[Context] = field(default_factory=list)  # all that ran, with or without a figure
     replies_checked: int = 0
     mismatches: int = 0
@@ -70,7 +70,7 @@ def read_record(path: Path) -> Record:
             raise FacehilError(f"{path} has format {content['format']}, which needs a newer facehil.")
         return Record(
             [_figure(**figure) for figure in content["figures"]],
-            [Outcome(**test) for test in content["tests"]],
+            [EndedTest(**test) for test in content["tests"]],
             [Context(**context) for context in content["contexts"]],
             content["replies_checked"],
             content["mismatches"],

@@ -3,7 +3,7 @@
 import re
 
 from facehil.errors import FacehilError
-from facehil.targets.base import Target
+from facehil.targets.base import DEFAULT_BAUD, Target
 
 _SERIAL = re.compile(r"serial:(?P<port>.+?)(@(?P<baud>[1-9]\d*))?")
 
@@ -25,5 +25,5 @@ def open_target(name: str = "renode") -> Target:
     if board := _SERIAL.fullmatch(name):
         from facehil.targets.serial_port import SerialTarget
 
-        return SerialTarget(board["port"], int(board["baud"] or 115_200))
+        return SerialTarget(board["port"], int(board["baud"] or DEFAULT_BAUD))
     raise FacehilError(f"No target is called {name!r}. Use renode, pyrenode, qemu or serial:PORT.")

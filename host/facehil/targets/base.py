@@ -1,5 +1,6 @@
 """What every target offers: it runs an image and moves bytes."""
 
+import signal
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,19 @@ from typing import Literal, Self
 
 from facehil.chip import Region
 from facehil.errors import NotMeasurableError
+
+DEFAULT_BAUD = 115_200
+_BITS_A_BYTE = 10  # with its start and stop bits
+
+
+def wire_time_s(byte_count: float, baud: int = DEFAULT_BAUD) -> float:
+    return byte_count * _BITS_A_BYTE / baud
+
+
+def obituary(emulator: str, code: int, output: str) -> str:
+    """Why its process has gone."""
+    cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
+    return f"{emulator} {cause}." + (f" Its last output:\n{output.strip()[-1500:]}" if output.strip() else "")
 
 
 @dataclass(frozen=True, repr=False)

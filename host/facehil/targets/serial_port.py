@@ -14,6 +14,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from facehil.errors import FacehilError, NotMeasurableError
+from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.image_file import read_content
 from facehil.targets.stream import StreamTarget
 
@@ -36,7 +37,7 @@ class SerialTarget(StreamTarget):
     lossless = False
 
     def __init__(
-        self, port: str, baud: int = 115_200, flash: str | None = None, reset: str | None = None
+        self, port: str, baud: int = DEFAULT_BAUD, flash: str | None = None, reset: str | None = None
     ) -> None:
         super().__init__(baud)
         self._flash = flash or os.environ.get("FACEHIL_FLASH")

@@ -4,9 +4,8 @@ import time
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.base import Answer, Exchange, Target, wire_time_s
 
-_BITS_PER_BYTE_ON_THE_WIRE = 10
 _GRACE_S = 0.5  # a busy host or a USB bridge delays a reply that the firmware sent on time
 _MOST_UNREAD_BYTES = 16 << 20
 
@@ -36,8 +35,7 @@ class StreamTarget(Target):
         return self._exchange(Exchange(count=_MOST_UNREAD_BYTES, timeout_s=duration_s), 0).received
 
     def _exchange(self, exchange: Exchange, grace_s: float) -> Answer:
-        wire_s = len(exchange.send) * _BITS_PER_BYTE_ON_THE_WIRE / self.baud
-        allowed_s = wire_s + exchange.timeout_s + grace_s
+        allowed_s = wire_time_s(len(exchange.send), self.baud) + exchange.timeout_s + grace_s
         deadline = time.monotonic() + allowed_s
         if exchange.send:
             self._write(exchange.send, allowed_s)

@@ -39,9 +39,8 @@ def test_the_device_equals_the_twin(renode, name, count):
 
     def check(probes, variant):
         frames = frames_of(probes)
-        assert device.identify(frames, variant, True, paced=False) == reference.identify(
-            frames, variant, True
-        )
+        responses = device.identify(frames, variant, True, paced=False)
+        assert [response.verdict for response in responses] == reference.identify(frames, variant, True)
 
     check(faces[:7], Variant.THREE_THREADS)
     variants = strategies.sampled_from([Variant.THREE_THREADS, Variant.ONE_THREAD])

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.footprint import measure_footprint
-from facehil.footprint.model import MEMORIES, PADDING, UNKNOWN_FILE, UNNAMED
+from facehil.footprint.model import PADDING, TITLES, UNKNOWN_FILE, UNNAMED
 from facehil.footprint.views import footprint_text, write_footprint_page
 from small_images import link, needs_gcc
 
@@ -73,7 +73,7 @@ def test_default_linker_script(tmp_path, compiler):
 def test_every_view_adds_up(tmp_path, compiler):
     footprint = measure_footprint(link(tmp_path, SOURCES, compiler))
     report = footprint.as_json()
-    for memory in MEMORIES:
+    for memory in TITLES:
         key = f"{memory}_bytes"
         for view in ("sections", "files", "symbols"):
             assert sum(row[key] for row in report[view]) == report[key]
@@ -86,7 +86,7 @@ def test_every_view_adds_up(tmp_path, compiler):
 
 def test_symbols_padding_and_unnamed_bytes(tmp_path):
     footprint = measure_footprint(link(tmp_path, SOURCES, "gcc", flags=["-g", "-fno-toplevel-reorder"]))
-    flash, sram = map(footprint.symbol_bytes, MEMORIES)
+    flash, sram = map(footprint.symbol_bytes, TITLES)
 
     assert flash["counters"] == sram["counters"] == 100
     assert (flash["table"], sram["scratch"]) == (2001, 300)

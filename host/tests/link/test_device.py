@@ -8,10 +8,10 @@ from facehil.errors import FirmwareError
 from facehil.link import protocol
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
-from facehil.link.protocol import BYTE_TIME_S, DELIMITER
+from facehil.link.protocol import DELIMITER
 from facehil.recognisers import load_recogniser
 from facehil.session import Session
-from facehil.targets.base import Exchange
+from facehil.targets.base import Exchange, wire_time_s
 
 FRAMES = random_frames(np.random.default_rng(2), [(60, 60)] * 12)
 
@@ -23,8 +23,8 @@ def start(target, **options):
 
 
 def test_bytes_arrive_at_the_baud_rate(renode):
-    for outcome in start(renode).identify(FRAMES).outcomes:
-        busy_s = outcome.answer.elapsed_s - outcome.request_bytes * BYTE_TIME_S
+    for response in start(renode).identify(FRAMES).responses:
+        busy_s = response.answer.elapsed_s - wire_time_s(response.request_bytes)
         assert 0 < busy_s < 0.001
 
 

@@ -11,7 +11,7 @@ from facehil.results import baseline
 from facehil.results.catalogue import define
 from facehil.results.comparison import Change, compare
 from facehil.results.figure import Context, Definition, Figure, Measurement
-from facehil.results.record import Outcome, Record, read_record, write_record
+from facehil.results.record import EndedTest, Record, read_record, write_record
 
 CONTEXT = Context("renode", "stand-in", "gcc 12.2.1", "orl")
 MARKUP = "<script>a|b</script>"
@@ -110,7 +110,7 @@ def test_compare_prints_text_markdown_and_json(tmp_path):
 
 
 def test_names_stay_text_in_the_report(tmp_path):
-    run = Record([figure(9, answers={MARKUP: "b"})], [Outcome(MARKUP, MARKUP, "fail", MARKUP)])
+    run = Record([figure(9, answers={MARKUP: "b"})], [EndedTest(MARKUP, MARKUP, "fail", MARKUP)])
     write_report(tmp_path, run, [figure(1, answers={MARKUP: MARKUP})], details=[])
     page = (tmp_path / "index.html").read_text()
     assert "<script>" not in page

@@ -16,7 +16,7 @@ from facehil.frontends.face import Face
 from facehil.frontends.geometry import head_turn_degrees
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser, Scorer, Scores
-from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.gallery import Gallery, even_group_sizes, numbered
 
 Bits = NDArray[np.bool_]
 
@@ -44,7 +44,7 @@ _GREY_SIDE = 88
 _FRAMES_AT_ONCE = 1024
 
 
-class Run(NamedTuple):
+class PatternRun(NamedTuple):
     """Consecutive patterns of one group and one shape."""
 
     group: int
@@ -67,7 +67,7 @@ class BitRecogniser(Recogniser):
     def _pattern_bytes(self, shape: Shape) -> int: ...
 
     @abstractmethod
-    def _run_scorer(self, run: Run, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
+    def _run_scorer(self, run: PatternRun, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
         """Gives frames × patterns."""
 
     def _training_faces(self, members: list[int], names: Sequence[str], turns: np.ndarray) -> list[int]:
@@ -91,14 +91,13 @@ class BitRecogniser(Recogniser):
                 owners += whose
                 shapes += [shape] * len(whose)
                 group_sizes[group] += len(whose)
-        people = {name: number for number, name in enumerate(dict.fromkeys(names))}
         arrays: dict[str, np.ndarray] = {
             "shapes": np.array(shapes, np.uint8),
             "bits": np.concatenate(packed),
             "turn_limits_degrees": turn_limits,
         }
-        person_of_pattern = np.array([people[name] for name in owners], np.uint16)
-        return Gallery(self.name, tuple(people), person_of_pattern, tuple(group_sizes), arrays)
+        people, numbers = numbered([*names, *owners])
+        return Gallery(self.name, people, numbers[len(names) :], tuple(group_sizes), arrays)
 
     def encode(self, face: Face, gallery: Gallery, shape: tuple[int, int] = FRONT_SHAPE) -> Frame:
         """The face resized to `shape` (rows, columns). A text pattern keeps its own size."""
@@ -126,17 +125,17 @@ class BitRecogniser(Recogniser):
 
         return score
 
-    def runs(self, gallery: Gallery) -> Iterator[Run]:
+    def runs(self, gallery: Gallery) -> Iterator[PatternRun]:
         first = offset = 0
         for group in range(len(GROUP_SHAPES)):
             for size, members in groupby(gallery.arrays["shapes"][gallery.group_slice(group)].tolist()):
                 shape, count = Shape(*size), len(list(members))
                 end = offset + count * self._pattern_bytes(shape)
-                yield Run(group, first, shape, gallery.arrays["bits"][offset:end].reshape(count, -1))
+                yield PatternRun(group, first, shape, gallery.arrays["bits"][offset:end].reshape(count, -1))
                 first, offset = first + count, end
 
 
-def run_tables(runs: Sequence[Run], slabs: Sequence[np.ndarray]) -> dict[str, np.ndarray | int]:
+def run_tables(runs: Sequence[PatternRun], slabs: Sequence[np.ndarray]) -> dict[str, np.ndarray | int]:
     """What bits/runs.h and bits/canvas.h need, where `slabs[i]` is the kernel's table for `runs[i]`."""
     starts = np.cumsum([0] + [slab.size for slab in slabs[:-1]])
     fields = [(*run.shape, len(run.patterns), start) for run, start in zip(runs, starts, strict=True)]

@@ -9,7 +9,7 @@ from facehil.link.messages import Frame
 from facehil.recognisers.bits.frames import (
     BitRecogniser,
     Bits,
-    Run,
+    PatternRun,
     Shape,
     centre,
     overlap,
@@ -50,7 +50,7 @@ class Paper(BitRecogniser):
     def _pattern_bytes(self, shape: Shape) -> int:
         return shape.size_bytes
 
-    def _run_scorer(self, run: Run, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
+    def _run_scorer(self, run: PatternRun, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
         common = overlap(frame_shape, run.shape)
         patterns = _words(centre(unpacked(run.patterns, run.shape), common))
         score_of_distance = shares_as_scores(common.bit_count)[::-1].copy()

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from facehil.recognisers.bits.frames import (
     BitRecogniser,
     Bits,
-    Run,
+    PatternRun,
     Shape,
     centre,
     overlap,
     run_tables,
     shares_as_scores,
 )
-from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.gallery import Gallery, numbered
 
 _SLAB_WIDTH = 16  # discriminators that share a halfword of the device's table
 _BLOCK_NODES = 16  # nodes that the kernel reads in one turn of its loop
@@ -66,16 +66,16 @@ class Wisard(BitRecogniser):
 
     def _learn(self, bits: Bits, names: list[str]) -> tuple[NDArray[np.uint8], list[str]]:
         shape = Shape(*bits.shape[1:])
-        people = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        people, person_of_face = numbered(names)
         rams = np.zeros((len(people), self._node_count(shape), 2**self.tuple_bits), np.bool_)
         addresses = self._addresses(bits, shape, self._pixels_of_nodes(shape))
-        rams[[people[name] for name in names], np.arange(len(addresses))[:, None], addresses] = True
+        rams[person_of_face, np.arange(len(addresses))[:, None], addresses] = True
         return np.packbits(rams.reshape(len(people), -1), axis=1), list(people)
 
     def _pattern_bytes(self, shape: Shape) -> int:
         return -(-(self._node_count(shape) << self.tuple_bits) // 8)
 
-    def _run_scorer(self, run: Run, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
+    def _run_scorer(self, run: PatternRun, frame_shape: Shape) -> Callable[[Bits], NDArray[np.int32]]:
         pixels = self._pixels_of_nodes(run.shape)
         known = self._addresses(np.ones((1, *frame_shape), np.bool_), run.shape, pixels)[:, 0]
         rams, pixels, known = self._rams(run)[known > 0], pixels[:, known > 0], known[known > 0]
@@ -107,13 +107,13 @@ class Wisard(BitRecogniser):
             addresses += retina.view(np.uint8)[sources] * np.uint8(1 << bit)
         return addresses
 
-    def _rams(self, run: Run) -> NDArray[np.uint8]:
+    def _rams(self, run: PatternRun) -> NDArray[np.uint8]:
         """Nodes × addresses × discriminators."""
         nodes = self._node_count(run.shape)
         cells = np.unpackbits(run.patterns, axis=1, count=nodes << self.tuple_bits)
         return np.ascontiguousarray(cells.T).reshape(nodes, -1, len(cells))
 
-    def _slabs(self, run: Run) -> NDArray[np.uint16]:
+    def _slabs(self, run: PatternRun) -> NDArray[np.uint16]:
         """Slabs × nodes × addresses, with a bit for each discriminator of the slab."""
         rams = self._rams(run)
         padded = np.pad(rams, ((0, -len(rams) % _BLOCK_NODES), (0, 0), (0, -rams.shape[2] % _SLAB_WIDTH)))

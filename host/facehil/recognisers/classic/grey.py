@@ -9,7 +9,7 @@ from facehil.errors import FacehilError
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
-from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.gallery import Gallery, even_group_sizes, numbered
 
 FULL_SCORE = 32768
 FRAME_SOURCES = ("classic/grey_frame.c", "classic/one_pass.c")
@@ -56,6 +56,4 @@ class GreyRecogniser(Recogniser):
 
     def _gallery(self, names: Sequence[str], arrays: Mapping[str, np.ndarray]) -> Gallery:
         """A gallery with one pattern for each of `names`."""
-        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-        person_of_pattern = np.array([numbers[name] for name in names], np.uint16)
-        return Gallery(self.name, tuple(numbers), person_of_pattern, even_group_sizes(len(names)), arrays)
+        return Gallery(self.name, *numbered(names), even_group_sizes(len(names)), arrays)

@@ -133,7 +133,7 @@ class Decision(NamedTuple):
     mirrored: bool
 
 
-class Matcher:
+class BlockMatcher:
     def __init__(
         self, cells: NDArray[np.uint8], handicaps: np.ndarray, person_of_pattern: np.ndarray
     ) -> None:

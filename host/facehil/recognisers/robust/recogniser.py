@@ -11,7 +11,7 @@ from facehil.errors import FacehilError
 from facehil.frontends.face import Face
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser, Scorer, Scores
-from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.gallery import Gallery, even_group_sizes, numbered
 from facehil.recognisers.robust import matching
 from facehil.recognisers.robust.encoding import (
     COLUMNS,
@@ -50,9 +50,7 @@ class Robust(Recogniser):
     def enrol(self, faces: Sequence[Face], names: Sequence[str]) -> Gallery:
         if not faces:
             raise FacehilError("There are no faces to enrol.")
-        people = tuple(dict.fromkeys(names))
-        number = {name: index for index, name in enumerate(people)}
-        person_of_pattern = np.array([number[name] for name in names], np.uint16)
+        people, person_of_pattern = numbered(names)
         templates = templates_of(faces)
         arrays: dict[str, np.ndarray] = {
             "encoding": np.array([ENCODING]),
@@ -77,7 +75,7 @@ class Robust(Recogniser):
 
     def scorer(self, gallery: Gallery) -> Scorer:
         _check_arrays(gallery)
-        matcher = matching.Matcher(
+        matcher = matching.BlockMatcher(
             unpack_cells(gallery.arrays["templates"]), gallery.arrays["handicaps"], gallery.person_of_pattern
         )
 

@@ -74,7 +74,7 @@ def take_inventory(device: "Device") -> Inventory:
 
 def read_records(device: "Device") -> list[Record]:
     requests = [Request(Command.READ, index) for index in range(take_inventory(device).templates)]
-    fields = (_RECORD.unpack(outcome.payload) for outcome in device.ask(requests, paced=False))
+    fields = (_RECORD.unpack(response.payload) for response in device.ask(requests, paced=False))
     return [Record(name.rstrip(b"\0"), template, handicap) for name, template, handicap in fields]
 
 
@@ -92,8 +92,8 @@ def forget_request(name: bytes) -> Request:
 def carry_out(device: "Device", requests: Sequence[Request]) -> None:
     usual_timeout_s, device.timeout_s = device.timeout_s, max(device.timeout_s, _ERASING_TIMEOUT_S)
     try:
-        for outcome in device.ask(requests, paced=False):
-            check(Status(outcome.payload[0]))
+        for response in device.ask(requests, paced=False):
+            check(Status(response.payload[0]))
     finally:
         device.timeout_s = usual_timeout_s
 

@@ -3,7 +3,6 @@
 import json
 import os
 import select
-import signal
 import socket
 import subprocess
 import tempfile
@@ -13,6 +12,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from facehil.errors import FacehilError
+from facehil.targets.base import obituary
 
 PROGRAM = "qemu-system-arm"
 INSTALL_HINT = "sudo apt install qemu-system-arm"
@@ -25,8 +25,7 @@ _READ_BYTES = 1 << 16
 
 class QemuStoppedError(FacehilError):
     def __init__(self, code: int, output: str) -> None:
-        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
-        super().__init__(f"QEMU {cause}." + (f" Its last output:\n{output[-1500:]}" if output else ""))
+        super().__init__(obituary("QEMU", code, output))
         self.output = output
 
 
@@ -78,7 +77,7 @@ class QemuProcess:
             while not (self._replies and self._replies[-1]["id"] == number):
                 self._receive_messages()
         except ConnectionError:
-            raise self.obituary() from None
+            raise self._stopped() from None
         except TimeoutError:
             raise FacehilError(f"QEMU did not answer {command} within {_QMP_TIMEOUT_S} s.") from None
         reply, self._replies = self._replies[-1], []
@@ -95,7 +94,7 @@ class QemuProcess:
             if ready:
                 self._receive_messages()
         except ConnectionError:
-            raise self.obituary() from None
+            raise self._stopped() from None
         return b""
 
     def read_memory(self, address: int, size_bytes: int) -> bytes:
@@ -103,7 +102,7 @@ class QemuProcess:
         self.execute("memsave", {"val": address, "size": size_bytes, "filename": f"/dev/fd/{dump}"})
         return os.pread(dump, size_bytes, 0)
 
-    def obituary(self) -> QemuStoppedError:
+    def _stopped(self) -> QemuStoppedError:
         code = self._process.wait()
         self._log.seek(0)
         return QemuStoppedError(code, self._log.read().decode(errors="replace").strip())

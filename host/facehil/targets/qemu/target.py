@@ -9,6 +9,7 @@ from pathlib import Path
 
 from facehil.chip import Region
 from facehil.errors import FacehilError, FirmwareError
+from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.diagnosis import describe_lockup
 from facehil.targets.image_file import check_fit, is_hex, read_layout
 from facehil.targets.qemu.process import INSTALL_HINT, PROGRAM, QemuProcess, QemuStoppedError
@@ -42,7 +43,7 @@ class QemuTarget(StreamTarget):
     def __init__(self) -> None:
         if not shutil.which(PROGRAM):
             raise FacehilError(f"The qemu target needs {PROGRAM}. Install it with: {INSTALL_HINT}")
-        super().__init__(baud=115_200)
+        super().__init__(baud=DEFAULT_BAUD)
         self.process: QemuProcess | None = None
         self._image = Path()
 

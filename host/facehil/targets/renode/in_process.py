@@ -8,6 +8,7 @@ from typing import Any
 
 from facehil.errors import FacehilError
 from facehil.provision.renode import renode_prefix
+from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 from facehil.targets.renode.process import DOTNET_SETTINGS
 from facehil.targets.renode.target import RenodeTarget
@@ -67,11 +68,11 @@ class InProcessRenode:
 class PyrenodeTarget(RenodeTarget):
     name = "pyrenode"
 
-    def __init__(self, uart: str | None = "usart2", baud: int = 115_200) -> None:
+    def __init__(self, uart: str | None = "usart2", baud: int = DEFAULT_BAUD) -> None:
         super().__init__(uart=uart, baud=baud, host=InProcessRenode())
 
 
-def hand_over(machine: Any, uart: str | None, baud: int = 115_200) -> PyrenodeTarget:
+def hand_over(machine: Any, uart: str | None, baud: int = DEFAULT_BAUD) -> PyrenodeTarget:
     """A target for a pyrenode3 machine with its image loaded. Closing it gives the machine back."""
     from Antmicro.Renode.Core import EmulationManager
 

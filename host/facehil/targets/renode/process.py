@@ -13,6 +13,7 @@ from facehil.errors import FacehilError
 from facehil.files import write_atomically
 from facehil.paths import cache_dir
 from facehil.provision.renode import RENODE_VERSION, renode_prefix
+from facehil.targets.base import obituary
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 
 _CONFIG = "[general]\ncompiler-cache-enabled = True\n"
@@ -84,9 +85,7 @@ class RenodeProcess:
             code = self._process.wait(timeout=0.05)
         except subprocess.TimeoutExpired:
             return None
-        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
-        output = self._log.read_text(errors="replace") if self._log.exists() else ""
-        return f"Renode {cause}. Its last output:\n{output[-1500:].strip()}"
+        return obituary("Renode", code, self._log.read_text(errors="replace") if self._log.exists() else "")
 
 
 def _stop(process: subprocess.Popen[bytes], channel: Channel, folder: Path) -> None:

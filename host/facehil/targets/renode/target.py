@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from facehil.chip import Region
 from facehil.errors import FacehilError
 from facehil.paths import SIM_DIR
-from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, Target
 from facehil.targets.image_file import check_fit, is_hex, read_layout
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.process import RenodeProcess
@@ -56,7 +56,7 @@ class RenodeTarget(Target):
         self,
         platform: Path = DEFAULT_PLATFORM,
         uart: str | None = "usart2",
-        baud: int = 115_200,
+        baud: int = DEFAULT_BAUD,
         host: Host | None = None,
     ) -> None:
         self.platform = platform

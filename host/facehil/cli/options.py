@@ -1,4 +1,4 @@
-"""What the commands that take faces share."""
+"""The options and the ways of printing that the commands share."""
 
 import json
 import re
