@@ -78,6 +78,9 @@ bool recogniser_settle(const int32_t *scores, struct verdict *verdict);
 /* Optional. Runs once after reset, in the main thread. */
 void recogniser_start(void);
 
+/* Optional. False has VARIANT_ONE_POSE refused, for a kernel that settles on the work of every group. */
+bool recogniser_can_skip_groups(void);
+
 /*
  * Optional: requests of the recogniser's own, such as learning a face. If one carries a frame, that has gone
  * through recogniser_take. Returns a value for the reply, or an enum protocol_error negated.

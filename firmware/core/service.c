@@ -16,6 +16,11 @@ __attribute__((weak)) void recogniser_start(void)
 {
 }
 
+__attribute__((weak)) bool recogniser_can_skip_groups(void)
+{
+	return true;
+}
+
 __attribute__((weak)) int32_t recogniser_command(unsigned type, uint32_t argument, bool has_frame)
 {
 	(void)type;
@@ -59,13 +64,18 @@ static void answer_status(const struct request_header *header)
 	}
 }
 
+static bool is_offered(unsigned variant)
+{
+	return variant < VARIANT_ONE_POSE || (variant == VARIANT_ONE_POSE && recogniser_can_skip_groups());
+}
+
 static void answer_identify(const struct request_header *header, bool repeated)
 {
 	if (header->data_bytes == 0) {
 		reply_begin(header, ERROR_SHAPE);
 		return;
 	}
-	if (header->identify.variant > VARIANT_ONE_POSE || header->identify.pose >= GROUPS) {
+	if (!is_offered(header->identify.variant) || header->identify.pose >= GROUPS) {
 		reply_begin(header, ERROR_ARGUMENT);
 		return;
 	}

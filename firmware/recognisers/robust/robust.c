@@ -37,6 +37,12 @@ void recogniser_take(const uint8_t *bytes, size_t count)
 	received_bytes += count;
 }
 
+/* The shortlist is picked from the views of all the groups. */
+bool recogniser_can_skip_groups(void)
+{
+	return false;
+}
+
 void recogniser_prepare(void)
 {
 	for (plan = (const struct plan *)gallery_plans; plan->most_patterns < group_start(GROUPS);) {

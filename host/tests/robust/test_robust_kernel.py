@@ -109,3 +109,11 @@ def test_the_plain_loops_and_the_commands_under_sanitizers(tmp_path):
             expected = Reference(recogniser, held).identify([frame], all_scores=True)
             assert [protocol.decode_verdict(reply.payload)] == expected
     assert held.pattern_count > gallery.pattern_count
+
+
+def test_a_scan_of_one_group_is_refused(renode):
+    """The shortlist would be picked from views that this decision never wrote."""
+    session = Session(renode, Robust(), made_up_gallery(6, 2))
+    with pytest.raises(RefusedError, match="argument"):
+        session.device.ask([protocol.identify_request(frame_of(0), Variant.ONE_POSE, False)])
+    assert not session.identify([frame_of(0)], paced=False).mismatches
