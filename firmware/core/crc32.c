@@ -1,5 +1,7 @@
 #include "crc32.h"
 
+#include "unroll.h"
+
 #define STEP(c) (((c) >> 1) ^ (((c) & 1u) * 0xEDB88320u))
 #define NIBBLE(n) STEP(STEP(STEP(STEP(n))))
 #define FOUR(n) NIBBLE(n), NIBBLE(n + 1u), NIBBLE(n + 2u), NIBBLE(n + 3u)
@@ -9,6 +11,7 @@ static const uint32_t nibble_table[16] = {FOUR(0u), FOUR(4u), FOUR(8u), FOUR(12u
 
 uint32_t crc32_update(uint32_t crc, const uint8_t *bytes, size_t count)
 {
+	NO_UNROLL
 	for (size_t i = 0; i < count; i++) {
 		crc ^= bytes[i];
 		crc = (crc >> 4) ^ nibble_table[crc & 15u];

@@ -4,6 +4,7 @@
 
 #include "crc32.h"
 #include "recogniser.h"
+#include "unroll.h"
 
 #define HEADER_BYTES sizeof(struct request_header)
 #define FULL_BLOCK_CODE 0xFF
@@ -69,6 +70,7 @@ void request_reader_take(struct request_reader *reader, const uint8_t *bytes, si
 		size_t piece = smaller(count, sizeof(decoded));
 		size_t decoded_count = 0;
 
+		NO_UNROLL
 		for (size_t i = 0; i < piece; i++) {
 			if (reader->block_left > 0) {
 				reader->block_left--;

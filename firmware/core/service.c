@@ -4,6 +4,7 @@
 #include "port.h"
 #include "reply_writer.h"
 #include "request_reader.h"
+#include "unroll.h"
 
 static struct request_reader reader;
 
@@ -56,6 +57,7 @@ static void answer_status(const struct request_header *header)
 
 	reply_begin(header, ERROR_NONE);
 	reply_put(latency_cycles, 4);
+	NO_UNROLL
 	for (unsigned thread = 0; thread < PORT_THREADS; thread++) {
 		struct stack_use use = port_stack_use(thread);
 
@@ -91,6 +93,7 @@ static void answer_identify(const struct request_header *header, bool repeated)
 	reply_put(verdict.winner.pattern != NO_PATTERN && verdict.confidence >= GALLERY_THRESHOLD, 1);
 	reply_put(verdict.detail, 1);
 	if (header->identify.all_scores) {
+		NO_UNROLL
 		for (unsigned pattern = 0; pattern < group_start(GROUPS); pattern++) {
 			reply_put((uint32_t)decision_scores[pattern], 4);
 		}

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "../core/unroll.h"
+
 #define ICSR REGISTER(0xE000ED04)
 #define ICSR_PENDSVSET (1u << 28)
 #define PENDSV_PRIORITY (*(volatile uint8_t *)0xE000ED22)
@@ -34,6 +36,7 @@ int main(void);
 
 static void insert_by_priority(struct k_thread **list, struct k_thread *thread)
 {
+	NO_UNROLL
 	while (*list != NULL && (*list)->priority <= thread->priority) {
 		list = &(*list)->next;
 	}
@@ -94,7 +97,7 @@ __attribute__((naked)) void scheduler_switch(void)
 			 "	bx lr\n");
 }
 
-static void thread_returned(void)
+COLD static void thread_returned(void)
 {
 	static struct k_thread *finished;
 	unsigned int key = irq_lock();
@@ -103,7 +106,7 @@ static void thread_returned(void)
 	irq_unlock(key);
 }
 
-static void create_thread(const struct thread_definition *definition)
+COLD static void create_thread(const struct thread_definition *definition)
 {
 	struct k_thread *thread = definition->thread;
 	struct saved_context *context = (struct saved_context *)(definition->stack + definition->stack_bytes) - 1;
@@ -140,7 +143,7 @@ __attribute__((naked, noinline, noreturn)) static void idle(__attribute__((unuse
 			 "	b 1b\n");
 }
 
-void scheduler_start(void)
+COLD void scheduler_start(void)
 {
 	static const struct thread_definition own[] = {
 		{&z_main_thread, z_main_stack, MAIN_STACK_BYTES, main_thread, {0}, CONFIG_MAIN_THREAD_PRIORITY},
@@ -164,7 +167,7 @@ k_tid_t k_current_get(void)
 	return _kernel.current;
 }
 
-int k_thread_stack_space_get(const struct k_thread *thread, size_t *unused_ptr)
+COLD int k_thread_stack_space_get(const struct k_thread *thread, size_t *unused_ptr)
 {
 	const uint8_t *stack = (const uint8_t *)thread->stack_info.start;
 	size_t unused = 0;

@@ -6,6 +6,9 @@
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
+/* Seldom run, so compiled for size. */
+#define COLD __attribute__((cold, noinline))
+
 #define USART2_IRQ 38
 #define FLASH_ACR REGISTER(0x40023C00)
 

@@ -69,12 +69,12 @@ int uart_irq_rx_ready(const struct device *dev)
 
 int uart_fifo_read(const struct device *dev, uint8_t *rx_data, const int size)
 {
-	int count = 0;
-
-	while (count < size && uart_irq_rx_ready(dev)) {
-		rx_data[count++] = (uint8_t)DR(dev);
+	/* The USART holds one byte. */
+	if (size <= 0 || !uart_irq_rx_ready(dev)) {
+		return 0;
 	}
-	return count;
+	*rx_data = (uint8_t)DR(dev);
+	return 1;
 }
 
 void uart_poll_out(const struct device *dev, unsigned char out_char)

@@ -2,6 +2,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "../core/unroll.h"
+
 #undef memcpy
 #undef memset
 
@@ -16,6 +18,7 @@ void *memcpy(void *restrict to, const void *restrict from, size_t count)
 	for (; count >= 4; count -= 4, out += 4, in += 4) {
 		*(any_word *)out = *(const any_word *)in;
 	}
+	NO_UNROLL
 	while (count-- > 0) {
 		*out++ = *in++;
 	}
@@ -42,6 +45,7 @@ void *memset(void *to, int value, size_t count)
 	for (; count >= 4; count -= 4, out += 4) {
 		*(any_word *)out = (uint8_t)value * 0x01010101u;
 	}
+	NO_UNROLL
 	while (count-- > 0) {
 		*out++ = (uint8_t)value;
 	}

@@ -5,17 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "unroll.h"
+
 #define MAX_SIDE 128u
 #define FULL_SCORE 65536u
-
-#define UNROLL _Pragma("GCC unroll 16")
-
-/* Left alone, clang spends kilobytes of flash on unrolling loops that hardly run. */
-#if defined(__clang__)
-#define NO_UNROLL _Pragma("nounroll")
-#else
-#define NO_UNROLL
-#endif
 
 struct shape {
 	uint8_t rows;

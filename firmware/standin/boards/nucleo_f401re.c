@@ -50,7 +50,7 @@ static void start_clocks(void)
 	}
 }
 
-uint32_t board_start(void)
+COLD uint32_t board_start(void)
 {
 	start_clocks();
 	RCC_AHB1ENR |= AHB1ENR_GPIOA;
