@@ -4,15 +4,11 @@
 
 #include "crc32.h"
 #include "recogniser.h"
+#include "smaller.h"
 #include "unroll.h"
 
 #define HEADER_BYTES sizeof(struct request_header)
 #define FULL_BLOCK_CODE 0xFF
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 static size_t data_end(const struct request_reader *reader)
 {

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "smaller.h"
 #include "unroll.h"
 
 #define MAX_SIDE 128u
@@ -24,7 +25,7 @@ struct overlap {
 
 static inline struct overlap centre_scan(unsigned frame_length, unsigned pattern_length)
 {
-	unsigned length = frame_length < pattern_length ? frame_length : pattern_length;
+	unsigned length = smaller(frame_length, pattern_length);
 
 	return (struct overlap){length, (frame_length - length) / 2, (pattern_length - length) / 2};
 }

@@ -2,6 +2,7 @@
 #include "classic/arithmetic.h"
 #include "classic/grey_frame.h"
 #include "classic/histograms.h"
+#include "smaller.h"
 
 #define CHOSEN INT32_MAX
 
@@ -35,7 +36,7 @@ void recogniser_score(unsigned group, int32_t *scores)
 	unsigned group_end = group_start(group + 1);
 
 	for (unsigned cluster = 0; first < group_end; cluster++) {
-		unsigned end = gallery_cluster_ends[cluster] < group_end ? gallery_cluster_ends[cluster] : group_end;
+		unsigned end = smaller(gallery_cluster_ends[cluster], group_end);
 
 		if (first < end && cluster_distances[cluster] == CHOSEN) {
 			lbp_distances(&gallery, &probe, first, end - first, scores + first);

@@ -35,7 +35,7 @@ static void place_bits(struct view *view, unsigned place, unsigned row, unsigned
 
 	NO_UNROLL
 	for (unsigned done = 0; done < length; done += 32, word++) {
-		unsigned count = length - done < 32 ? length - done : 32;
+		unsigned count = smaller(length - done, 32);
 		uint32_t change = canvas_bits(row, column + done, count) ^ (view->fill & top_bits(count));
 
 		word[0] ^= change >> place % 32;

@@ -41,7 +41,7 @@ void addresses_catch_up(struct addresses *addresses)
 		const uint16_t *wires = &addresses->wires[first_pixel];
 
 		for (unsigned done = 0; done < columns.length; done += 32) {
-			unsigned count = columns.length - done < 32 ? columns.length - done : 32;
+			unsigned count = smaller(columns.length - done, 32);
 
 			raise_wires(addresses->cells, wires + done,
 				    canvas_bits(rows.in_frame + row, columns.in_frame + done, count));
