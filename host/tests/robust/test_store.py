@@ -10,10 +10,8 @@ from facehil.paths import FIRMWARE_DIR
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs the host's gcc")
 
-STORE = FIRMWARE_DIR / "store" / "store.c"
 
-
-def build(folder, store=STORE, sector_bytes=1024, template_bytes=36):
+def build(folder, firmware=FIRMWARE_DIR, sector_bytes=1024, template_bytes=36):
     flags = [
         "-O1",
         "-Wall",
@@ -23,8 +21,12 @@ def build(folder, store=STORE, sector_bytes=1024, template_bytes=36):
         "-fno-sanitize-recover=all",
     ]
     flags += [f"-DSECTOR_BYTES={sector_bytes}", f"-DTEMPLATE_BYTES={template_bytes}"]
-    flags += [f"-I{STORE.parent}", f"-I{FIRMWARE_DIR / 'core'}"]
-    sources = [store, FIRMWARE_DIR / "core" / "crc32.c", Path(__file__).with_name("torture_store.c")]
+    flags += [f"-I{firmware / 'core'}"]
+    sources = [
+        firmware / "store/store.c",
+        firmware / "core/crc32.c",
+        Path(__file__).with_name("torture_store.c"),
+    ]
     subprocess.run(["gcc", *flags, *sources, "-o", folder / "torture"], check=True)
     return folder / "torture"
 
@@ -52,15 +54,12 @@ def test_power_cuts_with_templates_of_the_real_size(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("mode", "right", "wrong"),
+    ("mode", "edit"),
     [
-        ("cuts", "*holds = seal == seal_of(*crc);", "*holds = true;"),
-        ("cuts", "TRY(store->config->erase(target));", ""),
-        ("silent", "TRY(memcmp(piece, check, count));", ""),
+        ("cuts", ("store/reading.h", "*holds = seal == seal_of(*crc);", "*holds = true;")),
+        ("cuts", ("store/moving.h", "TRY(store->config->erase(target));", "")),
+        ("silent", ("store/moving.h", "REQUIRE(memcmp(piece, check, count) == 0);", "")),
     ],
 )
-def test_the_torture_finds_a_broken_store(tmp_path, mode, right, wrong):
-    source = STORE.read_text()
-    assert right in source
-    (tmp_path / "broken.c").write_text(source.replace(right, wrong))
-    assert "not so" in torture(build(tmp_path, tmp_path / "broken.c"), mode, 50).stderr
+def test_the_torture_finds_a_broken_store(tmp_path, edited_firmware, mode, edit):
+    assert "not so" in torture(build(tmp_path, edited_firmware(edit)), mode, 50).stderr
