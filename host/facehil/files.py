@@ -1,8 +1,30 @@
-"""Writing a file so that readers see the old content or the new, never a part."""
+"""Reading a file of a bounded size, and writing one so that readers never see a part of it."""
 
 import os
 import uuid
 from pathlib import Path
+
+from facehil.errors import FacehilError
+
+
+class UnreadableError(FacehilError):
+    """One input file cannot be used. Work on a folder goes on, and names the file."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"Cannot read {path}: {reason}.")
+        self.reason = reason
+
+
+def read_limited(path: Path, limit_bytes: int) -> bytes:
+    try:
+        size_bytes = path.stat().st_size
+        if not path.is_file():
+            raise UnreadableError(path, "it is not a file")
+        if size_bytes > limit_bytes:
+            raise UnreadableError(path, f"it has {size_bytes:,} bytes, and the limit is {limit_bytes:,}")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(path, str(error.strerror).lower()) from None
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

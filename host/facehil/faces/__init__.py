@@ -1,1 +1,1 @@
-"""Users' files: pictures, videos, text patterns and folders of them."""
+"""Users' files: pictures, videos, meshes, text patterns and folders of them."""

@@ -1,6 +1,7 @@
 """Reading a picture as phones and file managers leave it."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -9,22 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from facehil.errors import FacehilError
+from facehil.files import UnreadableError, read_limited
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 256 * 2**20
 
+_RADIANCE_SIZE = re.compile(rb"#\?.*?\n-Y\s*(\d{1,18})\s*\+X\s*(\d{1,18})", re.DOTALL)
+
 # OpenCV's own complaints about a bad file name no file; ours do.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-class UnreadableError(FacehilError):
-    """One input file cannot be used. Work on a folder goes on, and names the file."""
-
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(f"Cannot read {path}: {reason}.")
-        self.reason = reason
 
 
 def read_picture(path: Path, colour: bool = False) -> NDArray[np.uint8]:
@@ -51,29 +46,20 @@ def read_picture(path: Path, colour: bool = False) -> NDArray[np.uint8]:
     return ~np.asarray(ink, np.uint8)
 
 
-def read_limited(path: Path, limit_bytes: int) -> bytes:
-    try:
-        size_bytes = path.stat().st_size
-        if not path.is_file():
-            raise UnreadableError(path, "it is not a file")
-        if size_bytes > limit_bytes:
-            raise UnreadableError(path, f"it has {size_bytes:,} bytes, and the limit is {limit_bytes:,}")
-        return path.read_bytes()
-    except OSError as error:
-        raise UnreadableError(path, str(error.strerror).lower()) from None
-
-
 def _inspect(path: Path, content: bytes) -> NDArray[np.uint8] | None:
     """Refuse a huge picture from its header alone, and give the opacity of one that has any."""
     try:
         header = Image.open(io.BytesIO(content))
     except UnidentifiedImageError:
-        return None  # PAM, PFM and Radiance hardly compress, so the limit on bytes bounds them
+        if (size := _RADIANCE_SIZE.match(content)) and int(size[1]) * int(size[2]) > MAX_PIXELS:
+            raise UnreadableError(path, _too_many_pixels()) from None
+        return None  # PAM and PFM do not compress, so the limit on bytes bounds them
     if header.width * header.height > MAX_PIXELS:
         raise UnreadableError(path, _too_many_pixels())
     if not header.has_transparency_data:
         return None
-    return np.asarray(ImageOps.exif_transpose(header).convert("RGBA").getchannel("A"))
+    ImageOps.exif_transpose(header, in_place=True)
+    return np.asarray((header if "A" in header.getbands() else header.convert("RGBA")).getchannel("A"))
 
 
 def _too_many_pixels() -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.faces.folders import Entry, composed
-from facehil.faces.pictures import read_limited
+from facehil.files import read_limited
 
 MAX_LIST_BYTES = 16 * 2**20
 
@@ -24,7 +24,8 @@ def first_of_each(entries: Sequence[Entry], count: int | None) -> list[Entry]:
 
 def listed_in(file: Path, folder: Path, entries: Sequence[Entry]) -> list[Entry]:
     """The files that an enrol list names, in the folder's order."""
-    text = read_limited(file, MAX_LIST_BYTES).decode("utf-8-sig", errors="replace")
+    # Stray bytes are spelt as `composed` spells them, so a list that `find` wrote names its files.
+    text = read_limited(file, MAX_LIST_BYTES).decode("utf-8-sig", errors="backslashreplace")
     if "\0" in text:
         raise FacehilError(f"The enrol list {file} is not UTF-8 text. Save it as UTF-8.")
     exact = {composed(entry.path.relative_to(folder).as_posix()): entry for entry in entries}
@@ -43,7 +44,7 @@ def listed_in(file: Path, folder: Path, entries: Sequence[Entry]) -> list[Entry]
         elif name and not name.startswith("#"):
             raise FacehilError(
                 f"Line {number} of {file}, {line[:200]!r}, names no photo in {folder}. "
-                f"Give one path a line, relative to that folder, such as {next(iter(exact))}."
+                f"Give one path a line, in UTF-8, relative to that folder, such as {next(iter(exact))}."
             )
     if not chosen:
         raise FacehilError(f"The enrol list {file} names no photo.")

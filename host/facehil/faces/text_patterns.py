@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.faces.pictures import UnreadableError, read_limited
-from facehil.files import write_atomically
+from facehil.files import UnreadableError, read_limited, write_atomically
 
 MAX_SIDE = 128
 MAX_FILE_BYTES = 2**20

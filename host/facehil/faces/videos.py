@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from facehil.errors import FacehilError
 from facehil.faces.kinds import Kind, kind_of
-from facehil.faces.pictures import UnreadableError
+from facehil.files import UnreadableError
 
 MAX_FRAME_PIXELS = 7680 * 4320
 VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}

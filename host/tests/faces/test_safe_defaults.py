@@ -10,9 +10,9 @@ from facehil.build import build_image
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.evaluation import enrol, identify
+from facehil.faces import meshes
 from facehil.faces.folders import list_folder
 from facehil.frontends.detectors import find_main_faces
-from facehil.frontends.range import reading
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.catalogue import define, read_catalogue
@@ -160,13 +160,17 @@ Few
 
 @pytest.mark.parametrize(
     ("ending", "text"),
-    [("obj", "v 0 0 0\n" + "f x\n" * 11), ("off", "OFF\n3 11 0\n"), ("ply", "ply\nelement face 11\n")],
+    [
+        ("obj", "v 0 0 0\n" + "f x\n" * 11),
+        ("off", "OFF\n3 11 0\n"),
+        ("ply", "ply\nelement face 11\nend_header\n"),
+    ],
 )
 def test_a_mesh_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, ending, text):
-    monkeypatch.setattr(reading, "MAX_TRIANGLES", 10)
+    monkeypatch.setattr(meshes, "MAX_TRIANGLES", 10)
     (tmp_path / f"a.{ending}").write_text(text)
     with pytest.raises(FacehilError, match="has 11 triangles"):
-        reading.read_mesh(tmp_path / f"a.{ending}")
+        meshes.read_triangles(tmp_path / f"a.{ending}")
 
 
 def test_a_built_image_is_private(gallery):

@@ -6,7 +6,8 @@ import pytest
 import trimesh
 
 from facehil import evaluation
-from facehil.faces.pictures import UnreadableError
+from facehil.faces import meshes
+from facehil.files import UnreadableError
 from facehil.frontends.range import reading
 from facehil.frontends.range.model import MODEL_GRID, load_model
 from facehil.frontends.range.portrait import read_faces
@@ -126,7 +127,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, reason):
 
 @pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_TRIANGLES"])
 def test_a_mesh_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(reading, limit, 1000)
+    monkeypatch.setattr(meshes, limit, 1000)
     with pytest.raises(UnreadableError, match="the limit is 1,000"):
         read_faces(saved(tmp_path / "a.ply", mask()))
 

@@ -1,8 +1,6 @@
 """Meshes and depth images as surfaces."""
 
-import codecs
 import io
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from facehil.faces.pictures import UnreadableError, read_limited
+from facehil.faces.meshes import read_triangles
+from facehil.files import UnreadableError, read_limited
 from facehil.frontends.range.surface import Grid, Surface, blurred, filled
 
-MAX_FILE_BYTES = 64 * 2**20
-MAX_TRIANGLES = 2_000_000
+MAX_DEPTH_BYTES = 64 * 2**20
 MAX_DEPTH_PIXELS = 16_000_000
 
 _WORKING_SIDE_PX = 640
@@ -24,51 +22,17 @@ _SLOPE_GUESSES = (0.85, 0.5, 1.3)  # the median slope of a head, of a flatter an
 
 
 def read_mesh(path: Path) -> Surface:
-    import trimesh
-
-    content = read_limited(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
-    file_type = path.suffix[1:].lower()
-    if file_type == "ply":  # a comment may be in any encoding, and trimesh takes only UTF-8
-        header, end, body = content.partition(b"end_header")
-        content = header.decode(errors="replace").encode() + end + body
-    _check_triangles(path, _stated_faces(content, file_type))
-    try:
-        # From bytes, so that a mesh cannot name other files to be read.
-        scene = trimesh.load_scene(io.BytesIO(content), file_type, process=False, skip_materials=True)
-        mesh = scene.to_mesh()
-        vertices, triangles = np.array(mesh.vertices, np.float64), np.array(mesh.faces, np.int64)
-    except Exception as error:  # the parsers raise whatever a damaged file happens to cause
-        raise UnreadableError(path, f"it is damaged, or is not in the {file_type.upper()} format") from error
-    _check_triangles(path, len(triangles))
-    if not len(triangles):
-        raise UnreadableError(
-            path, "it has no triangles, so it is damaged or is a point cloud to be meshed first"
-        )
-    if triangles.min() < 0 or triangles.max() >= len(vertices):
-        raise UnreadableError(path, "its triangles name vertices that it does not have")
+    vertices, triangles = read_triangles(path)
     # Scanners mark what they missed with NaN, or with a far-off vertex that no triangle uses.
     triangles = triangles[np.isfinite(vertices.sum(axis=1))[triangles].all(axis=1)]
     used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
     return Surface(vertices[used], (np.cumsum(used) - 1)[triangles])
 
 
-def _stated_faces(content: bytes, file_type: str) -> int:
-    """Without parsing, which takes gigabytes for a text file of many short rows."""
-    if file_type == "obj":
-        return content.count(b"\nf ")
-    stated = re.search(rb"(?:\nelement face|\AOFF\s+\d+) +(\d{1,18})", content[:4096])
-    return int(stated[1]) if stated else 0
-
-
-def _check_triangles(path: Path, count: int) -> None:
-    if count > MAX_TRIANGLES:
-        raise UnreadableError(path, f"it has {count:,} triangles, and the limit is {MAX_TRIANGLES:,}")
-
-
 def read_depths(path: Path) -> np.ndarray:
     """The image's values, with NaN where the camera measured nothing."""
     try:
-        image = Image.open(io.BytesIO(read_limited(path, MAX_FILE_BYTES)))
+        image = Image.open(io.BytesIO(read_limited(path, MAX_DEPTH_BYTES)))
         if image.width * image.height > MAX_DEPTH_PIXELS:
             raise Image.DecompressionBombError
         if image.mode[0] not in "IF":
