@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facehil.errors import FacehilError
+from facehil.files import read_limited
 from facehil.paths import SIM_DIR
 
 CHIPS_DIR = SIM_DIR / "chips"
+MAX_FILE_BYTES = 2**20
 _MAY_BE_ZERO = ("origin", "wait_states", "most_wait_cycles")
 
 
@@ -57,7 +59,7 @@ def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
             f"There is no chip '{name_or_path}'. Name one of {', '.join(sorted(bundled))}, or a TOML file."
         )
     try:
-        facts = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        facts = tomllib.loads(read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig"))
         chip = Chip(
             name=facts["name"],
             clock_hz=facts["clock_hz"],
@@ -68,8 +70,11 @@ def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
         )
     except KeyError as error:
         raise FacehilError(f"{path} lacks {error}. {bundled['stm32f401re']} shows the form.") from error
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise FacehilError(f"{path} does not describe a chip: {error}") from error
+    for key, value in facts.items():  # a misspelt [[slow_regions]] would make every count too low
+        if isinstance(value, list) and value and isinstance(value[0], dict) and key != "slow_regions":
+            raise FacehilError(f"{path} has the unknown table [[{key}]]. Did you mean [[slow_regions]]?")
     parts = (chip.flash, chip.sram, chip.flash_interface, *chip.slow_regions)
     numbers = [("clock_hz", chip.clock_hz), *(item for part in parts for item in vars(part).items())]
     for key, number in numbers:

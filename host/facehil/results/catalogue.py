@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from facehil.errors import FacehilError
+from facehil.files import read_limited
 from facehil.results.figure import Context, Definition
+
+MAX_FILE_BYTES = 16 * 2**20
 
 
 def read_catalogue(folders: Iterable[Path]) -> dict[str, dict[str, Any]]:
-    """The table `[name]` of `file.toml` defines the figure `file.name`."""
+    """The table `[name]` of `file.toml` defines the figure `file.name`. Hidden files are editors' litter."""
     entries = {}
-    for path in (path for folder in folders for path in sorted(folder.glob("*.[tT][oO][mM][lL]"))):
+    for path in (path for folder in folders for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))):
         try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except ValueError as error:
+            tables = tomllib.loads(read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
             raise FacehilError(f"{path} is not valid TOML in UTF-8: {error}") from error
         for name, entry in tables.items():
             if not isinstance(entry, dict):
@@ -33,9 +36,13 @@ def define(figure_id: str, entry: Mapping[str, Any], context: Context) -> Defini
     for key in ("at_most", "at_least", "tolerance"):
         if settings.get(key) is not None and not _is_number(settings[key]):
             raise FacehilError(f"The figure {figure_id} needs a number for {key}, not {settings[key]!r}.")
-    for key in ("title", "unit", "note", "summary"):
+    for key in ("title", "unit", "note", "summary", "better"):
         if not isinstance(settings.get(key, ""), str):
             raise FacehilError(f"The figure {figure_id} needs text in quotes for {key}.")
+    # Taken for a plain unit, "Share" would make the tolerance a fraction and no longer a difference.
+    for key in ("unit", "better"):
+        if (word := settings.get(key, "").strip(" .").casefold()) in ("share", "lower", "higher"):
+            settings[key] = word
     if not _is_number(settings.get("headline", 0)):
         raise FacehilError(f"The figure {figure_id} needs a number for headline.")
     if settings.get("better", "") not in ("lower", "higher", ""):
