@@ -1,8 +1,10 @@
 """Copies of pictures and videos with boxes, names and distances drawn on."""
 
 import os
+import re
 import shutil
 import subprocess
+import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -19,10 +21,12 @@ from facehil.faces.kinds import Kind, kind_of
 from facehil.faces.pictures import read_picture
 from facehil.faces.videos import VIDEO_CODECS, VideoWriter, is_video
 from facehil.files import write_atomically
+from facehil.report.text import printable
 
 _NAMED_BGR = (80, 140, 20)
 _UNKNOWN_BGR = (50, 50, 200)
 _PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+_LATIN_RUN = re.compile(r"([ -\u036f\u1e00-\u1eff]+)")
 
 
 class Painter:
@@ -79,18 +83,25 @@ def _drawn(picture: NDArray[np.uint8], sightings: Sequence[Sighting]) -> NDArray
         pen.rectangle(
             (left, top, left + width, top + height), outline=colour, width=max(round(width / 50), 2)
         )
-        # The distance is set apart: the name may run from right to left, or its font may have no digits.
-        name, size_pixels = " ".join((sighting.person or UNKNOWN).split()), max(round(width / 7), 11)
-        name_font, distance_font = _font(name, size_pixels), _font(UNKNOWN, size_pixels)
-        name_width = name_font.getlength(name)
-        label_width = name_width + distance_font.getlength(sighting.distance_text) + 4
+        size_pixels = max(round(width / 7), 11)
+        runs = [(run, _font(run, size_pixels)) for run in _runs(sighting.person or UNKNOWN)]
+        runs.append((sighting.distance_text, _font(UNKNOWN, size_pixels)))
+        label_width = sum(font.getlength(run) for run, font in runs) + 4
         x = max(min(left, canvas.width - label_width), 0)
         y = max(min(top + height, canvas.height - 1.5 * size_pixels), 0)
         pen.rectangle((x, y, x + label_width, y + 1.5 * size_pixels), fill=colour)
-        baseline = y + 1.1 * size_pixels
-        pen.text((x + 2, baseline), name, "white", name_font, anchor="ls")
-        pen.text((x + 2 + name_width, baseline), sighting.distance_text, "white", distance_font, anchor="ls")
+        for run, font in runs:
+            pen.text((x + 2, y + 1.1 * size_pixels), run, "white", font, anchor="ls")
+            x += font.getlength(run)
     return np.asarray(canvas)
+
+
+def _runs(name: str) -> list[str]:
+    """The parts to set in a font each, since a font of Thai or Devanagari may lack Latin and digits."""
+    name = printable(" ".join(name.split()))
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in name):
+        return [name]  # its parts would come out in the wrong order
+    return [run for run in _LATIN_RUN.split(name) if run]
 
 
 @lru_cache(maxsize=256)
@@ -103,7 +114,8 @@ def _font_file(name: str) -> str:
     """The system's best font for this name's letters, or else Matplotlib's DejaVu Sans."""
     if shutil.which("fc-match"):
         letters = " ".join(f"{ord(letter):x}" for letter in sorted(set(name)))
-        command = ["fc-match", "--format=%{file}", f"sans:scalable=true:charset={letters}"]
+        # Colour emoji count as scalable, but come in one size only.
+        command = ["fc-match", "--format=%{file}", f"sans:scalable=true:color=false:charset={letters}"]
         if file := subprocess.run(command, capture_output=True).stdout:
             return os.fsdecode(file)
     import matplotlib

@@ -2,6 +2,7 @@
 
 import re
 
+from facehil.report.text import printable
 from facehil.results.baseline import ACCEPT_COMMAND
 from facehil.results.comparison import Change, Comparison
 
@@ -9,7 +10,8 @@ _ORDER = ("worse", "better", "changed", "within tolerance")
 
 
 def as_text(comparison: Comparison) -> str:
-    return "\n".join([_headline(comparison), *(f"{c.verdict}: {c}" for c in _moved(comparison))])
+    text = "\n".join([_headline(comparison), *(f"{c.verdict}: {c}" for c in _moved(comparison))])
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def as_markdown(comparison: Comparison) -> str:
@@ -47,4 +49,4 @@ def _moved(comparison: Comparison) -> list[Change]:
 
 def _plain(text: str) -> str:
     """Symbols and file names stay text."""
-    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", printable(" ".join(text.split())))

@@ -1,7 +1,17 @@
 """Plain tables for the terminal. They stay whole in a pipe or a CI log, however long the names are."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
+
+
+def printable(line: str) -> str:
+    """A name must not steer the terminal, or begin a line of its own."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda control: repr(control[0])[1:-1], line)
+
+
+def printable_lines(text: object) -> str:
+    return "\n".join(map(printable, str(text).split("\n")))
 
 
 def table(
@@ -18,5 +28,6 @@ def table(
     width = max(9, *(len(cell) for _, cells in lines for cell in cells)) + 2
     row_width = width * (len(heads) - 1)
     return "\n".join(
-        f"{''.join(cell.rjust(width) for cell in cells):{row_width}}  {name}"[2:] for name, cells in lines
+        f"{''.join(cell.rjust(width) for cell in cells):{row_width}}  {printable(name)}"[2:]
+        for name, cells in lines
     )
