@@ -15,6 +15,9 @@ from elftools.elf.elffile import ELFFile
 
 from facehil.dwarf import DebugInfo
 from facehil.errors import FacehilError
+from facehil.files import read_limited
+
+MAX_FILE_BYTES = 512 * 2**20  # debug information can be a hundred times the code
 
 SymbolKind = Literal["function", "object", "label"]
 _KINDS: dict[int, SymbolKind] = {0: "label", 1: "object", 2: "function", 6: "object"}
@@ -248,4 +251,4 @@ _parse = lru_cache(maxsize=8)(Elf)
 def read_elf(path: Path) -> Elf:
     if not path.is_file():
         raise FacehilError(f"There is no ELF file at {path}.")
-    return _parse(path, path.read_bytes())
+    return _parse(path, read_limited(path, MAX_FILE_BYTES))

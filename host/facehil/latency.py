@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from facehil.errors import NotMeasurableError
 from facehil.link.messages import Frame, Variant
+from facehil.parallel import meanwhile
 from facehil.session import Run, Session
 
 if TYPE_CHECKING:
@@ -66,11 +67,11 @@ def traced(
     """A trace of these frames, and each decision's span in it. It holds faces, so it does not last."""
     if session.target.cycle_source != "modelled":
         raise NotMeasurableError(f"The {session.target.name} target cannot be traced.")
-    from facehil.timing import Span, capture
+    from facehil.timing import Span, capture, load_model
 
     target = cast("RenodeTarget", session.target)
     with target.scratch() as folder:
-        with capture(target, folder / "trace") as trace:
+        with meanwhile(load_model), capture(target, folder / "trace") as trace:
             answers = [response.answer for response in session.identify(frames, variant).responses]
         yield trace, [Span(a.started_at_instruction or 0, a.instructions or 0) for a in answers]
 

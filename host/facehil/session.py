@@ -9,6 +9,7 @@ from facehil.errors import FirmwareError
 from facehil.frontends.face import Face
 from facehil.link.device import Device, Response
 from facehil.link.messages import Frame, Variant, Verdict
+from facehil.parallel import meanwhile
 from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
@@ -85,12 +86,12 @@ class Session:
 
         Back to back, the next frame is on the wire while the device scores this one.
         """
-        expected = self.reference.identify(frames, variant, all_scores)
-        responses = self.device.identify(frames, variant, all_scores, paced, back_to_back)
+        with meanwhile(lambda: self.reference.identify(frames, variant, all_scores)) as expected:
+            responses = self.device.identify(frames, variant, all_scores, paced, back_to_back)
         verdicts = [response.verdict for response in responses]
         mismatches = {
             number: _difference(wanted, got)
-            for number, (wanted, got) in enumerate(zip(expected, verdicts, strict=True))
+            for number, (wanted, got) in enumerate(zip(expected.result(), verdicts, strict=True))
             if wanted != got
         }
         if mismatches and not self.first_mismatch:

@@ -52,6 +52,11 @@ def build_image(
 
     firmware_dir = firmware_dir.resolve()
     sources = [(firmware_dir / "recognisers" / source).resolve() for source in recogniser.sources]
+    for source in sources:
+        if not source.is_file():
+            raise FacehilError(
+                f"The {recogniser.name} recogniser names the source {source}, which does not exist."
+            )
     job = Job(firmware_dir, board, sources, tuple(defines))
     kernel = find_kernel()
     beside_sources = (file for source in sources for file in source.parent.iterdir())

@@ -17,6 +17,7 @@ from facehil.cli.profile import profile
 from facehil.cli.project import doctor, init
 from facehil.cli.rank import rank
 from facehil.errors import FacehilError
+from facehil.report.text import printable_lines
 
 app = typer.Typer(
     help="Test a Cortex-M recogniser's accuracy, cycles and size without a board.",
@@ -50,6 +51,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except (FacehilError, OSError) as error:
-        print(f"facehil: {error}", file=sys.stderr)
+    except (FacehilError, OSError, MemoryError) as error:
+        print(f"facehil: {printable_lines(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)

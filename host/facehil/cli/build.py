@@ -18,7 +18,7 @@ def build(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Build the firmware for a gallery, and write the image and its C table."""
+    """Build a gallery's firmware image and C table."""
     from facehil.build import build_image
     from facehil.files import write_atomically
     from facehil.paths import FIRMWARE_DIR

@@ -23,9 +23,11 @@ def evaluate(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Measure a recogniser on your faces: enrol some of the photos, and probe with the rest."""
+    """Measure a recogniser on your faces.
+
+    It enrols some of each person's photos, and probes with the rest.
+    """
     from facehil import evaluation
-    from facehil.evaluation.page import write_evaluation_page
 
     options.check_page_name(html)
     result = evaluation.evaluate(
@@ -40,5 +42,8 @@ def evaluate(
     )
     options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
     if html:
+        from facehil.evaluation.page import write_evaluation_page
+
         write_evaluation_page(result, html)
+        options.say_where(html)
     options.exit_on_mismatches(result.run.mismatches, result.run.first_mismatch)

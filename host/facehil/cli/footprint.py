@@ -17,7 +17,7 @@ def footprint(
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table of the text.")] = 15,
 ) -> None:
-    """Show what fills flash and SRAM, by region, section, file and symbol."""
+    """Show what fills flash and SRAM, by section, file and symbol."""
     from facehil.footprint import measure_footprint
     from facehil.footprint.views import footprint_text, write_footprint_page
 
@@ -25,4 +25,5 @@ def footprint(
     measured = measure_footprint(elf)
     if html:
         write_footprint_page(measured, html)
+        options.say_where(html)
     print(json.dumps(measured.as_json()) if as_json else footprint_text(measured, top))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from facehil.cli import options
+from facehil.report.text import printable
 
 
 def identify(
@@ -47,7 +48,7 @@ def identify(
         every=every,
         frames=frames,
         overwrite=overwrite,
-        report=None if as_json else lambda sighting: print(options.printable(str(sighting)), flush=True),
+        report=None if as_json else lambda sighting: print(printable(str(sighting)), flush=True),
     )
     options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
     options.exit_on_mismatches(result.run.mismatches, result.run.first_mismatch)

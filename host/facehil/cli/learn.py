@@ -23,7 +23,7 @@ def learn(
     target: Board,
     as_json: options.AsJson = False,
 ) -> None:
-    """Add a person to a board's flash, without building its firmware again."""
+    """Add a person to a board's flash, with no new build."""
     from facehil.learning import open_learner
 
     with open_learner(gallery, _board(target)) as learner:

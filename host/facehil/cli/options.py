@@ -1,7 +1,6 @@
 """The options and the ways of printing that the commands share."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 
 from facehil.errors import FacehilError
 from facehil.recognisers import BUILT_IN
+from facehil.report.text import printable, printable_lines
 
 Recogniser = Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(BUILT_IN)} or FILE.py:CLASS.")]
 Target = Annotated[
@@ -51,15 +51,14 @@ def check_page_name(html: Path | None) -> None:
         raise FacehilError(f"{html} exists, and facehil did not write it. Name another page with --html.")
 
 
-def printable(line: str) -> str:
-    """A name must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], line)
-
-
 def print_result(result: Mapping[str, object], text: str, omissions: Iterable[str], as_json: bool) -> None:
     for line in omissions:
         print(printable(line), file=sys.stderr)
-    print(json.dumps(result) if as_json else "\n".join(map(printable, text.split("\n"))))
+    print(json.dumps(result) if as_json else printable_lines(text))
+
+
+def say_where(page: Path) -> None:
+    print(f"Page: {printable(str(page))}", file=sys.stderr)
 
 
 def exit_on_mismatches(mismatches: int, first: str | None) -> None:

@@ -35,7 +35,7 @@ def profile(
         int, typer.Option(min=1, help="Give up if the call has not returned this long after reset.")
     ] = 1_000_000_000,
 ) -> None:
-    """Model the cycles of one call, callees included, and show where they go."""
+    """Model the cycles of one call, and show where they go."""
     from facehil.chip import load_chip
     from facehil.elf import read_elf
     from facehil.errors import FirmwareError
@@ -54,17 +54,13 @@ def profile(
         try:
             call = capture_call(target, elf, address, folder / "trace", limit_instructions, facts)
         except FirmwareError as error:
-            raise FirmwareError(
-                f"Cannot profile {function}. {error}\nThe image must start with a vector table, and reach "
-                "the call with no input. If the function is inlined where it is used, mark it "
-                "__attribute__((noinline)); if it needs more time, raise --limit-instructions."
-            ) from error
+            raise FirmwareError(f"Cannot profile {function}. {error}") from error
         measured = profile_span(elf, call.trace, call.span, facts, wait_states, accelerator)
         conditions = f"Run in Renode. {describe_flash(wait_states, accelerator)}"
         if out:
             settings = flash_settings(call.trace, call.span, facts)
             page = write_profile(measured, out, f"Profile of {function} in {elf.name}", conditions, settings)
-            typer.echo(f"Wrote {page}", err=True)
+            options.say_where(page)
     if as_json:
         asked = {"function": function, "wait_states": wait_states, "accelerator": accelerator}
         print(json.dumps(asked | measured.as_json()))

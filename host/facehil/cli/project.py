@@ -26,7 +26,7 @@ def init(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Start a project with the face suites and their firmware, or with a suite for your own image."""
+    """Start a project with the face suites, or for your own image."""
     from facehil.project.scaffold import face_project, write_project
 
     remarks: list[str] = []

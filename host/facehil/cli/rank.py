@@ -31,7 +31,7 @@ def rank(
     ),
     as_json: options.AsJson = False,
 ) -> None:
-    """Run every recogniser on your faces, and name the most accurate within your limits."""
+    """Name the most accurate recogniser within your limits."""
     from facehil import ranking
     from facehil.ranking.page import write_ranking_page
     from facehil.ranking.text import as_text
@@ -50,6 +50,6 @@ def rank(
     )
     options.print_result(result.as_json(), as_text(result), result.omissions, as_json)
     write_ranking_page(result, html)
-    typer.echo(f"Page: {html}", err=True)
+    options.say_where(html)
     if result.faulty or not result.best:
         raise typer.Exit(1)

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from facehil.embedding.alignment import SIDE_PX
 from facehil.errors import FacehilError
+from facehil.files import read_limited
 from facehil.provision.cache import cached
 
+MAX_FILE_BYTES = 2**30
 NETWORK_VARIABLE = "FACEHIL_NETWORK"
 BUILT_IN_NAME = "MobileNetV3-Large"
 _REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
@@ -92,7 +94,7 @@ def load_network(choice: str | Path | None = None) -> Network:
 def _users_network(path: Path) -> Network:
     if not path.is_file():
         raise FacehilError(f"The network's file {path} does not exist.")
-    model = path.read_bytes()
+    model = read_limited(path, MAX_FILE_BYTES)
     network = Network(model, path.name)
     if _HARD_SIGMOID_NODE not in model:
         return network

@@ -7,11 +7,12 @@ import re
 from pathlib import Path
 
 from facehil.errors import FacehilError
-from facehil.files import write_atomically
+from facehil.files import read_limited, write_atomically
 from facehil.paths import SIM_DIR, cache_dir
 from facehil.provision.renode import renode_prefix
 from facehil.targets.renode.process import renode_command
 
+MAX_FILE_BYTES = 16 * 2**20
 # An SVD file only names registers in warnings, and gives those with no model their reset values.
 _REMOTE_SVD = re.compile(r"^[ \t]*ApplySVD[ \t]+@?\"?https?://.*\n?", re.MULTILINE)
 _EMPTY_INIT = re.compile(r"^([ \t]+)init( add)?:[ \t]*\n(?!\s*^\1[ \t]+\S)", re.MULTILINE)
@@ -76,7 +77,7 @@ def _standalone(path: Path, users: tuple[Path, ...]) -> Path:
         file = found(line[2])
         return f'{line[1]}"{_standalone(file, (*users, path)) if "using" in line[1] else file}"'
 
-    original = path.read_text(encoding="utf-8-sig", errors="replace")
+    original = read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     text, dropped = _REMOTE_SVD.subn("", original)
     if dropped:
         text = _EMPTY_ENTRY.sub("", _EMPTY_INIT.sub("", text))

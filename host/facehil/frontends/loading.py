@@ -24,6 +24,7 @@ FILE_FRONT_ENDS = {"range": "facehil.frontends.range.portrait:read_faces"}
 MESH_FRONT_END = "range"
 
 FRAMES_A_VIDEO = 10
+_READINGS_AHEAD = 256  # so that faces are found while the device scores the last batch
 _CROP_SAMPLE_FILES = 8
 _TURN_OF_WORD = {"left": -45.0, "right": 45.0}
 
@@ -81,7 +82,7 @@ def load_faces(folder: Path, detector: str) -> FaceSet:
 def read_entries(entries: Sequence[Entry], detector: str, task: str = "Finding faces") -> Iterator[Reading]:
     """One reading an entry, in order, made on every core as they are asked for."""
     check_front_end(detector)
-    readings = map_in_threads(lambda entry: read_entry(entry, detector), entries)
+    readings = map_in_threads(lambda entry: read_entry(entry, detector), entries, _READINGS_AHEAD)
     yield from with_progress(readings, task, len(entries))
 
 

@@ -9,15 +9,16 @@ from robotlibcore import DynamicCore
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.keywords.rig import Rig
+from facehil.report.text import printable_lines
 
 TOPICS = (
     "figures:FigureKeywords",
     "recognition:RecognitionKeywords",
     "latency:LatencyKeywords",
     "size:SizeKeywords",
-    "robust:LearningKeywords",
-    "robust:ContestKeywords",
-    "classic:ClassicKeywords",
+    "learning:LearningKeywords",
+    "peers:PeerKeywords",
+    "lighting:LightingKeywords",
     "retrieval:RetrievalKeywords",
     "cascade:CascadeKeywords",
     "range_images:RangeImageKeywords",
@@ -40,6 +41,16 @@ class FaceHil(DynamicCore):
     | FIRMWARE_DIR | the face application's source | the one that comes with facehil |
     | REQUIRE_BASELINE | fail, and do not skip, when there is no baseline | ``False`` |
 
+    = Tags =
+
+    | =Tag= | =For= |
+    | own firmware | booting any image, talking to it, and its budgets |
+    | own faces | what ``facehil enrol``, ``identify`` and ``evaluate`` do |
+    | recogniser | the accuracy, cycles, size and link of a recogniser on the device |
+    | learning | adding people to a running device |
+    | gates | holding a figure to its budget and to the baseline |
+    | papers | the experiments of ``robot/_papers`` |
+
     = What every keyword does =
 
     Each reply from the face application is compared with the NumPy reference, and the keyword fails if one
@@ -55,6 +66,9 @@ class FaceHil(DynamicCore):
         super().__init__([pkgutil.resolve_name(f"{__name__}.{topic}")(self.rig) for topic in TOPICS])
         self.ROBOT_LIBRARY_LISTENER = self.rig.recorder
 
+    def get_keyword_tags(self, name: str) -> list[str]:
+        return [self.keywords[name].__self__.tag] if name in self.keywords else []
+
     def run_keyword(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> Any:
         try:
             try:
@@ -62,7 +76,11 @@ class FaceHil(DynamicCore):
             finally:
                 self.rig.check_replies()
         except NotMeasurableError as error:
-            raise SkipExecution(str(error)) from error
+            raise SkipExecution(_plain(error)) from error
         except FacehilError as error:
-            # Robot would show the rest as markup if a name made the message begin so.
-            raise Failure(str(error).replace("*HTML*", "* HTML *")) from error
+            raise Failure(_plain(error)) from error
+
+
+def _plain(error: FacehilError) -> str:
+    """Robot would show a message as markup if a name made it begin with *HTML*."""
+    return printable_lines(error).replace("*HTML*", "* HTML *")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class CascadeKeywords(Topic):
+    tag = "papers"
+
     @keyword
     def start_cascade_on_yale_b(self, seed: int = PAPERS_SEED) -> None:
         """Enrols 25 photos each of 8 people drawn from Extended Yale B, without the network.

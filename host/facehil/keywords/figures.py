@@ -16,6 +16,8 @@ from facehil.results.figure import Measurement
 
 
 class FigureKeywords(Topic):
+    tag = "gates"
+
     @keyword
     def check_figure(
         self,

@@ -29,7 +29,9 @@ def as_bytes(data: bytes | str) -> bytes:
 
 
 class FirmwareKeywords(Topic):
-    @keyword(tags=["own firmware"])
+    tag = "own firmware"
+
+    @keyword
     def boot_firmware(
         self,
         image: Path,
@@ -56,12 +58,12 @@ class FirmwareKeywords(Topic):
         )
         self.rig.set_context(Context(target.name, kernel_of(image), compiler_of(image), image.name))
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def reset_firmware(self) -> None:
         """Pulls the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
         self.rig.firmware.reset()
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def run_firmware_for(self, duration: timedelta) -> None:
         """Lets the firmware run, and fails on a fault, a stack overflow or a boot loop.
 
@@ -69,7 +71,7 @@ class FirmwareKeywords(Topic):
         """
         self.rig.firmware.run_for(duration.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def send_bytes(self, data: bytes | str) -> None:
         """Sends bytes, written in hexadecimal or held in a variable, at the baud rate.
 
@@ -79,7 +81,7 @@ class FirmwareKeywords(Topic):
         """
         self.rig.firmware.send(as_bytes(data))
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def send_line(self, text: str, end: str = "\n") -> None:
         """Sends text in UTF-8, and ``end`` after it.
 
@@ -87,7 +89,7 @@ class FirmwareKeywords(Topic):
         """
         self.rig.firmware.send_line(text, end)
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def expect_bytes(self, data: bytes | str, timeout: timedelta = TIMEOUT) -> bytes:
         """Waits for these bytes, and returns them with all that came before.
 
@@ -95,17 +97,17 @@ class FirmwareKeywords(Topic):
         """
         return self.rig.firmware.expect(as_bytes(data), timeout.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def receive_bytes(self, count: int, timeout: timedelta = TIMEOUT) -> bytes:
         """Waits for the next ``count`` bytes and returns them."""
         return self.rig.firmware.read(count, timeout.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def expect_line(self, text: str, timeout: timedelta = TIMEOUT) -> None:
         """Waits for a line that is exactly ``text``, without its line end and colours. Others are skipped."""
         self.rig.firmware.expect_line(text, timeout.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def expect_line_matching(self, pattern: str, timeout: timedelta = TIMEOUT) -> str | list[str]:
         """Waits for a line in which the regular expression is found.
 
@@ -120,12 +122,12 @@ class FirmwareKeywords(Topic):
         match = self.rig.firmware.expect_line(compiled, timeout.total_seconds())
         return list(match.groups()) if compiled.groups > 1 else match[1] if compiled.groups else match.string
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def read_symbol(self, name: str, signed: bool = False) -> int:
         """Returns the value of an integer variable of 1, 2, 4 or 8 bytes."""
         return self.rig.firmware.read_symbol(name, signed)
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def symbol_should_be(self, name: str, expected: int) -> None:
         """Fails unless the integer variable has this value. A negative one reads it as signed."""
         firmware = self.rig.firmware
@@ -136,7 +138,7 @@ class FirmwareKeywords(Topic):
             )
         logger.info(f"{name} is {actual}")
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def read_memory(self, place: str, size: int | None = None) -> bytes:
         """Returns a symbol's bytes, or ``size`` bytes at a symbol or at an address such as 0x20000000."""
         is_address = re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", place)

@@ -24,11 +24,13 @@ _TOLERANCE = 0.01
 
 
 class FirmwareBudgetKeywords(Topic):
+    tag = "own firmware"
+
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
         self._lap: Lap | None = None
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def measure_first_call(self, function: str, limit_instructions: int = LIMIT_INSTRUCTIONS) -> Cost:
         """Returns the cost of a function's first call after power-on, with its callees and interrupts.
 
@@ -38,7 +40,7 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.abandon_recording()
         return self.rig.firmware.measure_first_call(function, limit_instructions)
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def measure_reply_to_bytes(self, request: bytes | str, timeout: timedelta = TIMEOUT) -> Cost:
         """Sends bytes, and returns the cost from the last of them to the reply's first byte.
 
@@ -47,13 +49,13 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.abandon_recording()
         return self.rig.firmware.measure_reply(as_bytes(request), timeout.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def measure_reply_to_line(self, text: str, end: str = "\n", timeout: timedelta = TIMEOUT) -> Cost:
         """`Measure Reply To Bytes`, for a line of text."""
         self.rig.abandon_recording()
         return self.rig.firmware.measure_reply((text + end).encode(), timeout.total_seconds())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def start_measuring(self, start: str | None = None, end: str | None = None) -> None:
         """Traces the firmware until `Stop Measuring`.
 
@@ -68,7 +70,7 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.abandon_recording()
         self._lap = self.rig.recording.enter_context(self.rig.firmware.measure(start, end))
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def stop_measuring(self) -> Cost:
         """Returns the cost of the costliest run since `Start Measuring`, and fails if there was none."""
         if self._lap is None:
@@ -77,7 +79,7 @@ class FirmwareBudgetKeywords(Topic):
         self.rig.recording.close()
         return lap.cost
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def cycles_should_be_at_most(
         self, cost: Cost, budget: int, name: str = "", tolerance: float = _TOLERANCE
     ) -> None:
@@ -99,17 +101,17 @@ class FirmwareBudgetKeywords(Topic):
             cost, budget, tolerance, link, f"{cost.instructions:,} instructions on a Cortex-M4{runs}."
         )
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def flash_should_be_at_most(self, budget: int, tolerance: float = _TOLERANCE) -> None:
         """Checks the bytes of code, constants and first values, as `Cycles Should Be At Most` does cycles."""
         self._check(self.rig.firmware.flash(), budget, tolerance, self._footprint_page())
 
-    @keyword(tags=["own firmware"])
+    @keyword("SRAM Should Be At Most")
     def sram_should_be_at_most(self, budget: int, tolerance: float = _TOLERANCE) -> None:
         """Checks the bytes of variables and reserved stacks. It needs an ELF."""
         self._check(self.rig.firmware.sram(), budget, tolerance, self._footprint_page())
 
-    @keyword(tags=["own firmware"])
+    @keyword
     def stack_should_be_at_most(
         self, budget: int, array: str | None = None, tolerance: float = _TOLERANCE
     ) -> None:

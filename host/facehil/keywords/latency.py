@@ -47,6 +47,8 @@ class EndToEnd:
 class LatencyKeywords(Topic):
     """A decision runs from the last byte of a frame received to the first byte of the reply sent."""
 
+    tag = "recogniser"
+
     @keyword
     def run_decisions(
         self, variant: Variant = Variant.THREE_THREADS, size: str | None = None, frames: int | None = None

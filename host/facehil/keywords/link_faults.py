@@ -7,15 +7,18 @@ from robotlibcore import keyword
 from facehil.errors import FacehilError
 from facehil.keywords.rig import Topic
 from facehil.link import protocol
+from facehil.link.device import Device
 from facehil.link.faults import Fault, damage
 from facehil.link.messages import Variant
-from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error
+from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error, Reply
 from facehil.targets.base import Exchange
 
 _SETTLE_S = 0.02
 
 
 class LinkFaultKeywords(Topic):
+    tag = "recogniser"
+
     @keyword
     def faulty_frames_should_be_refused(
         self, fault: Fault, error: Error | None = None, times: int = 1
@@ -29,16 +32,12 @@ class LinkFaultKeywords(Topic):
         device, expected = session.device, LINK_ERRORS if error is None else {error}
         for frame in chance.choices(self.rig.probe_frames(), k=times):
             packet = device.next_packet(protocol.identify_request(frame, Variant.THREE_THREADS, False))
-            (answer,) = device.target.exchange([Exchange(damage(packet, fault, chance), DELIMITER)])
-            if not answer.complete:
-                raise device.failure(f"Expected an error reply to a {_words(fault)}, but none came.")
-            packets = (answer.received + device.target.listen(_SETTLE_S)).split(DELIMITER)[:-1]
-            for reply in map(protocol.decode_reply, packets):
+            for reply in _replies_to(device, damage(packet, fault, chance), fault):
                 if reply is None or reply.error not in expected:
-                    actual = "a damaged reply" if reply is None else f"the error {_words(reply.error)}"
                     raise FacehilError(
-                        f"Expected the error {' or '.join(map(_words, sorted(expected)))} for a "
-                        f"{_words(fault)}, but got {actual}. Look at firmware/core/request_reader.c."
+                        f"Expected the error {' or '.join(map(_words, sorted(expected)))} for the fault "
+                        f"'{_words(fault)}', but got {_describe(reply)}. "
+                        "Look at firmware/core/request_reader.c."
                     )
             self._good_frame_should_work()
 
@@ -65,6 +64,22 @@ class LinkFaultKeywords(Topic):
         session.identify(self.rig.probe_frames()[:1])
         if session.device.retries > retries:
             raise session.device.failure("The next good frame was answered only when it was sent again.")
+
+
+def _replies_to(device: Device, wire: bytes, fault: Fault) -> list[Reply | None]:
+    """One for each packet that the damage has left, and any that follow unasked."""
+    later_packets = len(list(filter(None, wire.split(DELIMITER)))) - 1
+    answers = device.target.exchange([Exchange(wire, DELIMITER), *[Exchange(b"", DELIMITER)] * later_packets])
+    if not answers[-1].complete:
+        raise device.failure(f"Expected an error reply to the fault '{_words(fault)}', but none came.")
+    received = b"".join(answer.received for answer in answers) + device.target.listen(_SETTLE_S)
+    return [protocol.decode_reply(packet) for packet in received.split(DELIMITER)[:-1]]
+
+
+def _describe(reply: Reply | None) -> str:
+    if reply is None:
+        return "a damaged reply"
+    return f"the error {_words(reply.error)}" if reply.error else "a verdict"
 
 
 def _words(member: Fault | Error) -> str:

@@ -25,6 +25,8 @@ from facehil.studies.paper_protocol import ProtocolFigures, run_protocol
 
 
 class OwnFaceKeywords(Topic):
+    tag = "own faces"
+
     @keyword
     def enrol_faces(
         self,

@@ -18,6 +18,8 @@ _LANDMARKS = ("nose", "left_eye", "right_eye")
 
 
 class RangeImageKeywords(Topic):
+    tag = "papers"
+
     @keyword
     def find_faces_in_synthetic_scans(self, faces: int = 150) -> Any:
         """Draws scans from ``face3d`` in ``FACEHIL_DATA``, and returns the errors of landmarks and pose."""

@@ -14,10 +14,13 @@ from facehil.keywords.rig import Topic
 from facehil.link.messages import GROUP_NAMES, Variant
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.bits.paper import Paper
+from facehil.report.text import printable
 from facehil.results.figure import Measurement
 
 
 class RecognitionKeywords(Topic):
+    tag = "recogniser"
+
     @keyword
     def start_recogniser(self, name: str, people: int = 12, photos: int = 5) -> None:
         """Enrols the first photos of the first people, builds the firmware and boots it.
@@ -30,7 +33,7 @@ class RecognitionKeywords(Topic):
         recogniser, folder = load_recogniser(name), variable("FACES")
         cast = cast_faces(Path(folder) if folder else None, recogniser.detector, people, photos)
         for path in cast.left_out:
-            logger.info(f"No face could be read from {path}")
+            logger.info(printable(f"No face could be read from {path}"))
         self.rig.start_on(cast, recogniser)
 
     @keyword

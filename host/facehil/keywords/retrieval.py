@@ -27,6 +27,8 @@ class Detections:
 
 
 class RetrievalKeywords(Topic):
+    tag = "papers"
+
     @keyword
     def search_gallery_by(self, method: Literal["single", "complete", "average", "full"]) -> None:
         """Enrols the same faces again, clustered with this linkage or for a ``full`` search, and boots."""

@@ -176,5 +176,7 @@ class Rig:
 class Topic:
     """A class of keywords. List it in TOPICS."""
 
+    tag: str  # groups them in the keyword reference
+
     def __init__(self, rig: Rig) -> None:
         self.rig = rig

@@ -19,6 +19,8 @@ class Size:
 
 
 class SizeKeywords(Topic):
+    tag = "recogniser"
+
     @keyword
     def measure_recogniser_size(self) -> Size:
         """The running image's bytes of ``patterns``, ``flash`` and ``sram``, with a treemap in the report."""

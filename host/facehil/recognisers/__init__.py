@@ -35,7 +35,7 @@ def load_recogniser(name: str) -> Recogniser:
         raise FacehilError(f"No recogniser is called {name!r}. Use {', '.join(BUILT_IN)} or FILE.py:CLASS.")
     if not Path(file).is_file():
         raise FacehilError(f"The recogniser's file {file} does not exist.")
-    defined = runpy.run_path(file)
+    defined = runpy.run_path(str(Path(file).absolute()))  # so that it can name its kernel from __file__
     if class_name not in defined:
         raise FacehilError(f"{file} defines no class {class_name}.")
     return defined[class_name]()

@@ -1,17 +1,19 @@
 """The one file format of results: summary.json, and the baselines, which are cut from it."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.files import write_atomically
+from facehil.files import read_limited, write_atomically
 from facehil.results.figure import Context, Definition, Figure, Measurement
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
+MAX_FILE_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,14 @@ def write_record(path: Path, record: Record, headline: Mapping[str, Any] | None 
 def read_record(path: Path) -> Record:
     """From a file, a report's folder, or the folder of baselines."""
     if path.is_dir():
-        files = [path / SUMMARY_FILE] if (path / SUMMARY_FILE).exists() else sorted(path.glob("*.json"))
+        files = [path / SUMMARY_FILE] if (path / SUMMARY_FILE).exists() else sorted(path.glob("[!.]*.json"))
         return merge(map(read_record, files))
+    if not path.exists():
+        raise FacehilError(f"{path} does not exist.")
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_limited(path, MAX_FILE_BYTES))
         if content["format"] != FORMAT_VERSION:
-            raise FacehilError(f"{path} has format {content['format']}, which needs a newer facehil.")
+            raise FacehilError(f"{path} has format {content['format']!r}, which needs a newer facehil.")
         return Record(
             [_figure(**figure) for figure in content["figures"]],
             [EndedTest(**test) for test in content["tests"]],
@@ -75,9 +79,7 @@ def read_record(path: Path) -> Record:
             content["replies_checked"],
             content["mismatches"],
         )
-    except FileNotFoundError:
-        raise FacehilError(f"{path} does not exist.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise FacehilError(f"{path} is damaged, or is not a result of facehil's: {error!r}") from error
 
 
@@ -86,7 +88,6 @@ def _counts_at_zero(key: str, value: object) -> bool:
 
 
 def _figure(id: str, suite: str, context: Any, definition: Any, measured: Any) -> Figure:
-    measurement = Measurement(**measured)
-    if not isinstance(measurement.value, int | float):
+    if not isinstance(measured["value"], int | float) or not math.isfinite(measured["value"]):
         raise TypeError(f"{id} has no number for a value")
-    return Figure(id, suite, Context(**context), Definition(**definition), measurement)
+    return Figure(id, suite, Context(**context), Definition(**definition), Measurement(**measured))

@@ -10,7 +10,9 @@ from intelhex import IntelHex, IntelHexError
 from facehil.chip import Region
 from facehil.elf import read_elf
 from facehil.errors import FacehilError
+from facehil.files import read_limited
 
+MAX_HEX_BYTES = 64 * 2**20
 _SRAM_ADDRESSES = range(0x1000_0000, 0x4000_0000)
 
 
@@ -29,8 +31,9 @@ def read_content(image: Path) -> IntelHex:
     """The bytes that a programmer would write, by address."""
     if is_hex(image):
         try:
-            return IntelHex(io.StringIO(image.read_text(encoding="utf-8-sig")))
-        except (IntelHexError, UnicodeDecodeError, OSError) as error:
+            records = read_limited(image, MAX_HEX_BYTES).decode("utf-8-sig").split()
+            return IntelHex(io.StringIO("\n".join(records)))
+        except (IntelHexError, UnicodeDecodeError) as error:
             raise FacehilError(f"{image} cannot be read as Intel HEX: {error}") from error
     elf, content = read_elf(image), IntelHex()
     for section in elf.sections:

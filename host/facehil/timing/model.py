@@ -36,21 +36,39 @@ def model_cycles(
 
     `wait_states` and `accelerator` (prefetch and both caches) override what the firmware writes to FLASH_ACR.
     """
+    from facehil.timing.trace import read_records
+
+    return _rows_of(read_records(trace), chip or load_chip(), trace.flash_control, wait_states, accelerator)
+
+
+@functools.cache
+def load_model() -> None:
+    """Takes most of a second, and longer when it has to compile, so call it while an emulator works."""
+    from facehil.timing.trace import RECORD
+
+    list(_rows_of(iter([np.zeros(1, RECORD)]), load_chip(), 0, None, None))
+
+
+def _rows_of(
+    chunks: Iterator[np.ndarray],
+    chip: Chip,
+    flash_control: int,
+    wait_states: int | None,
+    accelerator: bool | None,
+) -> Iterator[np.ndarray]:
     # These bring numba and capstone with them.
     from facehil.timing.core import new_core
     from facehil.timing.decode import decode_all
     from facehil.timing.fetch import FETCH
     from facehil.timing.flash import new_flash
-    from facehil.timing.trace import read_records
 
-    chip = chip or load_chip()
-    flash = new_flash(chip, trace.flash_control, wait_states, accelerator)
+    flash = new_flash(chip, flash_control, wait_states, accelerator)
     core, fetch = new_core(), np.zeros(1, FETCH)[0]
     bounds = [
         (slow.origin, slow.origin + slow.size_bytes, slow.most_wait_cycles) for slow in chip.slow_regions
     ]
     slow_regions = np.array(bounds, "i8").reshape(-1, 3)
-    for records in _with_lookahead(read_records(trace)):
+    for records in _with_lookahead(chunks):
         rows = np.zeros(len(records) - 1, ROW)
         _compiled_pipeline()(core, fetch, flash, slow_regions, records, *decode_all(records["opcode"]), rows)
         yield rows

@@ -8,15 +8,23 @@ from pathlib import Path
 
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError, FirmwareError
+from facehil.parallel import meanwhile
 from facehil.paths import SIM_DIR
 from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode import RenodeTarget, quote
+from facehil.timing.model import load_model
 from facehil.timing.window import Call, Span, Trace
 
 _SOURCES = (SIM_DIR / "renode" / "Recorder.cs", SIM_DIR / "renode" / "RecorderCommands.cs")
 # Recording starts this long before a call, so that the caches hold what they would on the chip.
 _WARM_UP_INSTRUCTIONS = 200_000
 _LEAST_RECORD_BYTES = 8
+_NOT_CALLED = (
+    "was not called",
+    "The image must start with a vector table, and reach the call with no input. "
+    "If the function is inlined where it is used, mark it __attribute__((noinline)).",
+)
+_NO_RETURN = ("did not return", "A function that never returns has no cost: name one that it calls.")
 _have_recorder: weakref.WeakSet[RenodeTarget] = weakref.WeakSet()
 
 
@@ -57,9 +65,10 @@ def capture_call(
     """
     entry_address &= ~1
     # A first run at full speed finds the call. Runs repeat exactly, so the second knows when to record.
-    target.boot(elf)
-    _load_recorder(target)
-    span = _run_through_call(target, elf, entry_address, limit_instructions)
+    with meanwhile(load_model):
+        target.boot(elf)
+        _load_recorder(target)
+        span = _run_through_call(target, elf, entry_address, limit_instructions)
     needed_bytes, free_bytes = span.instructions * _LEAST_RECORD_BYTES, shutil.disk_usage(path.parent).free
     if needed_bytes > free_bytes:
         raise FacehilError(
@@ -78,10 +87,11 @@ def _run_through_call(target: RenodeTarget, elf: Path, entry_address: int, limit
     answer = target.monitor(f"cpu RunThroughCall {entry_address} {limit_instructions}")
     entered, returned = map(int, answer.split())
     if returned < 0:
-        what = "was not called" if entered < 0 else "did not return"
+        what, advice = _NOT_CALLED if entered < 0 else _NO_RETURN
         raise FirmwareError(
             f"The function at {entry_address:#010x} {what} in the time of {limit_instructions:,} "
-            f"instructions. {diagnose(target, elf)}"
+            f"instructions. {diagnose(target, elf)}\n{advice} "
+            "If it needs more time, raise the limit on instructions."
         )
     return Span(entered, returned - entered)
 

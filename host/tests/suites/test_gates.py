@@ -49,6 +49,13 @@ def test_a_broken_kernel_fails_the_accuracy_suite(tmp_path, edited_firmware):
     )
 
 
+def test_a_reader_that_ignores_the_checksum_fails_the_link_suite(tmp_path, edited_firmware):
+    firmware = edited_firmware(("core/request_reader.c", "return ERROR_CHECKSUM;", "return ERROR_NONE;"))
+    failures = RobotRun(tmp_path, "--suite=Link Faults", FIRMWARE_DIR=firmware).messages("fail")
+    assert "for the fault 'corrupt byte', but got a verdict" in failures["Link Faults", "A corrupt byte"]
+    assert ("Link Faults", "A frame cut short") not in failures
+
+
 def test_a_slow_kernel_fails_only_the_latency_suite(tmp_path, edited_firmware):
     run = quick_run(tmp_path, FIRMWARE_DIR=edited_firmware(*with_extra_work(turns=1500, table_bytes=4)))
     failures = run.messages("fail")

@@ -1,6 +1,7 @@
 """The host's end of the conversation with sim/renode/Server.cs."""
 
 import os
+import re
 import socket
 import struct
 import time
@@ -12,6 +13,7 @@ from facehil.errors import FacehilError
 from facehil.paths import SIM_DIR
 
 SERVER_SOURCES = (SIM_DIR / "renode" / "Feeder.cs", SIM_DIR / "renode" / "Server.cs")
+_UNQUOTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff\u2028\u2029]")
 _START_TIMEOUT_S = 180
 _REPLY_HEAD = struct.Struct("<?i")
 
@@ -30,7 +32,7 @@ class Operation(IntEnum):
 def quote(text: object) -> str:
     """One Monitor argument that stays text, whatever it holds."""
     text = str(text)
-    if not text.isprintable() or "\\" in text:
+    if _UNQUOTABLE.search(text):
         raise FacehilError(f"Renode's Monitor cannot take the backslash or control character in {text!r}.")
     return '"' + text.replace('"', '\\"') + '"'
 

@@ -22,6 +22,11 @@ DOTNET_SETTINGS = {
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_LTTNG": "0",
     "DOTNET_gcConcurrent": "0",
+    # A run lasts seconds. By default .NET would spend them on slow code that profiles itself.
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_TC_BackgroundWorkerTimeoutMs": "0",
+    "DOTNET_TC_CallCountThreshold": "200",
+    "DOTNET_EnableWriteXorExecute": "0",
 }
 
 

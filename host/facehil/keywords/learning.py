@@ -1,4 +1,4 @@
-"""Keywords that teach a running device, and that set a recogniser beside OpenCV's LBPH."""
+"""Keywords that teach a running device."""
 
 from pathlib import Path
 from statistics import fmean
@@ -10,13 +10,13 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.frontends.face import Face
 from facehil.keywords.rig import Topic
 from facehil.learning import Learner
-from facehil.recognisers import load_recogniser
 from facehil.recognisers.robust.store import STORE_ADDRESS, STORE_BYTES
-from facehil.studies.against_lbph import Contest, SetName, casts
 
 
 class LearningKeywords(Topic):
     """They need the ``robust`` recogniser, and skip on a target that cannot write to flash."""
+
+    tag = "learning"
 
     @keyword
     def learn_person(self, name: str, photos: Path, detector: str = "blazeface") -> None:
@@ -84,31 +84,3 @@ class LearningKeywords(Topic):
     def _probes_of(self, name: str) -> list[Face]:
         probes = self.rig.cast.probes
         return [face for face, own in zip(probes.faces, probes.names, strict=True) if own == name]
-
-
-class ContestKeywords(Topic):
-    @keyword("Compare With LBPH")
-    def compare_with_lbph(
-        self, recogniser: str, faces: SetName, people: int = 40, photos: int = 5, splits: int = 1
-    ) -> Contest:
-        """Runs the recogniser on the device, and OpenCV's Haar and LBPH on the host, on the same splits.
-
-        | =faces= | =What is enrolled= |
-        | orl | ``photos`` of each of ``people``, drawn afresh for each of ``splits`` seeds |
-        | yaleb | the lights within 12° of the camera |
-        | cmu | the neutral views with open eyes; the views that look up are not used at all |
-
-        All other photos are probes, and one with no face found is a miss. The figures are ``rank1``,
-        ``lbph_rank1`` and ``share_of_lbph_errors``; with strangers, also ``named_and_accepted``,
-        ``strangers_let_in`` and ``named_and_accepted_at_1_percent``.
-        """
-        method, trials = load_recogniser(recogniser), []
-        for cast in casts(faces, method.detector, people, photos, splits):
-            enrolled = cast.enrolled
-            # With no stranger, no figure depends on the threshold.
-            has_strangers = bool(set(cast.probes.names) - set(enrolled.names))
-            self.rig.start_on(
-                cast, method, None if has_strangers else method.enrol(enrolled.faces, enrolled.names)
-            )
-            trials.append(self.rig.trial(self.rig.probe_frames()))
-        return Contest(trials, lambda: casts(faces, "haar", people, photos, splits))

@@ -1,11 +1,10 @@
-"""Keywords that set a recogniser beside its peers, beside its plain C, and under worse light."""
+"""Keywords that set a recogniser beside its peers and its plain C, and in a paper's own terms."""
 
 from dataclasses import replace
 from typing import Literal
 
 from robotlibcore import keyword
 
-from facehil.evaluation.cast import Cast
 from facehil.evaluation.trial import Trial
 from facehil.keywords.rig import Topic
 from facehil.latency import measure_latency
@@ -13,28 +12,12 @@ from facehil.recognisers import load_recogniser
 from facehil.results.figure import Measurement
 from facehil.session import Run
 from facehil.studies import peers
+from facehil.studies.against_lbph import Contest, SetName, casts
 from facehil.studies.attendance_counts import Counts, verification_auc
-from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 
 
-class ClassicKeywords(Topic):
-    @keyword
-    def start_recogniser_on_yale_b(self, name: str, enrolled_degrees: int = 12) -> None:
-        """Enrols the Extended Yale B photos whose light is within this angle of the camera.
-
-        The other photos are the probes. The set is the folder ``yaleb`` in ``FACEHIL_DATA``.
-        """
-        self.rig.start_on(yale_cast(enrolled_degrees), load_recogniser(name))
-
-    @keyword
-    def identify_probes_lit_between(self, above_degrees: int, up_to_degrees: int) -> Trial:
-        """`Identify Probes`, for the Yale B probes with the light at these angles."""
-        return self._trial(lit_between(self.rig.cast, above_degrees, up_to_degrees))
-
-    @keyword
-    def identify_probes_in_dim_light(self, stops: float) -> Trial:
-        """`Identify Probes`, with each probe ``stops`` darker, given sensor noise and detected afresh."""
-        return self._trial(in_dim_light(self.rig.cast, stops, self.rig.session.recogniser.detector))
+class PeerKeywords(Topic):
+    tag = "papers"
 
     @keyword
     def count_outcomes(self, trial: Trial, threshold: float | None = None) -> Counts:
@@ -46,7 +29,7 @@ class ClassicKeywords(Topic):
             trial, trial.gallery.threshold if threshold is None else round(threshold * trial.full_score)
         )
 
-    @keyword
+    @keyword("Get Verification AUC")
     def get_verification_auc(self, trial: Trial) -> Measurement:
         """The area under the ROC curve, when every probe claims in turn to be every enrolled person."""
         return verification_auc(trial)
@@ -73,5 +56,28 @@ class ClassicKeywords(Topic):
         remark = f"{tuned.cycles_worst:,} against {plain.cycles_worst:,} {tuned.source} cycles."
         return Measurement(tuned.cycles_worst / plain.cycles_worst, remark=remark)
 
-    def _trial(self, cast: Cast) -> Trial:
-        return self.rig.trial(self.rig.session.encode(cast.probes.faces), cast=cast)
+    @keyword("Compare With LBPH")
+    def compare_with_lbph(
+        self, recogniser: str, faces: SetName, people: int = 40, photos: int = 5, splits: int = 1
+    ) -> Contest:
+        """Runs the recogniser on the device, and OpenCV's Haar and LBPH on the host, on the same splits.
+
+        | =faces= | =What is enrolled= |
+        | orl | ``photos`` of each of ``people``, drawn afresh for each of ``splits`` seeds |
+        | yaleb | the lights within 12° of the camera |
+        | cmu | the neutral views with open eyes; the views that look up are not used at all |
+
+        All other photos are probes, and one with no face found is a miss. The figures are ``rank1``,
+        ``lbph_rank1`` and ``share_of_lbph_errors``; with strangers, also ``named_and_accepted``,
+        ``strangers_let_in`` and ``named_and_accepted_at_1_percent``.
+        """
+        method, trials = load_recogniser(recogniser), []
+        for cast in casts(faces, method.detector, people, photos, splits):
+            enrolled = cast.enrolled
+            # With no stranger, no figure depends on the threshold.
+            has_strangers = bool(set(cast.probes.names) - set(enrolled.names))
+            self.rig.start_on(
+                cast, method, None if has_strangers else method.enrol(enrolled.faces, enrolled.names)
+            )
+            trials.append(self.rig.trial(self.rig.probe_frames()))
+        return Contest(trials, lambda: casts(faces, "haar", people, photos, splits))
