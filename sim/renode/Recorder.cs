@@ -1,19 +1,13 @@
-// Records what a Cortex-M executes, for the timing model. docs/timing.md gives the file format.
-//
-// The file is Renode's own binary trace. Its stock writer drops the data addresses of wide LDM, STM,
-// LDRD and STRD, and of everything after them in a block, and it marks no exceptions; hence this one.
+// Follows what a Cortex-M executes, and records it for the timing model.
 using System;
 using System.Collections.Generic;
-using System.IO;
-using System.Numerics;
 using System.Reflection;
 using System.Runtime.CompilerServices;
-using System.Text;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Exceptions;
 using Antmicro.Renode.Logging.Profiling;
-using Antmicro.Renode.Peripherals.Bus;
-using Antmicro.Renode.Peripherals.Memory;
+using Facehil;
+using static Facehil.ThumbCode;
 
 namespace Antmicro.Renode.Peripherals.CPU
 {
@@ -28,20 +22,8 @@ namespace Antmicro.Renode.Peripherals.CPU
             {
                 throw new RecoverableException("A trace is already being recorded");
             }
-            try
-            {
-                file = new FileStream(path, FileMode.Truncate, FileAccess.Write, FileShare.Read, 0);
-            }
-            catch(Exception error) when(error is IOException || error is UnauthorizedAccessException)
-            {
-                throw new RecoverableException(error.Message);
-            }
-            var header = Encoding.ASCII.GetBytes("ReTrace\u0004\u0004\u0001\u0000\u000Fthumb cortex-m4");
-            header.CopyTo(buffer, 0);
-            used = header.Length;
-            failure = null;
+            file = new TraceFile(path);
             WasReset = false;
-            recordIsOpen = false;
             isResuming = mayHaveSlept = true;
             accessCount = 0;
             awakeAt = Now();
@@ -69,14 +51,9 @@ namespace Antmicro.Renode.Peripherals.CPU
             cpu.ClearHookAtBlockBegin();
             LimitNextBlock(usualBlockSize);
             blockSizes.Clear();
-            CloseRecord();
-            Flush();
-            file.Dispose();
+            var finished = file;
             file = null;
-            if(failure != null)
-            {
-                throw new RecoverableException($"Could not record the trace: {failure}");
-            }
+            finished.Close();
         }
 
         public void WhenHandlerReturns(Action action) => handlers[handlers.Count - 1].OnReturn = action;
@@ -88,7 +65,7 @@ namespace Antmicro.Renode.Peripherals.CPU
         private Recorder(CortexM cpu)
         {
             this.cpu = cpu;
-            bus = cpu.GetMachine().SystemBus;
+            code = new ThumbCode(cpu.GetMachine().SystemBus);
             // The public setter also drops every translated block.
             setBlockSize = typeof(TranslationCPU).GetField("TlibSetMaximumBlockSize", BindingFlags.NonPublic | BindingFlags.Instance)
                 ?.GetValue(cpu) as Func<uint, uint> ?? throw new RecoverableException("This version of Renode cannot be traced");
@@ -120,7 +97,7 @@ namespace Antmicro.Renode.Peripherals.CPU
             {
                 NoteSleep();
             }
-            var opcode = OpcodeAt(pc);
+            var opcode = code.OpcodeAt(pc);
             division = null;
             // An interrupt, or the start of the recording, may have cut an IT block in two.
             itLeft = isResuming ? InstructionsLeftInItBlock(cpu.XProgramStatusRegister) : 0;
@@ -128,7 +105,7 @@ namespace Antmicro.Renode.Peripherals.CPU
             {
                 var dividend = cpu.GetRegister((int)(opcode & 15)).RawValue;
                 var divisor = cpu.GetRegister((int)(opcode >> 16 & 15)).RawValue;
-                division = (ConditionPasses(cpu.XProgramStatusRegister) ? Division : SkippedDivision, dividend, divisor);
+                division = (ConditionPasses(cpu.XProgramStatusRegister) ? TraceFile.Division : TraceFile.SkippedDivision, dividend, divisor);
             }
         }
 
@@ -137,36 +114,31 @@ namespace Antmicro.Renode.Peripherals.CPU
             var next = 0;
             for(var index = 0; index < instructions; index++)
             {
-                var opcode = OpcodeAt(pc);
+                var opcode = code.OpcodeAt(pc);
                 var size = SizeOf(opcode);
-                if(pc - codeOrigin >= codeBytes)
+                if(!code.IsInLatestMemory(pc))
                 {
-                    failure ??= $"the code at 0x{pc:X8} is not in a MappedMemory of the platform";
+                    file.Fail($"the code at 0x{pc:X8} is not in a MappedMemory of the platform");
                 }
-                CloseRecord();
-                Unsafe.WriteUnaligned(ref buffer[used], (uint)pc);
-                buffer[used + 4] = (byte)size;
-                Unsafe.WriteUnaligned(ref buffer[used + 5], size == 4 ? BitOperations.RotateLeft(opcode, 16) : opcode);
-                used += 5 + (int)size;
-                recordIsOpen = true;
+                file.BeginRecord((uint)pc, opcode, size);
                 if(index == 0)
                 {
                     NoteHandlerStart();
                     isResuming = false;
                     if(itLeft > 0)
                     {
-                        Append(InsideItBlock, itLeft, 0, 0);
+                        file.Append(TraceFile.InsideItBlock, itLeft, 0, 0);
                     }
                     if(division is var (operation, dividend, divisor))
                     {
-                        Append(operation, dividend, divisor, 0);
+                        file.Append(operation, dividend, divisor, 0);
                     }
                 }
                 // Some wide instructions report the address of their second half.
                 for(; next < accessCount && accesses[next].Pc - pc < size; next++)
                 {
                     var access = accesses[next];
-                    Append(access.Operation, access.Address, access.Value, access.Address);
+                    file.Append(access.Operation, access.Address, access.Value, access.Address);
                 }
                 mayHaveSlept = IsWait(opcode);
                 pc += size;
@@ -184,9 +156,9 @@ namespace Antmicro.Renode.Peripherals.CPU
                 var pc = start;
                 do
                 {
-                    pc += SizeOf(OpcodeAt(pc));
+                    pc += SizeOf(code.OpcodeAt(pc));
                 }
-                while(++count < LongestBlock && !IsDivision(OpcodeAt(pc)));
+                while(++count < LongestBlockInstructions && !IsDivision(code.OpcodeAt(pc)));
                 blockSizes[start] = count;
             }
             return count;
@@ -198,45 +170,6 @@ namespace Antmicro.Renode.Peripherals.CPU
             {
                 setBlockSize(blockSize = instructions);
             }
-        }
-
-        private uint OpcodeAt(ulong pc)
-        {
-            if(pc - codeOrigin >= codeBytes)
-            {
-                var found = bus.FindMemory(pc);
-                if(found == null)
-                {
-                    return 0;
-                }
-                (code, codeOrigin, codeBytes) = (found.Peripheral, found.RegistrationPoint.Range.StartAddress, (ulong)found.Peripheral.Size);
-            }
-            var offset = (long)(pc - codeOrigin);
-            uint first = code.ReadWord(offset);
-            return SizeOf(first) == 4 && (ulong)offset + 2 < codeBytes ? first | (uint)code.ReadWord(offset + 2) << 16 : first;
-        }
-
-        private static uint SizeOf(uint opcode) => (opcode & 0xF800) >= 0xE800 ? 4u : 2u;
-
-        private static bool IsWait(uint opcode) => (opcode | 0x10) == 0xBF30 || (opcode | 0x10000) == 0x8003F3AF;
-
-        private static bool IsDivision(uint opcode) => (opcode & 0xF0F0FFD0) == 0xF0F0FB90;
-
-        private static uint InstructionsLeftInItBlock(uint xpsr)
-        {
-            var mask = xpsr >> 25 & 3 | xpsr >> 8 & 12;
-            return mask == 0 ? 0 : 4 - (uint)BitOperations.TrailingZeroCount(mask);
-        }
-
-        private static bool ConditionPasses(uint xpsr)
-        {
-            if(InstructionsLeftInItBlock(xpsr) == 0)
-            {
-                return true;
-            }
-            bool n = (xpsr >> 31 & 1) != 0, z = (xpsr >> 30 & 1) != 0, c = (xpsr >> 29 & 1) != 0, v = (xpsr >> 28 & 1) != 0;
-            bool[] even = { z, c, n, v, c && !z, n == v, !z && n == v, true };
-            return even[xpsr >> 13 & 7] ^ ((xpsr >> 12 & 1) != 0);
         }
 
         private void OnExceptionEntry(ulong kind)
@@ -262,18 +195,18 @@ namespace Antmicro.Renode.Peripherals.CPU
             {
                 handler.Announced = true;
                 var number = cpu.XProgramStatusRegister & 0x1FF;
-                Append(ExceptionEntry, number | handler.FpStacking << 32, cpu.VectorTableOffset + 4 * number, handler.InterruptedPc);
+                file.Append(TraceFile.ExceptionEntry, number | handler.FpStacking << 32, cpu.VectorTableOffset + 4 * number, handler.InterruptedPc);
             }
         }
 
         private void OnExceptionReturn(ulong _)
         {
             isResuming = mayHaveSlept = true;
-            if(file != null && recordIsOpen)
+            if(file != null && file.HasRecord)
             {
                 LimitNextBlock(1);
                 var restoresFp = (cpu.PC.RawValue & 0x10) == 0 && (cpu.FPCCR.RawValue & FpccrLspact) == 0;
-                Append(ExceptionReturn, restoresFp ? 1UL : 0UL, 0, 0);
+                file.Append(TraceFile.ExceptionReturn, restoresFp ? 1UL : 0UL, 0, 0);
             }
             if(handlers.Count > 0)
             {
@@ -288,9 +221,9 @@ namespace Antmicro.Renode.Peripherals.CPU
             var now = Now();
             var workNanoseconds = (now.Instructions - awakeAt.Instructions) * 1000 / cpu.PerformanceInMips;
             var sleptNanoseconds = (long)(now.Nanoseconds - awakeAt.Nanoseconds - workNanoseconds);
-            if(sleptNanoseconds >= ShortestSleepNanoseconds && recordIsOpen)
+            if(sleptNanoseconds >= ShortestSleepNanoseconds && file.HasRecord)
             {
-                Append(Sleep, (ulong)sleptNanoseconds, 0, 0);
+                file.Append(TraceFile.Sleep, (ulong)sleptNanoseconds, 0, 0);
             }
             // Below zero, the clock has yet to hear of the latest instructions.
             if(sleptNanoseconds >= 0)
@@ -303,47 +236,6 @@ namespace Antmicro.Renode.Peripherals.CPU
         private (ulong Nanoseconds, ulong Instructions) Now() =>
             (cpu.GetMachine().ElapsedVirtualTime.TimeElapsed.TotalNanoseconds, cpu.ExecutedInstructions);
 
-        // A record stays open until the next begins, since a return or a sleep is only seen afterwards.
-        private void CloseRecord()
-        {
-            if(!recordIsOpen)
-            {
-                return;
-            }
-            buffer[used++] = 0;
-            if(used > buffer.Length / 2)
-            {
-                Flush();
-            }
-        }
-
-        private void Append(byte operation, ulong first, ulong second, ulong third)
-        {
-            buffer[used] = MemoryAccessEntry;
-            buffer[used + 1] = operation;
-            Unsafe.WriteUnaligned(ref buffer[used + 2], first);
-            Unsafe.WriteUnaligned(ref buffer[used + 10], second);
-            Unsafe.WriteUnaligned(ref buffer[used + 18], third);
-            used += 26;
-        }
-
-        private void Flush()
-        {
-            // An exception on the CPU's thread would end Renode, so a full disk is reported by Stop.
-            try
-            {
-                if(failure == null)
-                {
-                    file.Write(buffer, 0, used);
-                }
-            }
-            catch(IOException error)
-            {
-                failure = error.Message;
-            }
-            used = 0;
-        }
-
         private class Handler
         {
             public ulong FpStacking; // 0 none, 1 lazy, 2 at once
@@ -352,12 +244,8 @@ namespace Antmicro.Renode.Peripherals.CPU
             public Action OnReturn;
         }
 
-        private FileStream file;
-        private string failure;
-        private int used;
-        private bool recordIsOpen, isResuming, mayHaveSlept;
-        private MappedMemory code;
-        private ulong codeOrigin, codeBytes;
+        private TraceFile file; // null unless it is recording
+        private bool isResuming, mayHaveSlept;
         private uint blockSize, usualBlockSize, itLeft;
         private (ulong Nanoseconds, ulong Instructions) awakeAt;
         private int accessCount;
@@ -365,17 +253,13 @@ namespace Antmicro.Renode.Peripherals.CPU
         private (byte Operation, ulong Dividend, ulong Divisor)? division;
 
         private readonly CortexM cpu;
-        private readonly IBusController bus;
+        private readonly ThumbCode code;
         private readonly Func<uint, uint> setBlockSize;
-        private readonly byte[] buffer = new byte[1 << 18];
         private readonly List<Handler> handlers = new List<Handler>();
         private readonly Dictionary<ulong, uint> blockSizes = new Dictionary<ulong, uint>();
         private static readonly ConditionalWeakTable<CortexM, Recorder> recorders = new ConditionalWeakTable<CortexM, Recorder>();
 
-        private const byte MemoryAccessEntry = 1;
-        private const byte ExceptionEntry = 0x80, ExceptionReturn = 0x81, Division = 0x82, SkippedDivision = 0x83;
-        private const byte Sleep = 0x84, InsideItBlock = 0x85;
-        private const uint LongestBlock = 64;
+        private const uint LongestBlockInstructions = 64;
         private const long ShortestSleepNanoseconds = 50; // above the clock's rounding
         private const ulong TakenException = 5;
         private const ulong ControlFpca = 1 << 2, FpccrLspen = 1 << 30, FpccrLspact = 1;

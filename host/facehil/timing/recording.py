@@ -15,7 +15,9 @@ from facehil.targets.renode import RenodeTarget, quote
 from facehil.timing.model import load_model
 from facehil.timing.window import Call, Span, Trace
 
-_SOURCES = (SIM_DIR / "renode" / "Recorder.cs", SIM_DIR / "renode" / "RecorderCommands.cs")
+_SOURCES = [
+    SIM_DIR / "renode" / f"{name}.cs" for name in ("ThumbCode", "TraceFile", "Recorder", "RecorderCommands")
+]
 # Recording starts this long before a call, so that the caches hold what they would on the chip.
 _WARM_UP_INSTRUCTIONS = 200_000
 _LEAST_RECORD_BYTES = 8
