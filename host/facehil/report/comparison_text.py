@@ -2,7 +2,7 @@
 
 import re
 
-from facehil.report.text import printable
+from facehil.report.text import printable, printable_lines
 from facehil.results.baseline import ACCEPT_COMMAND
 from facehil.results.comparison import Change, Comparison
 
@@ -10,8 +10,8 @@ _ORDER = ("worse", "better", "changed", "within tolerance")
 
 
 def as_text(comparison: Comparison) -> str:
-    text = "\n".join([_headline(comparison), *(f"{c.verdict}: {c}" for c in _moved(comparison))])
-    return "\n".join(map(printable, text.split("\n")))
+    lines = [_headline(comparison), *(f"{c.verdict}: {c}" for c in _moved(comparison))]
+    return printable_lines("\n".join(lines))
 
 
 def as_markdown(comparison: Comparison) -> str:

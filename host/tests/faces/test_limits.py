@@ -8,15 +8,19 @@ import numpy as np
 import pytest
 
 from facehil.chip import load_chip
+from facehil.elf import read_elf
 from facehil.errors import FacehilError
 from facehil.faces import videos
 from facehil.faces.meshes import read_triangles
 from facehil.faces.pictures import read_picture
 from facehil.faces.split import listed_in
 from facehil.faces.text_patterns import read_pattern
+from facehil.firmware.platforms import find_platform
 from facehil.frontends.range.reading import read_depths
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.catalogue import read_catalogue
+from facehil.results.record import read_record
+from facehil.targets.image_file import read_content
 
 MIB = 2**20
 
@@ -30,6 +34,10 @@ MIB = 2**20
         ("a.txt", read_pattern, MIB),
         ("list.txt", lambda path: listed_in(path, path.parent, []), 16 * MIB),
         ("a.gallery", load_gallery, 512 * MIB),
+        ("a.elf", read_elf, 512 * MIB),
+        ("a.hex", read_content, 64 * MIB),
+        ("a.repl", find_platform, 16 * MIB),
+        ("summary.json", read_record, 256 * MIB),
         ("chip.toml", load_chip, MIB),
         ("figures.toml", lambda path: read_catalogue([path.parent]), 16 * MIB),
     ],

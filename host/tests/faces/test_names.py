@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from intelhex import IntelHex
 
+from facehil import cli
 from facehil.build.c_table import make_c_table
 from facehil.evaluation import Sighting, enrol
 from facehil.evaluation.cast import cast_faces
@@ -86,6 +89,22 @@ def test_names_reach_the_terminal_and_the_sheet_in_an_ascii_locale(named, tmp_pa
     assert people == {"'" + NAMES[0], NAMES[1], NAMES[2], "Ren\\xe9"}
 
 
+def test_a_name_in_an_error_does_not_steer_the_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["facehil", "footprint", "\x1b[2J.elf"])
+    with pytest.raises(SystemExit):
+        cli.main()
+    assert "\\x1b[2J.elf" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ['a "b" $x ${y}; quit # ไทย', "a\xa0b\u3000c\u200cd 👨\u200d💻"])
+def test_a_path_is_one_argument_to_the_monitor(renode, tmp_path, name):
+    content = IntelHex()
+    content.puts(0x0800_0000, struct.pack("<III", 0x2000_1000, 0x0800_0009, 0xE7FE))
+    content.write_hex_file(tmp_path / f"{name}.hex")
+    renode.boot(tmp_path / f"{name}.hex")
+    assert renode.read_memory(0x0800_0008, 2) == b"\xfe\xe7"
+
+
 def test_no_name_reaches_the_c_source(photos, tmp_path):
     texts = []
     for name in ("Ada", '*/ "\\\n#error ??/ ไทย'):
@@ -135,6 +154,6 @@ Stray bytes
 def test_the_suites_take_tight_crops_whole(tmp_path, portrait, save):
     for person in (1, 2, 3):
         for photo in (1, 2):
-            save(tmp_path / f"s{person}/{photo}.png", portrait(person, photo)[38:100, 16:76])
+            save(tmp_path / f"s{person}/{photo}.png", portrait(person, photo)[40:100, 20:72])
     cast = cast_faces(tmp_path, "haar", people=3, photos=1)
-    assert [face.box for face in cast.enrolled.faces + cast.probes.faces] == [Box(0, 0, 60, 62)] * 6
+    assert [face.box for face in cast.enrolled.faces + cast.probes.faces] == [Box(0, 0, 52, 60)] * 6
