@@ -33,6 +33,15 @@ def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item], ahead:
         pool.shutdown(cancel_futures=True)
 
 
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, none of them None, each made in another thread while the caller has the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 @contextmanager
 def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Does `work` in another thread while the block waits for a device. Its error outranks the block's."""

@@ -1,11 +1,12 @@
 """From a stretch of a captured trace to a profile."""
 
+from itertools import product
 from pathlib import Path
 
 from facehil.chip import Chip, load_chip
 from facehil.elf import read_elf
 from facehil.profile.model import FlashSetting, Profile
-from facehil.timing import Span, Trace, rows_in, total_cycles
+from facehil.timing import Span, Trace, cycles_by_setting, rows_in
 
 
 def profile_span(
@@ -23,16 +24,8 @@ def profile_span(
 
 
 def flash_settings(trace: Trace, span: Span, chip: Chip | None = None) -> list[FlashSetting]:
-    """The span's cycles at other settings. Each takes one more pass of the model over the trace."""
+    """The span's cycles at other settings."""
     chip = chip or load_chip()
-    return [
-        FlashSetting(
-            wait_states,
-            accelerator,
-            total_cycles(trace, [span], chip=chip, wait_states=wait_states, accelerator=accelerator)[
-                0
-            ].cycles,
-        )
-        for wait_states in sorted({0, 1, 2, 3, 5, chip.flash_interface.wait_states})
-        for accelerator in (True, False)
-    ]
+    settings = list(product(sorted({0, 1, 2, 3, 5, chip.flash_interface.wait_states}), (True, False)))
+    cycles = cycles_by_setting(trace, span, chip, settings)
+    return [FlashSetting(*setting, count) for setting, count in zip(settings, cycles, strict=True)]

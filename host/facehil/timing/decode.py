@@ -7,6 +7,7 @@ from typing import Any
 import capstone
 import numpy as np
 from capstone import arm
+from numba import njit
 
 from facehil.timing.rows import Flag
 
@@ -94,9 +95,25 @@ _disassembler.detail = True
 
 def decode_all(opcodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A table of INSTRUCTION, and each opcode's row in it."""
-    distinct = np.unique(opcodes.astype(np.uint32))
-    table = np.frombuffer(b"".join(map(_decode, distinct.tolist())), INSTRUCTION)
-    return table, np.searchsorted(distinct, opcodes)
+    distinct, table_rows = _number(opcodes)
+    return np.frombuffer(b"".join(map(_decode, distinct.tolist())), INSTRUCTION), table_rows
+
+
+@njit(cache=True, nogil=True)
+def _number(opcodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """np.unique and its inverse, without the sort, which would take as long as the model does."""
+    slots = 2 * len(opcodes) + 1
+    hashed = np.zeros(slots, np.int32)  # a hash table of places in `distinct`, counted from 1
+    distinct, numbers, count = np.empty(len(opcodes), np.int64), np.empty(len(opcodes), np.int32), 0
+    for place, opcode in enumerate(opcodes):
+        slot = (opcode * 0x61C88647 & 0xFFFFFFFF) * slots >> 32
+        while hashed[slot] and distinct[hashed[slot] - 1] != opcode:
+            slot = (slot + 1) % slots
+        if not hashed[slot]:
+            distinct[count] = opcode
+            hashed[slot] = count = count + 1
+        numbers[place] = hashed[slot] - 1
+    return distinct[:count], numbers
 
 
 @functools.lru_cache(maxsize=1 << 17)

@@ -5,11 +5,13 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError
+from facehil.parallel import map_in_threads, one_ahead
 from facehil.timing.rows import ROW, Cause
 from facehil.timing.window import Span, Trace
 
@@ -29,6 +31,36 @@ class Total:
         return self.cycles - self.by_cause[Cause.UNKNOWN]
 
 
+class _Chunk(NamedTuple):
+    records: np.ndarray  # the last is only looked at, and starts the next chunk
+    table: np.ndarray
+    table_rows: np.ndarray
+
+
+class _Model:
+    """The state of a core and its flash, which each chunk carries on from."""
+
+    def __init__(
+        self, chip: Chip, flash_control: int, wait_states: int | None, accelerator: bool | None
+    ) -> None:
+        # These bring numba and capstone with them.
+        from facehil.timing.core import new_core
+        from facehil.timing.fetch import FETCH
+        from facehil.timing.flash import new_flash
+
+        slow = [
+            (part.origin, part.origin + part.size_bytes, part.most_wait_cycles) for part in chip.slow_regions
+        ]
+        flash = new_flash(chip, flash_control, wait_states, accelerator)
+        self._state = (new_core(), np.zeros(1, FETCH)[0], flash, np.array(slow, "i8").reshape(-1, 3))
+        self._pipeline = _compiled_pipeline()
+
+    def run(self, chunk: _Chunk) -> np.ndarray:
+        rows = np.zeros(len(chunk.records) - 1, ROW)
+        self._pipeline(*self._state, *chunk, rows)
+        return rows
+
+
 def model_cycles(
     trace: Trace, chip: Chip | None = None, wait_states: int | None = None, accelerator: bool | None = None
 ) -> Iterator[np.ndarray]:
@@ -36,9 +68,23 @@ def model_cycles(
 
     `wait_states` and `accelerator` (prefetch and both caches) override what the firmware writes to FLASH_ACR.
     """
-    from facehil.timing.trace import read_records
+    model = _Model(chip or load_chip(), trace.flash_control, wait_states, accelerator)
+    return one_ahead(map(model.run, _decoded(trace)))
 
-    return _rows_of(read_records(trace), chip or load_chip(), trace.flash_control, wait_states, accelerator)
+
+def cycles_by_setting(
+    trace: Trace, span: Span, chip: Chip, settings: Sequence[tuple[int, bool]]
+) -> list[int]:
+    """The span's cycles for each pair of wait states and accelerator, from one reading of the trace."""
+    models = [_Model(chip, trace.flash_control, *setting) for setting in settings]
+
+    def cycles(chunk: _Chunk) -> np.ndarray:
+        return np.array(list(map_in_threads(lambda model: model.run(chunk)["cycles"].copy(), models))).T
+
+    parts = _cut([span], trace, map(cycles, _decoded(trace)))
+    return sum(
+        (part.sum(axis=0, dtype=np.int64) for _, part in parts), np.zeros(len(models), np.int64)
+    ).tolist()
 
 
 @functools.cache
@@ -46,32 +92,7 @@ def load_model() -> None:
     """Takes most of a second, and longer when it has to compile, so call it while an emulator works."""
     from facehil.timing.trace import RECORD
 
-    list(_rows_of(iter([np.zeros(1, RECORD)]), load_chip(), 0, None, None))
-
-
-def _rows_of(
-    chunks: Iterator[np.ndarray],
-    chip: Chip,
-    flash_control: int,
-    wait_states: int | None,
-    accelerator: bool | None,
-) -> Iterator[np.ndarray]:
-    # These bring numba and capstone with them.
-    from facehil.timing.core import new_core
-    from facehil.timing.decode import decode_all
-    from facehil.timing.fetch import FETCH
-    from facehil.timing.flash import new_flash
-
-    flash = new_flash(chip, flash_control, wait_states, accelerator)
-    core, fetch = new_core(), np.zeros(1, FETCH)[0]
-    bounds = [
-        (slow.origin, slow.origin + slow.size_bytes, slow.most_wait_cycles) for slow in chip.slow_regions
-    ]
-    slow_regions = np.array(bounds, "i8").reshape(-1, 3)
-    for records in _with_lookahead(chunks):
-        rows = np.zeros(len(records) - 1, ROW)
-        _compiled_pipeline()(core, fetch, flash, slow_regions, records, *decode_all(records["opcode"]), rows)
-        yield rows
+    _Model(load_chip(), 0, None, None).run(_decode(np.zeros(2, RECORD)))
 
 
 def rows_in(
@@ -96,7 +117,7 @@ def total_cycles(
     by_cause = np.zeros((len(spans), len(Cause)), np.uint64)
     sleep_ns = [0] * len(spans)
     for number, rows in _cut(spans, trace, model_cycles(trace, chip, wait_states, accelerator)):
-        by_cause[number] += rows["by_cause"].sum(axis=0)
+        by_cause[number] += np.einsum("rc->c", rows["by_cause"], dtype=np.uint64)  # thrice as quick as sum
         sleep_ns[number] += int(rows["sleep_ns"].sum())
     return [
         Total(span.instructions, dict(zip(Cause, cycles, strict=True)), asleep)
@@ -118,6 +139,18 @@ def _cut(
         position += len(rows)
     if (ends > position).any():
         raise FacehilError(f"A span lies outside the trace, which ends at instruction {position}.")
+
+
+def _decoded(trace: Trace) -> Iterator[_Chunk]:
+    from facehil.timing.trace import read_records
+
+    return one_ahead(map(_decode, _with_lookahead(read_records(trace))))
+
+
+def _decode(records: np.ndarray) -> _Chunk:
+    from facehil.timing.decode import decode_all
+
+    return _Chunk(records, *decode_all(records["opcode"]))
 
 
 def _with_lookahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -147,4 +180,4 @@ def _compiled_pipeline() -> Callable[..., None]:
         pipeline.run(core, fetch, flash, slow_regions, records, table, table_rows, rows)
         return version
 
-    return njit(cache=True)(run)
+    return njit(cache=True, nogil=True)(run)

@@ -12,7 +12,7 @@ from facehil.timing.window import Trace
 
 _SIGNATURE = b"ReTrace"
 _VERSION = 4
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18  # so that its records stay in the processor's cache
 _SHORTEST_RECORD_BYTES = 8
 _ENTRY_BYTES = 26
 _MEMORY_ACCESS = 1
@@ -111,7 +111,7 @@ def _word(data: np.ndarray, at: int) -> int:
     return data[at] | data[at + 1] << 8 | data[at + 2] << 16 | data[at + 3] << 24
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _parse(data: np.ndarray, records: np.ndarray) -> tuple[int, int, bool]:
     """The number of whole records, the bytes that they take, and whether damage follows them."""
     count = start = 0

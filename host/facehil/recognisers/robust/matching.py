@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.link.messages import UNSCORED
+from facehil.parallel import map_in_threads
 from facehil.recognisers.robust.encoding import COLUMNS, ROWS, WORD_ROWS
 
 FULL_SCORE = ROWS * COLUMNS * 4
@@ -43,6 +44,7 @@ PLANS = (
     Plan(0xFFFF, 5, 48, 8),
 )
 
+_TEMPLATES_AT_ONCE = 16  # keeps the working arrays in the processor's cache
 _BLOCK_COLUMNS = 7
 _ROUGH_ROWS = np.array([0, 2, 1, 0, 2, 1, 0])  # the word row that a glance takes from each column
 
@@ -101,9 +103,13 @@ def _close_scores(probe: NDArray[np.uint64], templates: NDArray[np.uint64]) -> N
 
 def cross_scores(probes: NDArray[np.uint8], templates: NDArray[np.uint8]) -> NDArray[np.int64]:
     """Probes × templates: the last round's score on the better side, with no handicap."""
-    blocks = _template_blocks(templates)
-    scores = [_close_scores(_probe_blocks(probe)[:, None], blocks).max(axis=0) for probe in probes]
-    return np.array(scores, np.int64).reshape(len(probes), len(templates))
+    sides = [_probe_blocks(probe)[:, None] for probe in probes]
+
+    def score(first: int) -> NDArray[np.int64]:
+        blocks = _template_blocks(templates[first : first + _TEMPLATES_AT_ONCE])
+        return np.array([_close_scores(probe, blocks).max(axis=0) for probe in sides])
+
+    return np.hstack(list(map_in_threads(score, range(0, len(templates), _TEMPLATES_AT_ONCE))))
 
 
 def kernel_constants() -> dict[str, np.ndarray | int]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,7 @@ _THREAD_STACK_BYTES = 896
 _COHORT_FACES = 40
 _PRIOR_FACES = 2  # a small cohort is trusted as if this many usual strangers were in it too
 _HANDICAP_SHARE = 0.75
+_templates: WeakKeyDictionary[Face, bytes] = WeakKeyDictionary()  # calibration enrols each face five times
 
 
 class Robust(Recogniser):
@@ -129,7 +131,10 @@ def _check_arrays(gallery: Gallery) -> None:
 
 def templates_of(faces: Sequence[Face]) -> NDArray[np.uint8]:
     """A template is simply the face's frame."""
-    return np.array([np.frombuffer(pack_cells(encode_cells(face)), np.uint8) for face in faces])
+    for face in faces:
+        if face not in _templates:
+            _templates[face] = pack_cells(encode_cells(face))
+    return np.array([np.frombuffer(_templates[face], np.uint8) for face in faces])
 
 
 def handicaps(

@@ -67,6 +67,7 @@ class QemuTarget(StreamTarget):
             process.guest_resets = 0
             process.execute("cont")
             self._unread += self.listen(_START_UP_S)
+            process.execute("query-status")  # wakes QEMU's main loop, which then sees that the UART is on
 
     def resets(self) -> int:
         with self._running() as process:
