@@ -92,5 +92,5 @@ def _read_chip_counter(session: Session, run: Run) -> Latency:
         session.identify([frame], run.variant)
         cycles[number] = session.device.status().latency_cycles
         if not cycles[number]:
-            raise NotMeasurableError("The chip's cycle counter does not move. Is it an emulator?")
+            raise NotMeasurableError("The device's counter does not count cycles. Is it an emulator?")
     return Latency("measured", cycles, fmean(cycles.values()), max(cycles.values()))

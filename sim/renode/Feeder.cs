@@ -1,4 +1,4 @@
-// Feeds a UART at its baud rate and collects replies. Everything happens in virtual time, on the ticks of one
+// Feeds a UART at its baud rate and collects replies. Everything happens in virtual time, on the ticks of a
 // clock entry, so the counts are the same on every run.
 using System;
 using System.Collections.Generic;
@@ -20,7 +20,7 @@ namespace Facehil
         public readonly List<byte> Received = new List<byte>();
         public bool Complete;
         public int SentCount;
-        public long Ticks, TicksWaited;
+        public long ByteTimes, ByteTimesWaited;
         public long LastSentAtInstruction = -1, FirstReceivedAtInstruction = -1;
 
         public bool AllSent => SentCount == Send.Length;
@@ -51,8 +51,9 @@ namespace Facehil
             this.uart = uart;
             BytesPerSecond = baud / BitsPerByteOnTheWire;
             // A period in whole nanoseconds spares Renode a fraction to reduce on every tick.
-            var byteTime = TimeInterval.FromTicks((TimeInterval.TicksPerSecond + BytesPerSecond - 1) / BytesPerSecond);
-            ticker = machine.ObtainManagedThread(Tick, byteTime, "facehil feeder");
+            var byteTime = (TimeInterval.TicksPerSecond + BytesPerSecond - 1) / BytesPerSecond;
+            pacedTicker = machine.ObtainManagedThread(Tick, TimeInterval.FromTicks(byteTime), "facehil feeder");
+            bulkTicker = machine.ObtainManagedThread(Tick, TimeInterval.FromTicks(byteTime * BulkTickBytes), "facehil bulk feeder");
             uart.CharReceived += OnReceived;
             // The STM32 model starts an idle-line timer for each byte, which makes a burst take quadratic time.
             burstQueue = (uart as STM32_UART)?.GetType()
@@ -66,7 +67,7 @@ namespace Facehil
             index = 0;
             stopped = batch.Length == 0;
             this.paced = paced;
-            ticker.Start();
+            Ticker.Start();
             var elapsedSeconds = 0.0;
             while(!stopped && !giveUp())
             {
@@ -77,13 +78,13 @@ namespace Facehil
                 if(index == batch.Length - 1 && last.AllSent)
                 {
                     // The firmware's own clocks would show time that ran past the deadline.
-                    var leftSeconds = last.TimeoutSeconds - last.TicksWaited / (double)BytesPerSecond;
+                    var leftSeconds = last.TimeoutSeconds - last.ByteTimesWaited / (double)BytesPerSecond;
                     stepSeconds = Math.Min(stepSeconds, Math.Max(leftSeconds, 0) + 1.0 / BytesPerSecond);
                 }
                 EmulationManager.Instance.CurrentEmulation.RunFor(TimeInterval.FromMicroseconds((ulong)(stepSeconds * 1e6)));
                 elapsedSeconds += stepSeconds;
             }
-            ticker.Stop();
+            Ticker.Stop();
             return Math.Min(index + 1, batch.Length);
         }
 
@@ -95,7 +96,8 @@ namespace Facehil
         public void Dispose()
         {
             uart.CharReceived -= OnReceived;
-            ticker.Dispose();
+            pacedTicker.Dispose();
+            bulkTicker.Dispose();
         }
 
         public uint BytesPerSecond { get; }
@@ -104,11 +106,12 @@ namespace Facehil
         {
             if(stopped)
             {
-                ticker.Stop();
+                Ticker.Stop();
                 return;
             }
             var exchange = exchanges[index];
-            if(++exchange.Ticks % TicksBetweenStackChecks == 0)
+            var tickBytes = paced ? 1 : BulkTickBytes;
+            if((exchange.ByteTimes += tickBytes) % ByteTimesBetweenStackChecks == 0)
             {
                 HaltIfTheStackLeftMemory();
             }
@@ -127,7 +130,7 @@ namespace Facehil
             }
             else
             {
-                stopped = ++exchange.TicksWaited >= exchange.TimeoutSeconds * BytesPerSecond;
+                stopped = (exchange.ByteTimesWaited += tickBytes) >= exchange.TimeoutSeconds * BytesPerSecond;
             }
         }
 
@@ -174,6 +177,8 @@ namespace Facehil
             }
         }
 
+        private IManagedThread Ticker => paced ? pacedTicker : bulkTicker;
+
         private Exchange[] exchanges;
         private Exchange awaitingFirstByte;
         private int index;
@@ -181,12 +186,14 @@ namespace Facehil
 
         private readonly ICPU cpu;
         private readonly IUART uart;
-        private readonly IManagedThread ticker;
+        private readonly IManagedThread pacedTicker, bulkTicker;
         private readonly Queue<byte> burstQueue;
         private readonly Queue<byte> unread = new Queue<byte>();
 
         private const uint BitsPerByteOnTheWire = 10;
-        private const int TicksBetweenStackChecks = 4;
+        // Each tick stops the core, which costs as much as running it for a byte's time.
+        private const uint BulkTickBytes = 16;
+        private const int ByteTimesBetweenStackChecks = 4;
         private const int MostUnreadBytes = 16 << 20;
         private const double LeastStepSeconds = 0.002, LongestStepSeconds = 1;
     }

@@ -221,7 +221,7 @@ namespace Facehil
                 reply.Write(exchange.Complete);
                 reply.Write(exchange.LastSentAtInstruction);
                 reply.Write(exchange.FirstReceivedAtInstruction);
-                reply.Write(exchange.Ticks / (double)feeder.BytesPerSecond);
+                reply.Write(exchange.ByteTimes / (double)feeder.BytesPerSecond);
                 WriteBlob(reply, exchange.Received.ToArray());
             }
         }

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import io
 import os
 import re
 from pathlib import Path
@@ -77,8 +78,8 @@ def _standalone(path: Path, users: tuple[Path, ...]) -> Path:
         file = found(line[2])
         return f'{line[1]}"{_standalone(file, (*users, path)) if "using" in line[1] else file}"'
 
-    original = read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    text, dropped = _REMOTE_SVD.subn("", original)
+    original = read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace")
+    text, dropped = _REMOTE_SVD.subn("", io.StringIO(original, newline=None).read())
     if dropped:
         text = _EMPTY_ENTRY.sub("", _EMPTY_INIT.sub("", text))
     text = _SCRIPT_ARGUMENT.sub(lambda script: f'"{found(script[1])}"', _NAMED_FILE.sub(pinned, text))

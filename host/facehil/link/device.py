@@ -32,7 +32,7 @@ class StackUse(NamedTuple):
 
 
 class Status(NamedTuple):
-    latency_cycles: int  # of the previous request, by the chip's counter: true cycles only on silicon
+    latency_cycles: int  # of the previous request, by the chip's counter; 0 in an emulator
     stacks: dict[str, StackUse]
 
 

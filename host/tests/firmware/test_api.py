@@ -191,6 +191,9 @@ def test_code_that_never_ran_is_no_cost_of_zero(checksum):
 
 def test_a_hex_file_has_flash_but_no_symbols(renode, tmp_path):
     read_content(checksum_elf()).write_hex_file(str(tmp_path / "IMAGE.HEX"), eolstyle="CRLF")
+    (tmp_path / "IMAGE.HEX").write_bytes(
+        (tmp_path / "IMAGE.HEX").read_bytes().replace(b"\r", b" \r") + b"\r\n"
+    )
     firmware = started(tmp_path / "IMAGE.HEX", renode)
     assert firmware.flash().value == Firmware(checksum_elf(), target=renode).flash().value
     for reading in (firmware.sram, firmware.stack):

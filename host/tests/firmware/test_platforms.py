@@ -6,6 +6,7 @@ import pytest
 from facehil.errors import FacehilError
 from facehil.firmware.platforms import find_platform
 from facehil.provision.renode import renode_prefix
+from facehil.targets.renode import DEFAULT_PLATFORM
 
 
 def whole_text(path):
@@ -29,6 +30,13 @@ def test_a_users_file_is_left_as_it_is(tmp_path):
     (tmp_path / "parts" / "chip.repl").write_text('using "platforms/cpus/nrf52840.repl"\n')
     assert "NRF52840_UART" in whole_text(find_platform(tmp_path / "board.repl"))
     assert (tmp_path / "board.repl").read_bytes().endswith(text.encode())
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_line_ends_do_not_matter(tmp_path, line_end):
+    text = DEFAULT_PLATFORM.read_text()
+    (tmp_path / "board.repl").write_text(text, newline=line_end)
+    assert find_platform(tmp_path / "board.repl").read_bytes() == text.encode()
 
 
 @pytest.mark.parametrize(("used", "error"), [("board.repl", "uses itself"), ("gone.repl", "names gone.repl")])

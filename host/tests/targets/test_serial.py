@@ -13,14 +13,18 @@ import pytest
 
 from facehil import Firmware
 from facehil.build import build_image
+from facehil.elf import read_elf
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
+from facehil.firmware.spans import calls
 from facehil.latency import measure_latency
+from facehil.paths import FIRMWARE_DIR
 from facehil.recognisers.gallery import Gallery
 from facehil.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Exchange
 from facehil.targets.qemu import PROGRAM
 from facehil.targets.serial_port import SerialTarget
+from facehil.timing import capture, model_cycles, total_cycles
 from own_images import checksum_elf, needs_qemu
 from toy_recogniser import Toy
 
@@ -107,9 +111,9 @@ def test_a_counter_that_does_not_move_is_no_measurement(flashed):
         measure_latency(session, session.identify(Toy.FRAMES))
 
 
-def test_a_counter_that_moves_is_reported_as_measured(renode):
-    """Renode plays the board here, because its cycle counter runs: one cycle an instruction."""
-    direct = Session(renode, Toy(), Toy.GALLERY).identify(Toy.FRAMES[:1]).instructions[0]
+@pytest.fixture
+def renode_as_a_board(renode):
+    """Gives a session on a serial port with Renode behind it, whose counter adds one an instruction."""
     master, slave = os.openpty()
     stop = threading.Event()
 
@@ -119,16 +123,42 @@ def test_a_counter_that_moves_is_reported_as_measured(renode):
                 renode.exchange([Exchange(os.read(master, 4096))])
                 os.write(master, renode.listen(0.002))
 
-    with ThreadPoolExecutor() as pool, SerialTarget(os.ttyname(slave)) as target:
+    def start(firmware_dir):
+        renode.boot(build_image(Toy(), Toy.GALLERY, firmware_dir=firmware_dir).elf)
+        renode.listen(0.002)
         pool.submit(carry_bytes)
-        try:
-            session = Session(target, Toy(), Toy.GALLERY)
-            latency = measure_latency(session, session.identify(Toy.FRAMES[:1]))
-        finally:
-            stop.set()
+        return Session(target, Toy(), Toy.GALLERY, firmware_dir=firmware_dir)
+
+    with ThreadPoolExecutor() as pool, SerialTarget(os.ttyname(slave)) as target:
+        yield start
+        stop.set()
     os.close(master)
     os.close(slave)
+
+
+def test_a_counter_of_instructions_is_no_measurement(renode_as_a_board):
+    session = renode_as_a_board(FIRMWARE_DIR)
+    with pytest.raises(NotMeasurableError, match="counter"):
+        measure_latency(session, session.identify(Toy.FRAMES[:1]))
+
+
+def test_a_counter_of_cycles_is_reported_as_measured(renode, renode_as_a_board, edited_firmware):
+    direct = Session(renode, Toy(), Toy.GALLERY).identify(Toy.FRAMES[:1]).instructions[0]
+    session = renode_as_a_board(
+        edited_firmware(("src/uart_link.c", "long_cycles > short", "1000 + long_cycles > short"))
+    )
+    latency = measure_latency(session, session.identify(Toy.FRAMES[:1]))
     assert (latency.source, latency.cycles_worst) == ("measured", pytest.approx(direct, rel=0.2))
+
+
+def test_by_the_timing_model_a_chip_passes_the_trial_of_its_counter(renode, tmp_path):
+    session = Session(renode, Toy(), Toy.GALLERY)
+    with capture(renode, tmp_path / "trace") as trace:
+        session.device.status()
+    entry = read_elf(session.image.elf).symbol("cycles_to_divide").address
+    long, short = total_cycles(trace, list(calls(model_cycles(trace), trace.first_instruction, entry)))
+    assert long.instructions == short.instructions
+    assert long.cycles - short.cycles >= 2 * 4 * 32
 
 
 def test_a_board_with_another_image_is_told_which_to_flash(flashed):

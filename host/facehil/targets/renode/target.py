@@ -11,7 +11,7 @@ from facehil.chip import Region
 from facehil.errors import FacehilError
 from facehil.paths import SIM_DIR
 from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, Target
-from facehil.targets.image_file import check_fit, is_hex, read_layout
+from facehil.targets.image_file import check_fit, is_hex, read_content, read_layout
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.process import RenodeProcess
 
@@ -89,7 +89,7 @@ class RenodeTarget(Target):
         self.monitor("Clear; logLevel 3; mach create")
         self.monitor(f"machine LoadPlatformDescription {quote(self.platform.absolute())}")
         check_fit(image, layout, self._find_memories())
-        self.monitor(f"sysbus {'LoadHEX' if is_hex(image) else 'LoadELF'} {quote(image.absolute())}")
+        self._load(image)
         self.attach(layout.vector_table)
 
     def attach(self, vector_table: int) -> None:
@@ -138,6 +138,14 @@ class RenodeTarget(Target):
 
     def close(self) -> None:
         self.host.close()
+
+    def _load(self, image: Path) -> None:
+        if not is_hex(image):
+            self.monitor(f"sysbus LoadELF {quote(image.absolute())}")
+            return
+        with self.scratch() as folder:  # Renode refuses a HEX file with so much as a blank line
+            read_content(image).write_hex_file(str(folder / "image.hex"))
+            self.monitor(f"sysbus LoadHEX {quote(folder / 'image.hex')}")
 
     def _find_memories(self) -> list[Region]:
         return [
