@@ -1,22 +1,24 @@
 """Each feature through Python, the command line and Robot, on a usual input and on a far larger one.
 
-Every run is a new process, so its time includes starting Python and Renode. Its memory is the larger one's.
+Every run is a new process, so its time includes starting Python and Renode. Its memory is the peak of both.
 """
 
-import os
 import shlex
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 
 import inputs
 from facehil.evaluation import enrol
 
 PROGRAMS = Path(sys.executable).parent
+START_UP_S = 0.3  # what `facehil --help` may take
 SUITE = "*** Settings ***\nLibrary  FaceHil\n*** Test Cases ***\nIt\n  {}\n"
 
 
@@ -52,8 +54,8 @@ FEATURES = {
         "Identify Faces  {gallery}  {0}",
     ),
     "footprint": Feature(
-        *(inputs.image, (12, 1), (120, 1), 10),  # 50 and 500 kB of flash
-        "from facehil.footprint import measure_footprint as m; import pathlib; m(pathlib.Path('{0}')).as_json()",
+        *(inputs.image, (12, 1000), (120, 1000), 10),  # 50 and 500 kB of flash
+        "import pathlib, facehil.footprint as f; f.measure_footprint(pathlib.Path('{0}')).as_json()",
         "footprint {0}",
         "",  # a suite's sizes are of an image that it has booted
     ),
@@ -72,11 +74,15 @@ class Cost(NamedTuple):
 
 
 def run(command, folder):
-    started_s = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return Cost(time.perf_counter() - started_s, usage.ru_maxrss / 1024)
+    started_s, peak_bytes = time.perf_counter(), 0
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children()]
+                peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
+            time.sleep(min((time.perf_counter() - started_s) / 40, 0.2))
+    assert process.returncode == 0
+    return Cost(time.perf_counter() - started_s, peak_bytes / 2**20)
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +120,6 @@ def test_no_interface_adds_much_and_nothing_outgrows_its_input(name, gallery, ra
         for interface in usual
     }
     for figures in ratios[name].values():
-        assert figures["over_python"] < 1.6
+        assert figures["usual_s"] < 1.3 * usual["python"].seconds + START_UP_S
         assert figures["large_over_usual"] < feature.growth
         assert figures["large_mib"] < 2 * figures["usual_mib"]

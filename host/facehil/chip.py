@@ -49,6 +49,9 @@ class Chip:
     flash_interface: FlashInterface
     slow_regions: tuple[SlowRegion, ...]
 
+    def milliseconds(self, cycles: float) -> float:
+        return 1000 * cycles / self.clock_hz
+
 
 def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
     """A chip that comes with facehil, by name, or a file of the same form."""

@@ -20,7 +20,7 @@ NETWORK_VARIABLE = "FACEHIL_NETWORK"
 BUILT_IN_NAME = "MobileNetV3-Large"
 _REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 _WEIGHTS_SHA256 = "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
-_INSTALL_EXTRA = "pip install 'facehil[network]'"
+_INSTALL_EXTRA = "pip install -e '.[network]' in facehil's clone"
 _INPUT_SHAPE = re.compile(r'"(.*)",? // <Input> \w+ \[(.*?)\]')
 _HARD_SIGMOID_NODE = b'"\x0bHardSigmoid'  # the op_type field in protobuf's wire format
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from facehil.chip import Chip
 from facehil.elf import Elf
 from facehil.errors import FacehilError, FirmwareError
@@ -15,7 +17,7 @@ from facehil.profile.lookup import find_function
 from facehil.profile.traced import profile_span
 from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode import RenodeTarget
-from facehil.timing import Span, Trace, capture, capture_call, model_cycles, total_cycles
+from facehil.timing import Span, Total, Trace, capture, capture_call, model_cycles, total_cycles
 
 
 class Lap:
@@ -82,9 +84,15 @@ class Stopwatch:
         return find_function(self.elf, symbol).address & ~1
 
     def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
-        totals = total_cycles(trace, spans, self.chip, self.wait_states)
-        worst, span = max(zip(totals, spans, strict=True), key=lambda pair: pair[0].cycles)
+        def totals(some: Sequence[Span]) -> list[Total]:
+            return total_cycles(trace, some, self.chip, self.wait_states)
+
+        # Each pass over a long trace takes seconds, so a lone span gets only one.
+        span = (
+            spans[0] if len(spans) == 1 else spans[int(np.argmax([total.cycles for total in totals(spans)]))]
+        )
         profile = profile_span(self.image, trace, span, self.chip, self.wait_states) if self.elf else None
+        worst = profile or totals([span])[0]
         return Cost(
             what=what,
             value=worst.cycles,

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.frontends.face import Box, Detection, sample_square, shrunk
+from facehil.frontends.lite_network import LiteNetwork
 from facehil.provision.blazeface import blazeface_model
 
 _SIDE = 128
@@ -88,9 +89,8 @@ def _tile_centres(length: int, side: float) -> NDArray[np.float64]:
 
 def _look_closely(grey: NDArray[np.uint8], find: _Find) -> _Find:
     down = find.points[3] - find.points[:2].mean()
-    level = (
-        find.points[1] - find.points[0] - 1j * down
-    )  # both the eyes' line and the face's axis tell the tilt
+    # Both the eyes' line and the face's axis tell the tilt.
+    level = find.points[1] - find.points[0] - 1j * down
     across = np.exp(1j * np.angle(level)) * find.side * _CLOSE_LOOK
     views = []
     for mirrored in (False, True):
@@ -132,12 +132,11 @@ def _look(
 
 def _run_network(tile: NDArray[np.uint8]) -> tuple[np.ndarray, np.ndarray]:
     if not hasattr(_per_thread, "network"):
-        _per_thread.network = cv2.dnn.readNetFromTFLite(np.fromfile(blazeface_model(), np.uint8))
+        _per_thread.network = LiteNetwork(blazeface_model())
     # Stretching the contrast lets it see faces in dim light.
     stretched = cv2.normalize(tile.astype(np.float32), np.empty(0), -1, 1, cv2.NORM_MINMAX)
-    _per_thread.network.setInput(np.repeat(stretched[None, None], 3, axis=1))
-    outputs, logits = _per_thread.network.forward(["regressors", "classificators"])
-    return outputs[0], logits[0, :, 0]
+    outputs, logits = _per_thread.network.run(cv2.merge([stretched] * 3))
+    return outputs, logits[:, 0]
 
 
 def _suppress(finds: list[_Find]) -> list[_Find]:

@@ -32,7 +32,9 @@ class Cycles:
 
     @property
     def worst_ms(self) -> Measurement:
-        return Measurement(_milliseconds(self.worst.value), unit=self.worst.unit.replace("cycles", "ms"))
+        return Measurement(
+            load_chip().milliseconds(self.worst.value), unit=self.worst.unit.replace("cycles", "ms")
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +111,7 @@ class LatencyKeywords(Topic):
                 merge += own_cycles
         wire_bytes = fmean(each.request_bytes + len(each.answer.received) for each in run.responses)
         parts_ms = [1000 * wire_time_s(wire_bytes)]
-        parts_ms += map(_milliseconds, (profile.cycles - scoring - merge, scoring, merge))
+        parts_ms += map(load_chip().milliseconds, (profile.cycles - scoring - merge, scoring, merge))
         return EndToEnd(Measurement(sum(parts_ms)), *map(Measurement, parts_ms))
 
     @keyword
@@ -149,7 +151,3 @@ class LatencyKeywords(Topic):
             profile, folder, title, subtitle=f"Ran on {self.rig.context}.", settings=settings
         )
         return profile, f"{link}/{written.name}"
-
-
-def _milliseconds(cycles: float) -> float:
-    return 1000 * cycles / load_chip().clock_hz

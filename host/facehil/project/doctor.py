@@ -169,4 +169,4 @@ def _serial_ports() -> Result:
 def _network() -> Result:
     if all(map(importlib.util.find_spec, ("huggingface_hub", "onnx", "safetensors"))):
         return "ok", "installed"
-    return "optional", "For the cascade's last stage, run: pip install 'facehil[network]'"
+    return "optional", "For the cascade's last stage, run pip install -e '.[network]' in facehil's clone."

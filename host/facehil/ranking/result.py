@@ -39,24 +39,12 @@ class Entrant:
 
     @classmethod
     def of(cls, name: str, evaluation: Evaluation, image: Image, chip: Chip) -> "Entrant":
-        rank1, eer, cycles = (
-            evaluation.figures["rank1"],
-            evaluation.figures["eer"],
-            evaluation.run.cycles_worst,
-        )
+        rank1, eer = evaluation.figures["rank1"], evaluation.figures["eer"]
         assert rank1
-        costs = {} if cycles is None else {"time_ms": cycles * 1000 / chip.clock_hz}
+        cycles, sizes = evaluation.run.cycles_worst, (image.flash_bytes, image.sram_bytes)
+        costs = {} if cycles is None else {"time_ms": chip.milliseconds(cycles)}
         costs |= {"flash_kb": image.flash_bytes / KB, "sram_kb": image.sram_bytes / KB}
-        return cls(
-            name,
-            evaluation.detector,
-            rank1,
-            eer and eer.value,
-            cycles,
-            image.flash_bytes,
-            image.sram_bytes,
-            costs,
-        )
+        return cls(name, evaluation.detector, rank1, eer and eer.value, cycles, *sizes, costs)
 
 
 @dataclass(frozen=True)

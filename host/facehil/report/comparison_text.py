@@ -7,6 +7,7 @@ from facehil.results.baseline import ACCEPT_COMMAND
 from facehil.results.comparison import Change, Comparison
 
 _ORDER = ("worse", "better", "changed", "within tolerance")
+_MOST_NAMED = 3
 
 
 def as_text(comparison: Comparison) -> str:
@@ -30,10 +31,10 @@ def as_markdown(comparison: Comparison) -> str:
 
 def no_baseline_reason(comparison: Comparison) -> str:
     contexts = "; ".join(dict.fromkeys(str(figure.context) for figure in comparison.unmatched))
-    names = ", ".join(figure.id for figure in comparison.unmatched[:3]) + ", …" * (
-        len(comparison.unmatched) > 3
-    )
-    return f"There is no baseline of {names} for {contexts}. Accept this run with `{ACCEPT_COMMAND}`."
+    new = comparison.unmatched
+    some = ", ".join(figure.id for figure in new[:_MOST_NAMED]) + ", …" * (len(new) > _MOST_NAMED)
+    which = f" of {some}" if comparison.changes else ""
+    return f"There is no baseline{which} for {contexts}. Accept this run with `{ACCEPT_COMMAND}`."
 
 
 def _headline(comparison: Comparison) -> str:

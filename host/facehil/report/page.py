@@ -2,10 +2,12 @@
 
 from functools import cache
 from pathlib import Path
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from facehil.files import write_atomically
+
+if TYPE_CHECKING:
+    import jinja2
 
 _MISSING = "–"
 
@@ -19,7 +21,9 @@ def percent(fraction: float | None, decimals: int = 1) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> "jinja2.Environment":
+    import jinja2  # only now, since many commands write no page
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,

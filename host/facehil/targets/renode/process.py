@@ -11,11 +11,12 @@ from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.files import write_atomically
-from facehil.paths import cache_dir
+from facehil.paths import SIM_DIR, cache_dir
 from facehil.provision.renode import RENODE_VERSION, renode_prefix
 from facehil.targets.base import obituary
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 
+DEFAULT_PLATFORM = SIM_DIR / "platforms" / "nucleo_f401re.repl"
 _CONFIG = "[general]\ncompiler-cache-enabled = True\n"
 DOTNET_SETTINGS = {
     "DOTNET_EnableDiagnostics": "0",  # or .NET opens a socket and two pipes of its own
@@ -57,6 +58,8 @@ class RenodeProcess:
         self.channel = Channel(self._obituary)
         script = (
             f"include {' '.join(map(quote, SERVER_SOURCES))}; "
+            # A first platform takes half a second, which can pass while the host is busy.
+            f"mach create; machine LoadPlatformDescription {quote(DEFAULT_PLATFORM)}; Clear; "
             f"emulation ServeFacehil {quote(self.channel.name)} {quote(self.folder)}"
         )
         private = {"XDG_CONFIG_HOME": str(self.folder), "TMPDIR": str(self.folder)}

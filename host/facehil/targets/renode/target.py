@@ -9,13 +9,11 @@ from typing import NamedTuple, Protocol
 
 from facehil.chip import Region
 from facehil.errors import FacehilError
-from facehil.paths import SIM_DIR
 from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, Target
 from facehil.targets.image_file import check_fit, is_hex, read_content, read_layout
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
-from facehil.targets.renode.process import RenodeProcess
+from facehil.targets.renode.process import DEFAULT_PLATFORM, RenodeProcess
 
-DEFAULT_PLATFORM = SIM_DIR / "platforms" / "nucleo_f401re.repl"
 _ANSWER = struct.Struct("<?qqdi")
 _STATE = struct.Struct("<Qdi?19I")
 _CORE_REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr")
