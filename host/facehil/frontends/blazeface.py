@@ -20,6 +20,7 @@ from facehil.provision.blazeface import blazeface_model
 _SIDE = 128
 _LEAST_FACE_SHARE = 0.16  # of a tile
 _CLOSE_LOOK = 2.0  # the side of the second look, in boxes
+_STEP_PIXELS = 0.25
 _CANDIDATE_SCORE = 0.35
 _FACE_SCORE = 0.6
 _SURE_SCORE = 0.7
@@ -88,19 +89,20 @@ def _tile_centres(length: int, side: float) -> NDArray[np.float64]:
 
 
 def _look_closely(grey: NDArray[np.uint8], find: _Find) -> _Find:
+    """Places are rounded, since their last digits differ between processors and could change an answer."""
     down = find.points[3] - find.points[:2].mean()
     # Both the eyes' line and the face's axis tell the tilt.
     level = find.points[1] - find.points[0] - 1j * down
-    across = np.exp(1j * np.angle(level)) * find.side * _CLOSE_LOOK
+    centre, across = np.round([find.centre, np.exp(1j * np.angle(level)) * find.side * _CLOSE_LOOK])
     views = []
     for mirrored in (False, True):
-        finds = _look(grey, find.centre, across, 0.1, mirrored)
+        finds = _look(grey, centre, across, 0.1, mirrored)
         views += [view for view in finds if view.box.overlap(find.box) > 0.5][:1]
     if not views:
         return find._replace(score=0.0)
-    return _Find(*(np.mean(values, axis=0) for values in zip(*views, strict=True)))._replace(
-        score=sum(view.score for view in views) / 2
-    )
+    scores, *places = zip(*views, strict=True)
+    means = (np.round(np.mean(values, axis=0) / _STEP_PIXELS) * _STEP_PIXELS for values in places)
+    return _Find(sum(scores) / 2, *means)
 
 
 def _look(

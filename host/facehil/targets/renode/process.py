@@ -23,10 +23,9 @@ DOTNET_SETTINGS = {
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_LTTNG": "0",
     "DOTNET_gcConcurrent": "0",
-    # A run lasts seconds. By default .NET would spend them on slow code that profiles itself.
-    "DOTNET_TieredPGO": "0",
-    "DOTNET_TC_BackgroundWorkerTimeoutMs": "0",
-    "DOTNET_TC_CallCountThreshold": "200",
+    # A run lasts seconds, and by default .NET would take most of them to optimise its hot code.
+    "DOTNET_TC_CallCountingDelayMs": "0",
+    "DOTNET_TC_CallCountThreshold": "400",
     "DOTNET_EnableWriteXorExecute": "0",
 }
 
