@@ -22,7 +22,8 @@ from facehil.recognisers.reference import Reference
 DEFAULT_FAR = 0.01
 _PEOPLE_TO_TRUST = 16
 _PHOTOS_TO_TRUST = 80
-_LEAST_PEOPLE_FOR_MARGIN = 8  # the margin for fewer would turn everyone away; look-alikes guard those
+_LEAST_PEOPLE_FOR_MARGIN = 8  # the margin for fewer would turn everyone away
+_SPARE_SHARE = 0.1  # of the room below their own photos' scores, which those fewer people give up instead
 _CONFIDENCE = 0.9
 _FOLDS = 5
 _STRANGERS_A_FOLD = 400
@@ -49,13 +50,7 @@ def calibrated_gallery(
     if people >= _PEOPLE_TO_TRUST and len(held_out) >= _PHOTOS_TO_TRUST:
         threshold = threshold_for(held_out, people, far)
     else:
-        threshold = _look_alike_threshold(recogniser, gallery, faces, far)
-        if held_out:
-            least = max(threshold, _observed_threshold(held_out, far))
-            threshold = max(least, threshold_for(held_out, max(people, _LEAST_PEOPLE_FOR_MARGIN), far))
-            # The margin is only doubt. It must not turn away most of those who stand clear of every stranger.
-            if (own := _own_confidences(recogniser, faces, names)) and median_low(own) > least:
-                threshold = min(threshold, median_low(own))
+        threshold = _small_gallery_threshold(recogniser, gallery, faces, names, held_out, far)
     # A perfect match is always named, however wide the margin that a small sample calls for.
     return replace(gallery, threshold=min(threshold, max([recogniser.full_score, *held_out]), 2**31 - 1))
 
@@ -80,11 +75,29 @@ def _observed_threshold(strangers: Sequence[int], far: float) -> int:
     return sorted(strangers)[rank - 1] + 1
 
 
-def _look_alike_threshold(recogniser: Recogniser, gallery: Gallery, faces: Sequence[Face], far: float) -> int:
+def _small_gallery_threshold(
+    recogniser: Recogniser,
+    gallery: Gallery,
+    faces: Sequence[Face],
+    names: Sequence[str],
+    held_out: Sequence[int],
+    far: float,
+) -> int:
     made_up = _confidences(recogniser, gallery, look_alikes(faces))
     if len(made_up) < 2:
         raise FacehilError("The recogniser gave strangers no scores, so no threshold can be set.")
-    return math.floor(fmean(made_up) - NormalDist().inv_cdf(far) * stdev(made_up)) + 1
+    people, spread, own = len(gallery.people), stdev(made_up), _own_confidences(recogniser, faces, names)
+    threshold = math.floor(fmean(made_up) - NormalDist().inv_cdf(far) * spread) + 1
+    if held_out:
+        least = max(threshold, _observed_threshold(held_out, far))
+        threshold = max(least, threshold_for(held_out, max(people, _LEAST_PEOPLE_FOR_MARGIN), far))
+        # The margin is only doubt. It must not turn away most of those who stand clear of every stranger.
+        if own and median_low(own) > least:
+            threshold = min(threshold, median_low(own))
+    if own and people < _LEAST_PEOPLE_FOR_MARGIN:
+        # Bounded, because the frames of one video score far higher against each other than later photos do.
+        threshold += round(min(max(_SPARE_SHARE * (median(own) - threshold), 0), spread))
+    return threshold
 
 
 def _own_confidences(recogniser: Recogniser, faces: Sequence[Face], names: Sequence[str]) -> list[int]:

@@ -6,10 +6,12 @@ import pytest
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.matching import Matcher
+from facehil.frontends.default_faces import default_faces
 from facehil.frontends.look_alikes import look_alikes
 from facehil.frontends.range.synthetic import FaceKit
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.bits.frames import face_bits
+from facehil.recognisers.reference import Reference
 from facehil.studies.range_scans import synthetic_cast
 
 
@@ -25,6 +27,20 @@ def test_a_small_gallery_turns_strangers_away_with_no_look_at_other_faces(name, 
     matcher = Matcher(recogniser, gallery)
     assert np.mean([verdict.accepted for verdict in matcher.match(cast.probes.faces[-280::3])]) < 0.035
     assert all(verdict.accepted for verdict in matcher.match(cast.enrolled.faces))
+
+
+def test_one_person_with_several_photos_lets_in_about_one_stranger_in_a_hundred():
+    robust, found = load_recogniser("robust"), default_faces("blazeface")
+    frames, names = [robust.encode(face, None) for face in found.faces], np.array(found.names)
+    let_in, named = [], []
+    for person in np.unique(names):
+        own = np.flatnonzero(names == person)
+        gallery = calibrated_gallery(robust, found.pick(own[::2]).faces, [person] * len(own[::2]))
+        accepted = np.array([verdict.accepted for verdict in Reference(robust, gallery).identify(frames)])
+        let_in.append(accepted[names != person].mean())
+        named.append(accepted[own[1::2]].mean())
+    assert np.mean(let_in) < 0.015
+    assert np.mean(named) > 0.95
 
 
 def test_a_text_patterns_look_alikes_are_other_patterns():

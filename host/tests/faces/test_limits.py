@@ -46,9 +46,11 @@ def test_a_file_past_its_limit_is_not_read(tmp_path, name, read, limit_bytes):
     path = tmp_path / name
     path.write_bytes(b"FHGALLRY\x01")
     os.truncate(path, limit_bytes + 1)
+    with pytest.raises(FacehilError, match=f"limit is {limit_bytes:,}"):
+        read(path)  # which also imports what it needs
     tracemalloc.start()
     try:
-        with pytest.raises(FacehilError, match=f"limit is {limit_bytes:,}"):
+        with pytest.raises(FacehilError):
             read(path)
         _, peak_bytes = tracemalloc.get_traced_memory()
     finally:
