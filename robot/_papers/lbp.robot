@@ -22,7 +22,7 @@ The paper's threshold gives these rates
     ${counts}=    Count Outcomes    ${TRIAL}    threshold=0.30
     Check the rates    ${counts}    suffix=_at_0_30
 
-Our threshold keeps strangers out
+Our threshold gives these rates
     ${counts}=    Count Outcomes    ${TRIAL}
     Check the rates    ${counts}
     Check Figure    lbp.strangers_let_in    ${TRIAL.strangers_let_in}
@@ -47,6 +47,11 @@ A decision takes at most half the cycles of plain C
     Check Figure    lbp.cycles_worst    ${cycles.worst}
     ${share}=    Get Share Of Plain C Cycles    ${run}
     Check Figure    lbp.share_of_plain_c    ${share}
+
+Our threshold keeps strangers out
+    Start Recogniser    lbp    people=20    photos=1
+    ${trial}=    Identify Probes    paced=False
+    Check Figure    lbp.strangers_of_20_let_in    ${trial.strangers_let_in}
 
 People are identified as a real light moves away
     Start Recogniser On Yale B    lbp    enrolled_degrees=0
