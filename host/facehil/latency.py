@@ -79,9 +79,8 @@ def traced(
 def _choose(instructions: Sequence[int]) -> tuple[list[int], list[int]]:
     affordable = max(1, _TRACE_BUDGET_INSTRUCTIONS // (2 * max(instructions)))
     numbers = range(len(instructions))
-    costliest = sorted(numbers, key=lambda number: -instructions[number])[
-        : min(_COSTLIEST_FRAMES, affordable)
-    ]
+    by_cost = sorted(numbers, key=lambda number: -instructions[number])
+    costliest = by_cost[: min(_COSTLIEST_FRAMES, affordable)]
     sample = random.Random(_SAMPLE_SEED).sample(numbers, min(_SAMPLED_FRAMES, affordable, len(numbers)))
     return costliest, sample
 

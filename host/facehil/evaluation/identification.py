@@ -22,6 +22,7 @@ from facehil.link.messages import Verdict
 from facehil.parallel import batches
 from facehil.recognisers import recogniser_of
 from facehil.recognisers.gallery_file import load_gallery
+from facehil.report.text import printable
 
 
 @dataclass(repr=False)
@@ -46,7 +47,7 @@ class Identification:
         }
 
     def as_text(self) -> str:
-        present = ", ".join(self.attendance.present) or "nobody"
+        present = ", ".join(map(printable, self.attendance.present)) or "nobody"
         return f"Pictures searched: {self.pictures:,}, on {self.run}. Present: {present}."
 
 

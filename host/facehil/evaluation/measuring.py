@@ -41,10 +41,12 @@ def evaluate(
     target: AnyTarget = "renode",
     far: float = DEFAULT_FAR,
     sweeps: bool = False,
+    open_set: bool = True,
     read: Reader = read_entries,
 ) -> Evaluation:
     """Enrol each person's first `enrol` files (by default half), or those in `enrol_list`, and probe with the
-    rest. People with no file on the list are strangers."""
+    rest. People with no file on the list are strangers. If there are none, `open_set` tries a second gallery
+    that leaves half of the people out."""
     method = load_recogniser(recogniser)
     listing = list_folder(Path(folder))
     members, others = _split(Path(folder), listing.entries, enrol, enrol_list)
@@ -62,7 +64,7 @@ def evaluate(
             )
         failed = not_enrolled(members, gallery)
         tallies = {matcher: Tally(gallery, failed)}
-        if half := None if has_strangers else _half_the_people(method, found, far):
+        if half := _half_the_people(method, found, far) if open_set and not has_strangers else None:
             tallies[half] = Tally(half.gallery)
         sweeper = Sweeper(method, gallery, detector) if sweeps else None
         for batch in batches(_probes(read(others, detector, "Probing"), omissions), _BATCH_PROBES):

@@ -104,9 +104,8 @@ class Attendance:
 def _place(sighting: Sighting | None) -> tuple[str, str]:
     if sighting is None:
         return "", ""
-    return _as_text(
-        composed(str(sighting.source))
-    ), "" if sighting.time_s is None else f"{sighting.time_s:.2f}"
+    when = "" if sighting.time_s is None else f"{sighting.time_s:.2f}"
+    return _as_text(composed(str(sighting.source))), when
 
 
 def _as_text(cell: str) -> str:

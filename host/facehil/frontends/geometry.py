@@ -1,6 +1,10 @@
 """How far a head is turned, and how far away it is."""
 
 import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
 
 from facehil.frontends.blazeface import landmarks_in
 from facehil.frontends.face import Face
@@ -10,6 +14,8 @@ FRONT_LIMIT_DEGREES = 15.0
 FIELD_OF_VIEW_DEGREES = 65.0  # across the longer side; usual for webcams and phones
 _FACE_WIDTH_CM = 15.0
 _NOSE_DEPTH = 0.75  # how far the nose tip stands before the ears, as a share of the width between them
+# They take a pass of the network, and calibration asks about each face many times.
+_borrowed_landmarks: WeakKeyDictionary[Face, NDArray[np.float32] | None] = WeakKeyDictionary()
 
 
 def head_turn_degrees(face: Face) -> float:
@@ -18,7 +24,9 @@ def head_turn_degrees(face: Face) -> float:
         return face.turn_degrees
     landmarks = face.landmarks
     if landmarks is None and face.bits is None:
-        landmarks = landmarks_in(face.grey, face.box)
+        if face not in _borrowed_landmarks:
+            _borrowed_landmarks[face] = landmarks_in(face.grey, face.box)
+        landmarks = _borrowed_landmarks[face]
     if landmarks is None:
         return 0.0
     nose, left_ear, right_ear = (complex(*landmarks[i]) for i in (2, 4, 5))

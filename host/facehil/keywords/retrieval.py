@@ -6,6 +6,7 @@ from typing import Literal
 from robotlibcore import keyword
 
 from facehil.errors import NotMeasurableError
+from facehil.evaluation.tally import outcomes_of
 from facehil.faces.research import research_folder
 from facehil.keywords.rig import Topic
 from facehil.parallel import map_in_threads
@@ -62,16 +63,12 @@ class RetrievalKeywords(Topic):
             if face
         ]
         verdicts = session.identify(session.encode(face for face, _ in found), paced=False).verdicts
-        right = [
-            v
-            for v, (_, name) in zip(verdicts, found, strict=True)
-            if gallery.person(v.winner.pattern) == name
-        ]
+        outcomes = outcomes_of(gallery, [name for _, name in found], verdicts)
         count, strays = faces * frames, sum(result.strays for result in searches)
         remark = f"{len(found)} of {count} faces were found, with {strays} stray detections."
         return GroupTrial(
-            Measurement(len(right) / count, remark=remark),
-            Measurement(sum(verdict.accepted for verdict in right) / count),
+            Measurement(outcomes.right.sum() / count, remark=remark),
+            Measurement((outcomes.right & outcomes.accepted).sum() / count),
         )
 
     @keyword

@@ -27,9 +27,8 @@ def find_loops(edges: Iterable[tuple[int, int]]) -> dict[int, set[int]]:
             body: set[int] = set()
             pending = [head]
             while pending:
-                found = {
-                    source for source in before[pending.pop()] if visited.get(source, -1) >= order
-                } - body
+                descendants = (source for source in before[pending.pop()] if visited.get(source, -1) >= order)
+                found = set(descendants) - body
                 body |= found
                 pending += found
             if body:

@@ -66,6 +66,7 @@ def rank(
                     enrol_list=enrol_list,
                     detector=detector,
                     target=booter or REFERENCE,
+                    open_set=False,
                     read=read,
                 )
                 _check_rankable(result)
@@ -84,9 +85,7 @@ def rank(
         raise FacehilError("\n".join(dict.fromkeys(left_out.values())))
 
     first = evaluations[0]
-    people, probes = (
-        max(counts) for counts in zip(*((len(e.gallery.people), e.probes) for e in evaluations), strict=True)
-    )
+    people, probes = max(len(e.gallery.people) for e in evaluations), max(e.probes for e in evaluations)
     setting = {
         "target": first.run.target,
         "kernel": image.kernel,

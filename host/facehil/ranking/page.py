@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 _FRONT_COLOUR, _BEST_COLOUR, _LIMIT_COLOUR, _OTHER_COLOUR = COLOURS[0], COLOURS[2], COLOURS[3], COLOURS[9]
 # Where a label may go, in points from its marker, in order of preference.
-_LABEL_OFFSETS = [(12, 10), (12, -10), (-12, 10), (-12, -10)] + [
-    (x, y) for y in range(-22, -80, -12) for x in (12, -12)
-]
+_LABEL_OFFSETS = [(x, y) for y in (10, -10, *range(-22, -80, -12)) for x in (12, -12)]
+_NAME_PIXELS = 70
+_ROUND_STEPS = (1, 2, 5)
 
 
 def write_ranking_page(ranking: Ranking, path: Path) -> None:
@@ -28,59 +28,56 @@ def write_ranking_page(ranking: Ranking, path: Path) -> None:
 
 
 def _trade_off(ranking: Ranking, key: str) -> Markup:
-    from matplotlib.ticker import LogLocator, PercentFormatter
-
     cost, front, limit = COSTS[key], ranking.front(key), ranking.limits.get(key)
+    spanned = [entrant.costs[key] for entrant in ranking.entrants] + ([limit] if limit else [])
+    left, right = min(spanned) / 1.5, max(spanned) * 1.5
     with plot(f"Rank-1 against {cost.title}", width_in=10, height_in=3.8) as drawing:
         axes = drawing.axes
         for entrant in ranking.entrants:
-            x, rank1 = entrant.costs[key], entrant.rank1
-            colour = _FRONT_COLOUR if entrant in front else _OTHER_COLOUR
-            axes.plot([x, x], [rank1.low, rank1.high], color=colour, alpha=0.25)
-            axes.plot(
-                x, rank1.value, "o", color=colour, markerfacecolor=colour if entrant in front else "none"
-            )
-            if entrant is ranking.best:
-                axes.plot(
-                    x,
-                    rank1.value,
-                    "o",
-                    color=_BEST_COLOUR,
-                    markerfacecolor="none",
-                    markersize=13,
-                    markeredgewidth=2,
-                )
-        spanned = [entrant.costs[key] for entrant in ranking.entrants] + ([limit] if limit else [])
-        left, right = min(spanned) / 1.5, max(spanned) * 1.5
-        steps = [(entrant.costs[key], entrant.rank1.value) for entrant in front] + [
-            (right, front[-1].rank1.value)
-        ]
+            _mark(axes, entrant, key, on_front=entrant in front, is_best=entrant is ranking.best)
+        steps = [(entrant.costs[key], entrant.rank1.value) for entrant in front]
+        steps.append((right, front[-1].rank1.value))
         axes.step(*zip(*steps, strict=True), where="post", color=_FRONT_COLOUR, linewidth=1)
         if limit:
             axes.axvspan(limit, right, color=_LIMIT_COLOUR, alpha=0.08, linewidth=0)
             axes.axvline(limit, color=_LIMIT_COLOUR, linestyle="--", linewidth=1)
         axes.set(xscale="log", xlim=(left, right), xlabel=f"{cost.title}, {cost.unit}", ylabel="rank-1")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.margins(y=0.15)
-        axes.set_yticks(
-            [
-                tick
-                for tick in axes.get_yticks()
-                if max(axes.get_ylim()[0], 0) <= tick <= min(axes.get_ylim()[1], 1.001)
-            ]
-        )
+        _set_ticks(axes)
         if key == "time_ms":
-            per_ms = (front[0].cycles_worst or 0) / front[0].costs[key]
-            top = axes.secondary_xaxis(
-                "top", functions=(partial(np.multiply, per_ms), partial(np.multiply, 1 / per_ms))
-            )
-            top.set_xlabel(f"{ranking.setting['cycles_source']} cycles")
-            top.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            top.xaxis.set_major_formatter("{x:,.0f}")
-            top.minorticks_off()
+            cycles_per_ms = (front[0].cycles_worst or 0) / front[0].costs[key]
+            _add_cycles_axis(axes, cycles_per_ms, f"{ranking.setting['cycles_source']} cycles")
         _label(axes, ranking.ordered, key)
     return drawing.svg
+
+
+def _mark(axes: "Axes", entrant: Entrant, key: str, on_front: bool, is_best: bool) -> None:
+    x, (rank1, low, high) = entrant.costs[key], entrant.rank1
+    colour = _FRONT_COLOUR if on_front else _OTHER_COLOUR
+    axes.plot([x, x], [low, high], color=colour, alpha=0.25)
+    axes.plot(x, rank1, "o", color=colour, markerfacecolor=colour if on_front else "none")
+    if is_best:
+        axes.plot(x, rank1, "o", color=_BEST_COLOUR, markerfacecolor="none", markersize=13, markeredgewidth=2)
+
+
+def _set_ticks(axes: "Axes") -> None:
+    from matplotlib.ticker import LogLocator, PercentFormatter
+
+    axes.xaxis.set_major_locator(LogLocator(subs=_ROUND_STEPS))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.margins(y=0.15)
+    bottom, top = axes.get_ylim()
+    axes.set_yticks([tick for tick in axes.get_yticks() if max(bottom, 0) <= tick <= min(top, 1.001)])
+
+
+def _add_cycles_axis(axes: "Axes", cycles_per_ms: float, label: str) -> None:
+    from matplotlib.ticker import LogLocator
+
+    there, back = partial(np.multiply, cycles_per_ms), partial(np.multiply, 1 / cycles_per_ms)
+    top = axes.secondary_xaxis("top", functions=(there, back))
+    top.set_xlabel(label)
+    top.xaxis.set_major_locator(LogLocator(subs=_ROUND_STEPS))
+    top.xaxis.set_major_formatter("{x:,.0f}")
+    top.minorticks_off()
 
 
 def _label(axes: "Axes", entrants: list[Entrant], key: str) -> None:
@@ -89,19 +86,21 @@ def _label(axes: "Axes", entrants: list[Entrant], key: str) -> None:
 
     cast("Figure", axes.figure).draw_without_rendering()
     points = [(entrant.costs[key], entrant.rank1.value) for entrant in entrants]
-    taken = [Bbox([pixel, pixel]).padded(6) for pixel in axes.transData.transform(points)]
-    for entrant, point in zip(entrants, points, strict=True):
+    pixels = axes.transData.transform(points)
+    taken = [Bbox([pixel, pixel]).padded(6) for pixel in pixels]
+    for entrant, point, pixel in zip(entrants, points, pixels, strict=True):
         label = axes.annotate(
             entrant.name.rpartition(":")[2], point, (0, 0), textcoords="offset points", va="center"
         )
-        for across, rise in _LABEL_OFFSETS:
+        # A name goes to the left of its marker if it would stand over the next one to the right.
+        right_px, up_px = (pixels - pixel).T
+        lean = (
+            -1 if ((right_px > 0) & (right_px < _NAME_PIXELS) & (abs(up_px) < _NAME_PIXELS / 3)).any() else 1
+        )
+        for across, rise in ((lean * x, y) for x, y in _LABEL_OFFSETS):
             label.set(position=(across, rise), horizontalalignment="left" if across > 0 else "right")
             box = label.get_window_extent()
-            if (
-                not box.count_overlaps(taken)
-                and axes.bbox.contains(*box.min)
-                and axes.bbox.contains(*box.max)
-            ):
+            if not box.count_overlaps(taken) and all(axes.bbox.contains(*corner) for corner in box.corners()):
                 break
         taken.append(box)
         leader = {"arrowstyle": "-", "color": INK, "alpha": 0.5, "linewidth": 0.6, "shrinkA": 1, "shrinkB": 3}

@@ -25,8 +25,7 @@ def as_text(ranking: Ranking) -> str:
 def _cells(ranking: Ranking, entrant: Entrant) -> str:
     cells = f"{entrant.rank1.value:8.1%}" + ("-".rjust(8) if entrant.eer is None else f"{entrant.eer:8.1%}")
     for key, cost in ranking.costs.items():
-        cells += f"{entrant.costs[key]:11,.{cost.decimals}f}" + (
-            "*" if entrant in ranking.front(key) else " "
-        )
+        star = "*" if entrant in ranking.front(key) else " "
+        cells += f"{entrant.costs[key]:11,.{cost.decimals}f}{star}"
     over = [COSTS[key].title for key in ranking.limits_passed(entrant)]
     return f"{cells}  over on {', '.join(over)}" if over else cells

@@ -62,9 +62,8 @@ class FaceKit:
         x, y = SCAN_GRID.xy()
         features = head.vertices[self.landmarks68]
         for centre in random.choice(features[17:, :2], _HOLES) + random.normal(0, 10, (_HOLES, 2)):
-            heights[(x - centre[0]) ** 2 + (y - centre[1]) ** 2 < random.uniform(*_HOLE_RADII_MM) ** 2] = (
-                np.nan
-            )
+            hole = (x - centre[0]) ** 2 + (y - centre[1]) ** 2 < random.uniform(*_HOLE_RADII_MM) ** 2
+            heights[hole] = np.nan
         return Scan(heights, features[LANDMARKS], pose)
 
     def scans(self, count: int, seed: int) -> Iterator[Scan]:
@@ -87,11 +86,10 @@ def not_a_face(face: np.ndarray, random: np.random.Generator) -> np.ndarray:
     if kind <= 2:
         ball = np.sqrt(np.where(x**2 + y**2 < 100**2, 100**2 - x**2 - y**2, np.nan))
         return ball + bumps(random, random.uniform(5, 25), random.uniform(1, 14))
-    pyramids = [
-        top
-        + np.min(
-            [along_x * (x - x0) + along_y * (y - y0) for along_x, along_y in random.normal(0, 0.8, (6, 2))], 0
-        )
-        for x0, y0, top in random.normal(0, (40, 40, 10), (6, 3))
-    ]
+    pyramids = []
+    for x0, y0, top in random.normal(0, (40, 40, 10), (6, 3)):
+        sides = [
+            along_x * (x - x0) + along_y * (y - y0) for along_x, along_y in random.normal(0, 0.8, (6, 2))
+        ]
+        pyramids.append(top + np.min(sides, axis=0))
     return np.max(pyramids, axis=0)
