@@ -78,7 +78,7 @@ def run(command, folder):
     with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children()]
+                family = [process, *(child for child in process.children() if child.name() == "dotnet")]
                 peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
             time.sleep(min((time.perf_counter() - started_s) / 40, 0.2))
     assert process.returncode == 0

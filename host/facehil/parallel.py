@@ -14,11 +14,6 @@ Result = TypeVar("Result")
 _MAX_THREADS = 8  # each may hold a decoded photo
 
 
-def keep_blas_to_one_thread() -> None:
-    """Call it before NumPy loads. Idle BLAS threads spin, on the core that the emulator needs."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0) -> Iterator[Result]:
     """Like `map`. Executor.map would take in the whole stream at once.
 

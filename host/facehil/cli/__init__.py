@@ -17,7 +17,6 @@ from facehil.cli.profile import profile
 from facehil.cli.project import doctor, init
 from facehil.cli.rank import rank
 from facehil.errors import FacehilError
-from facehil.parallel import keep_blas_to_one_thread
 from facehil.report.text import printable_lines
 
 app = typer.Typer(
@@ -50,7 +49,6 @@ for command in (
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in another script must not end the command
         sys.stdout.reconfigure(errors="backslashreplace")
-    keep_blas_to_one_thread()
     try:
         app()
     except (FacehilError, OSError, MemoryError) as error:

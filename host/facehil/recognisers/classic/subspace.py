@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from facehil.recognisers.classic.grey import FULL_SCORE, Greys, floor_root
 
@@ -125,7 +126,9 @@ def _smooth_images() -> NDArray[np.float64]:
 def _leading(count: int, scatter: np.ndarray, against: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
     from scipy.linalg import eigh
 
-    return eigh(scatter, against, subset_by_index=(_PIXELS - count, _PIXELS - 1))
+    # SciPy's BLAS has threads of its own, which would fight NumPy's for the cores.
+    with threadpool_limits(1, "blas"):
+        return eigh(scatter, against, subset_by_index=(_PIXELS - count, _PIXELS - 1))
 
 
 def _quantise(directions: NDArray[np.float64], greys: Greys, names: Sequence[str]) -> Subspace:
