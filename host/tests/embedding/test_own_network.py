@@ -110,7 +110,7 @@ def test_a_bad_model_is_an_error_not_an_absence(tmp_path, no_extra, content, mes
 
 
 def test_says_why_there_is_no_network(no_extra):
-    with pytest.raises(NetworkUnavailableError, match=r"facehil\[network\]"):
+    with pytest.raises(NetworkUnavailableError, match=r"pip install -e '\.\[network\]'"):
         load_network()
     with pytest.raises(NetworkUnavailableError, match="turned off"):
         load_network("none")

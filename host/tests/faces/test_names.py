@@ -33,7 +33,7 @@ from robot_runs import RobotRun
 
 NOT_UTF8 = os.fsdecode(b"Ren\xe9")
 NAMES = ['=1+1;"a" \\ ??) $x ${x}', "\x1b[2J[red]<b>\nx", "สมชาย محمد 😀", NOT_UTF8]
-ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}
 
 
 def has_font(language):
