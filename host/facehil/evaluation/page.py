@@ -58,7 +58,7 @@ def _det(curve: Curve) -> Markup:
         axes.set(
             xlim=ends, ylim=ends, xlabel="impostor scores accepted, %", ylabel="genuine scores rejected, %"
         )
-        axes.legend(loc="upper center")
+        axes.legend(loc="lower right")
     return drawing.svg
 
 

@@ -1,5 +1,6 @@
 """Writing photos out as the paper's 0/1 text patterns."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -30,6 +31,6 @@ def write_patterns(
             counts[person] += 1
             group = pose_group(face)
             bits = face.bits if face.bits is not None else centre(face_bits(face), GROUP_SHAPES[group])
-            written.append(out / person / f"{counts[person]}-{GROUP_NAMES[group]}.txt")
+            written.append(out / os.fsdecode(person.encode()) / f"{counts[person]}-{GROUP_NAMES[group]}.txt")
             write_pattern(written[-1], bits)
     return written, omissions
