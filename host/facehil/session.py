@@ -86,6 +86,7 @@ class Session:
 
         Back to back, the next frame is on the wire while the device scores this one.
         """
+        self.reference.check_variant(variant)  # or a kernel with state would move on without its twin
         with meanwhile(lambda: self.reference.identify(frames, variant, all_scores)) as expected:
             responses = self.device.identify(frames, variant, all_scores, paced, back_to_back)
         verdicts = [response.verdict for response in responses]

@@ -18,11 +18,14 @@ class Reference:
         self._gallery = gallery
         self._score = recogniser.scorer(gallery)
 
+    def check_variant(self, variant: Variant) -> None:
+        if variant is Variant.ONE_POSE and not self._recogniser.groups_are_poses:
+            raise FacehilError(f"The groups of {self._recogniser.name} are not poses, so it cannot scan one.")
+
     def identify(
         self, frames: Sequence[Frame], variant: Variant = Variant.THREE_THREADS, all_scores: bool = False
     ) -> list[Verdict]:
-        if variant is Variant.ONE_POSE and not self._recogniser.groups_are_poses:
-            raise FacehilError(f"The groups of {self._recogniser.name} are not poses, so it cannot scan one.")
+        self.check_variant(variant)
         if not frames:
             return []
         gallery = self._gallery

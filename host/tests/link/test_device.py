@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bit_faces import paper_groups, random_frames, random_gallery
-from facehil.errors import FirmwareError
+from facehil.errors import FacehilError, FirmwareError
 from facehil.link import protocol
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
@@ -80,3 +80,12 @@ def test_a_hang_is_reported_with_its_place_and_traffic_but_no_face(renode, edite
     assert "in decision_make" in message
     assert "identify Frame(60×60, 450 bytes)" in message
     assert len(message) < 450
+
+
+def test_a_variant_that_the_recogniser_lacks_is_never_sent(renode, monkeypatch):
+    session = start(renode)
+    monkeypatch.setattr(session.recogniser, "groups_are_poses", False)
+    before = renode.state().executed_instructions
+    with pytest.raises(FacehilError, match="not poses"):
+        session.identify(FRAMES, Variant.ONE_POSE)
+    assert renode.state().executed_instructions == before
