@@ -7,11 +7,11 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from facehil.errors import FacehilError
+from facehil.parallel import map_in_threads
 
 _CORE_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft")
 C_FLAGS = (
@@ -30,12 +30,11 @@ class Compiler:
 
     def build(self, sources: Sequence[Path], flags: Sequence[str], linker_script: Path, elf: Path) -> None:
         objects = [elf.with_name(f"{number}-{source.stem}.o") for number, source in enumerate(sources)]
-
-        def compile_one(source: Path, output: Path) -> None:
-            run_tool([*self.compile_command, *C_FLAGS, *flags, "-c", source, "-o", output])
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(compile_one, sources, objects))
+        commands = (
+            [*self.compile_command, *C_FLAGS, *flags, "-c", source, "-o", output]
+            for source, output in zip(sources, objects, strict=True)
+        )
+        list(map_in_threads(run_tool, commands))
         run_tool([*self.link_command, "-T", linker_script, *objects, *self.link_tail, "-o", elf])
         for output in objects:
             output.unlink()

@@ -12,8 +12,8 @@ from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.scenes import Scene, scenes_of
 from facehil.evaluation.sightings import Attendance, Sighting
 from facehil.faces.folders import list_inputs
-from facehil.faces.pictures import UnreadableError
 from facehil.faces.videos import is_camera, is_video
+from facehil.files import UnreadableError
 from facehil.frontends.detectors import TIGHT
 from facehil.frontends.face import Face
 from facehil.frontends.geometry import distance_cm

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.faces.pictures import UnreadableError, read_picture
+from facehil.faces.pictures import read_picture
 from facehil.faces.videos import Video, is_video
+from facehil.files import UnreadableError
 from facehil.frontends.detectors import find_faces
 from facehil.frontends.face import Face
 from facehil.frontends.loading import read_without_detector

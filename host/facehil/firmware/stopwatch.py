@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from facehil.chip import Chip
 from facehil.elf import Elf
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.readings import Cost
 from facehil.firmware.spans import calls, stretches
 from facehil.profile.lookup import find_function
+from facehil.profile.model import Profile
 from facehil.profile.traced import profile_span
 from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode import RenodeTarget
@@ -84,15 +83,13 @@ class Stopwatch:
         return find_function(self.elf, symbol).address & ~1
 
     def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
-        def totals(some: Sequence[Span]) -> list[Total]:
-            return total_cycles(trace, some, self.chip, self.wait_states)
-
-        # Each pass over a long trace takes seconds, so a lone span gets only one.
-        span = (
-            spans[0] if len(spans) == 1 else spans[int(np.argmax([total.cycles for total in totals(spans)]))]
-        )
-        profile = profile_span(self.image, trace, span, self.chip, self.wait_states) if self.elf else None
-        worst = profile or totals([span])[0]
+        worst: Total | Profile
+        if self.elf is None:
+            profile, worst = None, self._slowest(trace, spans)[1]
+        else:
+            # Each pass over a long trace takes seconds, so a lone span gets only one.
+            span = spans[0] if len(spans) == 1 else self._slowest(trace, spans)[0]
+            profile = worst = profile_span(self.image, trace, span, self.chip, self.wait_states)
         return Cost(
             what=what,
             value=worst.cycles,
@@ -103,3 +100,7 @@ class Stopwatch:
             runs=len(spans),
             profile=profile,
         )
+
+    def _slowest(self, trace: Trace, spans: Sequence[Span]) -> tuple[Span, Total]:
+        totals = total_cycles(trace, spans, self.chip, self.wait_states)
+        return max(zip(spans, totals, strict=True), key=lambda timed: timed[1].cycles)

@@ -11,9 +11,10 @@ import numpy as np
 
 from facehil.faces.folders import Entry, list_folder
 from facehil.faces.kinds import Kind, kind_of
-from facehil.faces.pictures import UnreadableError, read_picture
+from facehil.faces.pictures import read_picture
 from facehil.faces.text_patterns import read_pattern
 from facehil.faces.videos import is_video, sample_frames
+from facehil.files import UnreadableError
 from facehil.frontends.detectors import find_main_faces, is_cut_to_the_face, load_detector
 from facehil.frontends.face import Box, Face
 from facehil.parallel import map_in_threads

@@ -15,8 +15,8 @@ from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.page import write_evaluation_page
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.faces.folders import data_name, list_folder
-from facehil.faces.pictures import UnreadableError
 from facehil.faces.research import research_folder
+from facehil.files import UnreadableError
 from facehil.keywords.recorder import variable
 from facehil.keywords.rig import Topic
 from facehil.provision.orl import orl_folder

@@ -82,12 +82,11 @@ class Rig:
             raise FacehilError("There are no probes. Use `Start Recogniser` first.")
         return self._cast
 
-    def start_on(self, cast: Cast, recogniser: Recogniser, gallery: Gallery | None = None) -> Session:
+    def start_on(self, cast: Cast, recogniser: Recogniser, gallery: Gallery | None = None) -> None:
         """Boot for these probes. By default the cast is enrolled, with a calibrated threshold."""
         gallery = gallery or calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        session = self.start_session(recogniser, gallery, cast.data)
+        self.start_session(recogniser, gallery, cast.data)
         self._cast = cast
-        return session
 
     def trial(self, frames: Sequence[Frame], paced: bool = False, cast: Cast | None = None) -> Trial:
         """Send the frames of the probes of `cast`, by default the running one."""

@@ -13,8 +13,9 @@ from PIL import Image
 
 from facehil.errors import FacehilError
 from facehil.faces.folders import list_folder
-from facehil.faces.pictures import UnreadableError, read_picture
+from facehil.faces.pictures import read_picture
 from facehil.faces.split import first_of_each, listed_in
+from facehil.files import UnreadableError
 
 
 def differs_by(one, other):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facehil.faces.kinds import Kind, kind_of
-from facehil.faces.pictures import UnreadableError
+from facehil.files import UnreadableError
 from facehil.frontends.face import Box, Face
 from facehil.frontends.range.model import MODEL_GRID, load_model
 from facehil.frontends.range.reading import read_depths, read_mesh, surfaces_of_depths
