@@ -46,7 +46,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        echo "digest=$(cat pyproject.toml host/facehil/provision/*.py | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
+        echo "digest=$(cat pyproject.toml host/facehil/targets/renode/install.py host/facehil/frontends/downloads/*.py | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
 
     # Built images stay out: they hold face templates, and a pull request from a fork can read the cache.
     - uses: actions/cache@v4

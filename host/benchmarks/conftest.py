@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from facehil.files import write_atomically
+from facehil.util.files import write_atomically
 from shared_fixtures import data_dir, renode, renode_process  # noqa: F401
 
 RESULTS = Path(__file__).parents[2] / "reports" / "latest" / "bench.json"

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from facehil.faces.pictures import read_picture
-from facehil.provision.orl import orl_folder
+from facehil.frontends.downloads.orl import orl_folder
+from facehil.frontends.inputs.pictures import read_picture
 from small_images import link
 
 PEOPLE = 40

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from facehil.evaluation.cast import cast_faces
+from facehil.papers.peers import opencv_rank1
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
-from facehil.studies.peers import opencv_rank1
 
 
 @pytest.mark.parametrize("name", ["lbph", "eigen", "fisher"])

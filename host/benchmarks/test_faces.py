@@ -5,7 +5,7 @@ import time
 import cv2
 
 import inputs
-from facehil.faces.folders import Entry
+from facehil.frontends.inputs.folders import Entry
 from facehil.frontends.loading import read_entry
 
 

@@ -11,11 +11,11 @@ import pytest
 from facehil.evaluation.cast import cast_faces
 from facehil.link import protocol
 from facehil.link.messages import Variant
-from facehil.provision.cache import cached
 from facehil.recognisers import load_recogniser
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.targets.renode.process import renode_command
+from facehil.util.cache import cached
 
 
 @pytest.fixture(scope="module")

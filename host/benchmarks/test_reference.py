@@ -12,11 +12,11 @@ import pytest
 
 from bit_faces import bit_face
 from facehil.frontends.default_faces import default_faces
-from facehil.provision.cache import cached
 from facehil.recognisers.bits.frames import FRONT_SHAPE, face_bits, frame_of
 from facehil.recognisers.bits.paper import Paper
 from facehil.recognisers.bits.wisard import Wisard
 from facehil.recognisers.reference import Reference
+from facehil.util.cache import cached
 
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import robot
 
-from facehil.build import kernels
-from facehil.paths import SUITES_DIR
+from facehil.recognisers.build import kernels
 from facehil.results.record import read_record
 from facehil.targets.renode import target
+from facehil.util.paths import SUITES_DIR
 
 FACEHIL = Path(sys.executable).with_name("facehil")
 

@@ -10,13 +10,13 @@ import numpy as np
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.enrolment import entries_of, faces_to_enrol
 from facehil.evaluation.omissions import Omissions
-from facehil.faces.folders import composed
 from facehil.frontends.face import Face
+from facehil.frontends.inputs.folders import composed
 from facehil.link.protocol import Request
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.recognisers.robust import store
 from facehil.recognisers.robust.recogniser import Robust, handicaps, templates_of
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets import open_target
 
 _NOBODY = -1

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from facehil.build.c_table import make_c_table
-from facehil.paths import FIRMWARE_DIR
+from facehil.recognisers.build.c_table import make_c_table
+from facehil.util.paths import FIRMWARE_DIR
 
 
 def sanitizing_compiler():

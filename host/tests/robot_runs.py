@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from facehil.paths import SUITES_DIR
+from facehil.util.paths import SUITES_DIR
 
 
 class RobotRun:

@@ -40,7 +40,7 @@ def renode(renode_process):
 @pytest.fixture
 def edited_firmware(tmp_path):
     """Gives a copy of firmware/ with some (file, old text, new text) replacements made."""
-    from facehil.paths import FIRMWARE_DIR
+    from facehil.util.paths import FIRMWARE_DIR
 
     def copy_and_edit(*edits):
         folder = shutil.copytree(FIRMWARE_DIR, tmp_path / "firmware")

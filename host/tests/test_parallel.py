@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from facehil.parallel import map_in_threads, meanwhile
+from facehil.util.parallel import map_in_threads, meanwhile
 
 
 def test_results_keep_their_order_and_only_so_many_are_made_ahead():

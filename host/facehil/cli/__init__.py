@@ -17,7 +17,7 @@ from facehil.cli.profile import profile
 from facehil.cli.project import doctor, init
 from facehil.cli.rank import rank
 from facehil.errors import FacehilError
-from facehil.report.text import printable_lines
+from facehil.util.text import printable_lines
 
 app = typer.Typer(
     help="Test a Cortex-M recogniser's accuracy, cycles and size without a board.",

@@ -19,11 +19,11 @@ def build(
     as_json: options.AsJson = False,
 ) -> None:
     """Build a gallery's firmware image and C table."""
-    from facehil.build import build_image
-    from facehil.files import write_atomically
-    from facehil.paths import FIRMWARE_DIR
     from facehil.recognisers import recogniser_of
+    from facehil.recognisers.build import build_image
     from facehil.recognisers.gallery_file import load_gallery
+    from facehil.util.files import write_atomically
+    from facehil.util.paths import FIRMWARE_DIR
 
     enrolled = load_gallery(gallery).gallery
     method = recogniser_of(enrolled, recogniser)

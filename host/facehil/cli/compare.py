@@ -20,8 +20,8 @@ def compare(
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if a figure got worse.")] = False,
 ) -> None:
     """Show what changed between two runs, and why."""
-    from facehil.report.comparison_text import as_markdown, as_text
     from facehil.results import comparison
+    from facehil.results.comparison_text import as_markdown, as_text
     from facehil.results.record import read_record
 
     # A project has no baseline folder until its first run is accepted.

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from facehil.cli import options
-from facehil.report.text import printable
+from facehil.util.text import printable
 
 
 def identify(

@@ -10,7 +10,7 @@ import typer
 
 from facehil.errors import FacehilError
 from facehil.recognisers import BUILT_IN
-from facehil.report.text import printable, printable_lines
+from facehil.util.text import printable, printable_lines
 
 Recogniser = Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(BUILT_IN)} or FILE.py:CLASS.")]
 Target = Annotated[

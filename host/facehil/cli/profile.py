@@ -38,8 +38,8 @@ def profile(
     """Model the cycles of one call, and show where they go."""
     from facehil.chip import load_chip
     from facehil.elf import read_elf
+    from facehil.elf.lookup import find_function
     from facehil.errors import FirmwareError
-    from facehil.profile.lookup import find_function
     from facehil.targets.renode import DEFAULT_PLATFORM, RenodeTarget
 
     address, facts = find_function(read_elf(elf), function).address, load_chip(chip)

@@ -27,11 +27,11 @@ def init(
     as_json: options.AsJson = False,
 ) -> None:
     """Start a project with the face suites, or for your own image."""
-    from facehil.project.scaffold import face_project, write_project
+    from facehil.cli.scaffold.scaffold import face_project, write_project
 
     remarks: list[str] = []
     if firmware:
-        from facehil.project.starter import SUITE, starter_suite
+        from facehil.cli.scaffold.starter import SUITE, starter_suite
 
         suite, remarks = starter_suite(folder, firmware, platform, uart)
         written = write_project(folder, {SUITE: suite})
@@ -54,7 +54,7 @@ def init(
 
 def doctor(as_json: options.AsJson = False) -> None:
     """Say what is missing on this machine, and how to get it. Exits with 1 if a run cannot work."""
-    from facehil.project.doctor import examine
+    from facehil.cli.scaffold.doctor import examine
 
     findings = list(examine())
     healthy = all(finding.status != "missing" for finding in findings)

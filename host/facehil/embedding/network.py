@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from facehil.embedding.alignment import SIDE_PX
 from facehil.errors import FacehilError
-from facehil.files import read_limited
-from facehil.provision.cache import cached
+from facehil.util.cache import cached
+from facehil.util.files import read_limited
 
 MAX_FILE_BYTES = 2**30
 NETWORK_VARIABLE = "FACEHIL_NETWORK"

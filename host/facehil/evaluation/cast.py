@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from facehil.errors import FacehilError
-from facehil.faces.folders import Entry, composed, data_name, list_folder
 from facehil.frontends.default_faces import default_faces
+from facehil.frontends.inputs.folders import Entry, composed, data_name, list_folder
 from facehil.frontends.loading import FaceSet, are_cut_to_the_face, load_faces
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser

@@ -17,11 +17,11 @@ from PIL import Image, ImageDraw, ImageFont
 from facehil.errors import FacehilError
 from facehil.evaluation.scenes import Scene
 from facehil.evaluation.sightings import UNKNOWN, Sighting
-from facehil.faces.kinds import Kind, kind_of
-from facehil.faces.pictures import read_picture
-from facehil.faces.videos import VIDEO_CODECS, VideoWriter, is_video
-from facehil.files import write_atomically
-from facehil.report.text import printable
+from facehil.frontends.inputs.kinds import Kind, kind_of
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.videos import VIDEO_CODECS, VideoWriter, is_video
+from facehil.util.files import write_atomically
+from facehil.util.text import printable
 
 _NAMED_BGR = (80, 140, 20)
 _UNKNOWN_BGR = (50, 50, 200)

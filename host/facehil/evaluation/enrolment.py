@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from facehil.build import Image, build_image
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
 from facehil.evaluation.matching import REFERENCE
 from facehil.evaluation.omissions import Omissions
-from facehil.faces.folders import Entry, composed, list_folder, list_inputs
-from facehil.faces.videos import is_camera
 from facehil.frontends.detectors import TIGHT
+from facehil.frontends.inputs.folders import Entry, composed, list_folder, list_inputs
+from facehil.frontends.inputs.videos import is_camera
 from facehil.frontends.loading import FaceSet, Reader, are_cut_to_the_face, front_end_for, read_entries
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.build import Image, build_image
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.gallery_file import (
     MAX_PATTERNS,

@@ -11,18 +11,18 @@ from facehil.evaluation.matching import AnyTarget, Matcher, Provenance, opened
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.scenes import Scene, scenes_of
 from facehil.evaluation.sightings import Attendance, Sighting
-from facehil.faces.folders import list_inputs
-from facehil.faces.videos import is_camera, is_video
-from facehil.files import UnreadableError
 from facehil.frontends.detectors import TIGHT
 from facehil.frontends.face import Face
 from facehil.frontends.geometry import distance_cm
+from facehil.frontends.inputs.folders import list_inputs
+from facehil.frontends.inputs.videos import is_camera, is_video
 from facehil.frontends.loading import check_front_end
 from facehil.link.messages import Verdict
-from facehil.parallel import batches
 from facehil.recognisers import recogniser_of
 from facehil.recognisers.gallery_file import load_gallery
-from facehil.report.text import printable
+from facehil.util.files import UnreadableError
+from facehil.util.parallel import batches
+from facehil.util.text import printable
 
 
 @dataclass(repr=False)

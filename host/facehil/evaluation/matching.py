@@ -8,12 +8,12 @@ from functools import partial
 
 from facehil.errors import NotMeasurableError
 from facehil.frontends.face import Face
-from facehil.latency import measure_latency
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
+from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.reference import Reference
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Target
 

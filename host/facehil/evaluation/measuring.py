@@ -13,9 +13,9 @@ from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.result import Evaluation
 from facehil.evaluation.sweeps import Sweeper
 from facehil.evaluation.tally import Tally
-from facehil.faces.folders import Entry, list_folder
-from facehil.faces.split import first_of_each, listed_in
 from facehil.frontends.face import Face
+from facehil.frontends.inputs.folders import Entry, list_folder
+from facehil.frontends.inputs.split import first_of_each, listed_in
 from facehil.frontends.loading import (
     FaceSet,
     Reader,
@@ -24,9 +24,9 @@ from facehil.frontends.loading import (
     front_end_for,
     read_entries,
 )
-from facehil.parallel import batches
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
+from facehil.util.parallel import batches
 
 _BATCH_PROBES = 256
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from facehil.faces.folders import composed
 from facehil.frontends.face import Face
+from facehil.frontends.inputs.folders import composed
 from facehil.frontends.loading import Reading
 
 

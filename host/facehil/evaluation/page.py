@@ -6,13 +6,13 @@ from statistics import NormalDist
 import numpy as np
 from markupsafe import Markup
 
+from facehil.evaluation.metrics.outcomes import Outcomes
+from facehil.evaluation.metrics.scores import STRANGER, Curve
 from facehil.evaluation.result import FIGURES, Evaluation
 from facehil.evaluation.sweeps import Sweep
 from facehil.link.messages import UNSCORED
-from facehil.metrics.outcomes import Outcomes
-from facehil.metrics.scores import STRANGER, Curve
-from facehil.report.page import write_page
-from facehil.report.plots import INK, plot
+from facehil.results.page import write_page
+from facehil.results.plots import INK, plot
 
 _MOST_PEOPLE_IN_MATRIX = 40
 _DET_TICKS_PERCENT = (0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
@@ -22,7 +22,7 @@ def write_evaluation_page(evaluation: Evaluation, path: Path) -> None:
     curve = evaluation.outcomes.curve
     write_page(
         path,
-        "evaluation.html",
+        "evaluation/evaluation.html",
         evaluation=evaluation,
         figures=[(*FIGURES[key], figure) for key, figure in evaluation.figures.items()],
         roc=curve and _roc(curve),

@@ -7,8 +7,8 @@ from pathlib import Path
 from facehil.errors import FacehilError
 from facehil.evaluation.enrolment import entries_of
 from facehil.evaluation.omissions import Omissions
-from facehil.faces.text_patterns import write_pattern
 from facehil.frontends.geometry import pose_group
+from facehil.frontends.inputs.text_patterns import write_pattern
 from facehil.frontends.loading import read_entries
 from facehil.link.messages import GROUP_NAMES
 from facehil.recognisers.bits.frames import GROUP_SHAPES, centre, face_bits

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from facehil.evaluation.matching import Provenance
+from facehil.evaluation.metrics.intervals import Estimate
+from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.sweeps import Sweep
-from facehil.metrics.intervals import Estimate
-from facehil.metrics.outcomes import Outcomes
 from facehil.recognisers.gallery import Gallery
 
 # The JSON key, the name and the meaning of each figure.

@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.faces.pictures import read_picture
-from facehil.faces.videos import Video, is_video
-from facehil.files import UnreadableError
 from facehil.frontends.detectors import find_faces
 from facehil.frontends.face import Face
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.videos import Video, is_video
 from facehil.frontends.loading import read_without_detector
-from facehil.parallel import map_in_threads
-from facehil.progress import with_progress
+from facehil.util.files import UnreadableError
+from facehil.util.parallel import map_in_threads
+from facehil.util.progress import with_progress
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from facehil.faces.folders import composed
-from facehil.files import write_atomically
 from facehil.frontends.face import Box
+from facehil.frontends.inputs.folders import composed
+from facehil.util.files import write_atomically
 
 UNKNOWN = "unknown"
 SHEET_HEADS = (

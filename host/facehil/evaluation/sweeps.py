@@ -9,18 +9,18 @@ import cv2
 import numpy as np
 
 from facehil.evaluation.matching import Matcher
+from facehil.evaluation.metrics.intervals import Estimate, share
+from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.tally import outcomes_of
 from facehil.frontends.detectors import DETECTORS, find_main_faces
 from facehil.frontends.face import Face, Origin, shrunk
 from facehil.frontends.geometry import distance_cm, head_turn_degrees
 from facehil.link.messages import Frame
-from facehil.metrics.intervals import Estimate, share
-from facehil.metrics.outcomes import Outcomes
-from facehil.parallel import map_in_threads
-from facehil.progress import with_progress
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
+from facehil.util.parallel import map_in_threads
+from facehil.util.progress import with_progress
 
 _ALL = slice(None)
 _MOST_PROBES = 128

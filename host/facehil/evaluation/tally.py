@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
+from facehil.evaluation.metrics.scores import STRANGER, best_by_person
 from facehil.link.messages import NO_PATTERN, UNSCORED, Verdict
-from facehil.metrics.outcomes import NOBODY, Outcomes
-from facehil.metrics.scores import STRANGER, best_by_person
 from facehil.recognisers.gallery import Gallery
 
 

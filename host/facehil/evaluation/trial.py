@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.cast import Cast
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.evaluation.tally import outcomes_of
 from facehil.link.messages import Verdict
-from facehil.metrics.outcomes import NOBODY, Outcomes
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
 

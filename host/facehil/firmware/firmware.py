@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Self
 
 from facehil.chip import Region, load_chip
 from facehil.elf import Elf, read_elf
+from facehil.elf.image_file import is_hex, read_layout
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.console import Console, growing_steps, show
 from facehil.firmware.memory import memory_use, paint_stacks, stack_use
-from facehil.firmware.platforms import find_platform
 from facehil.firmware.readings import Cost, Reading
 from facehil.targets import open_target
 from facehil.targets.base import DEFAULT_BAUD, Exchange, Target, wire_time_s
 from facehil.targets.diagnosis import diagnose, find_crash
-from facehil.targets.image_file import is_hex, read_layout
 from facehil.targets.renode import DEFAULT_PLATFORM, RenodeTarget
+from facehil.targets.renode.platforms import find_platform
 
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap, Stopwatch

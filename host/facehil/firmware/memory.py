@@ -5,14 +5,14 @@ from pathlib import Path
 
 from facehil.chip import Region
 from facehil.elf import Elf
+from facehil.elf.image_file import is_hex, read_content
+from facehil.elf.stacks import main_stack
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Reading
 from facehil.footprint import measure_footprint
 from facehil.footprint.model import TITLES, Memory
 from facehil.targets.base import Target
-from facehil.targets.image_file import is_hex, read_content
 from facehil.targets.renode import RenodeTarget, quote
-from facehil.targets.stacks import main_stack
 
 _PAINT = b"\xaa"  # Zephyr's own
 _KNOWN_PAINTS = (_PAINT * 4, b"\xa5" * 4, b"\xcc" * 4, b"\xef" * 4, b"\xef\xbe\xad\xde")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from facehil.chip import Chip
 from facehil.elf import Elf
+from facehil.elf.lookup import find_function
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.readings import Cost
 from facehil.firmware.spans import calls, stretches
-from facehil.profile.lookup import find_function
 from facehil.profile.model import Profile
 from facehil.profile.traced import profile_span
 from facehil.targets.diagnosis import diagnose

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from facehil.dwarf import short_names
 from facehil.elf import Elf, Section, Symbol, read_elf
+from facehil.elf.dwarf import short_names
 from facehil.errors import FacehilError
 from facehil.footprint.model import PADDING, UNKNOWN_FILE, UNNAMED, Extent, Footprint, Memory, Part
 

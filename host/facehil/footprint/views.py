@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from facehil.dwarf import short_names
+from facehil.elf.dwarf import short_names
 from facehil.footprint.model import TITLES, Footprint
-from facehil.report.page import write_page
-from facehil.report.text import table
+from facehil.results.page import write_page
+from facehil.util.text import table
 
 
 def footprint_text(footprint: Footprint, top: int) -> str:

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from facehil.frontends.downloads.blazeface import blazeface_model
 from facehil.frontends.face import Box, Detection, sample_square, shrunk
 from facehil.frontends.lite_network import LiteNetwork
-from facehil.provision.blazeface import blazeface_model
 
 _SIDE = 128
 _LEAST_FACE_SHARE = 0.16  # of a tile

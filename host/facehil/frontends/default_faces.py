@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facehil.faces.folders import Entry
-from facehil.faces.pictures import read_picture
+from facehil.frontends.downloads import orl
 from facehil.frontends.face import Box, Detection, Face
 from facehil.frontends.geometry import head_turn_degrees
+from facehil.frontends.inputs.folders import Entry
+from facehil.frontends.inputs.pictures import read_picture
 from facehil.frontends.loading import FaceSet, Reading, check_front_end, load_faces
-from facehil.provision import orl
-from facehil.provision.cache import cached
+from facehil.util.cache import cached
 
 _FILE = "boxes.json"
 

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from facehil.faces.folders import Entry, list_folder
-from facehil.faces.kinds import Kind, kind_of
-from facehil.faces.pictures import read_picture
-from facehil.faces.text_patterns import read_pattern
-from facehil.faces.videos import is_video, sample_frames
-from facehil.files import UnreadableError
 from facehil.frontends.detectors import find_main_faces, is_cut_to_the_face, load_detector
 from facehil.frontends.face import Box, Face
-from facehil.parallel import map_in_threads
-from facehil.progress import with_progress
+from facehil.frontends.inputs.folders import Entry, list_folder
+from facehil.frontends.inputs.kinds import Kind, kind_of
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.text_patterns import read_pattern
+from facehil.frontends.inputs.videos import is_video, sample_frames
+from facehil.util.files import UnreadableError
+from facehil.util.parallel import map_in_threads
+from facehil.util.progress import with_progress
 
 # Front ends that read a file themselves, as `(path) -> list[Face]`. They are chosen by name, like a detector.
 FILE_FRONT_ENDS = {"range": "facehil.frontends.range.portrait:read_faces"}

@@ -9,21 +9,21 @@ from robotlibcore import DynamicCore
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.keywords.rig import Rig
-from facehil.report.text import printable_lines
+from facehil.util.text import printable_lines
 
 TOPICS = (
     "figures:FigureKeywords",
-    "recognition:RecognitionKeywords",
-    "latency:LatencyKeywords",
-    "size:SizeKeywords",
-    "learning:LearningKeywords",
-    "peers:PeerKeywords",
-    "lighting:LightingKeywords",
-    "retrieval:RetrievalKeywords",
-    "cascade:CascadeKeywords",
-    "range_images:RangeImageKeywords",
-    "own_faces:OwnFaceKeywords",
-    "link_faults:LinkFaultKeywords",
+    "faces.recognition:RecognitionKeywords",
+    "faces.latency:LatencyKeywords",
+    "faces.size:SizeKeywords",
+    "faces.learning:LearningKeywords",
+    "faces.peers:PeerKeywords",
+    "faces.lighting:LightingKeywords",
+    "faces.retrieval:RetrievalKeywords",
+    "faces.cascade:CascadeKeywords",
+    "faces.range_images:RangeImageKeywords",
+    "faces.own_faces:OwnFaceKeywords",
+    "faces.link_faults:LinkFaultKeywords",
     "firmware:FirmwareKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
 )
@@ -74,7 +74,8 @@ class FaceHil(DynamicCore):
             try:
                 return super().run_keyword(name, args, kwargs)
             finally:
-                self.rig.check_replies()
+                for check in self.rig.after_keyword:
+                    check()
         except NotMeasurableError as error:
             raise SkipExecution(_plain(error)) from error
         except FacehilError as error:

@@ -9,9 +9,9 @@ from robotlibcore import keyword
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.keywords.recorder import suite_name, variable
 from facehil.keywords.rig import Topic
-from facehil.report.comparison_text import as_text, no_baseline_reason
 from facehil.results.baseline import ACCEPT_COMMAND, read_baseline
 from facehil.results.comparison import compare
+from facehil.results.comparison_text import as_text, no_baseline_reason
 from facehil.results.figure import Measurement
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from robot.api import logger
 from robotlibcore import keyword
 
+from facehil.elf.toolchain import compiler_of, kernel_of
 from facehil.errors import FacehilError
 from facehil.firmware import Firmware
 from facehil.firmware.console import show
 from facehil.firmware.firmware import TIMEOUT_S
-from facehil.firmware.origin import compiler_of, kernel_of
 from facehil.keywords.rig import Topic
 from facehil.results.figure import Context
 from facehil.targets.base import DEFAULT_BAUD

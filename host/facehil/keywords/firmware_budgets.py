@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from robotlibcore import keyword
 
+from facehil.elf.image_file import is_hex
 from facehil.errors import FacehilError
 from facehil.firmware import Cost, Reading
 from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
@@ -15,7 +16,6 @@ from facehil.keywords.firmware import TIMEOUT, as_bytes
 from facehil.keywords.recorder import suite_name
 from facehil.keywords.rig import Rig, Topic
 from facehil.results.figure import Measurement
-from facehil.targets.image_file import is_hex
 
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap

@@ -11,9 +11,9 @@ from filelock import FileLock
 from robot.api import logger
 from robot.libraries.BuiltIn import BuiltIn
 
-from facehil.report.index import DETAILS_DIR, write_report
 from facehil.results.baseline import read_baseline
 from facehil.results.record import EndedTest, Record, merge, read_record, write_record
+from facehil.results.report import DETAILS_DIR, write_report
 
 _STAGING_DIR = ".facehil-run"
 

@@ -1,30 +1,23 @@
 """What the keyword classes share: the target, the running session and the record of figures."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from robot.api import logger
 
 from facehil.errors import FacehilError
-from facehil.evaluation.calibration import calibrated_gallery
-from facehil.evaluation.cast import Cast
-from facehil.evaluation.trial import Trial
 from facehil.firmware import Firmware
 from facehil.keywords.recorder import Recorder, suite_name, variable
-from facehil.link.messages import Frame
-from facehil.paths import FIRMWARE_DIR
-from facehil.recognisers.base import Recogniser
-from facehil.recognisers.gallery import Gallery
 from facehil.results.catalogue import define, read_catalogue
 from facehil.results.figure import Context, Figure, Measurement, name_the_largest
-from facehil.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Target
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 HOST_ONLY = Context("host", "none", "none", "none")
 
 
@@ -32,14 +25,11 @@ class Rig:
     def __init__(self) -> None:
         self.recorder = Recorder(on_close=self.close_target)
         self._target: Target | None = None
-        self._session: Session | None = None
-        self._cast: Cast | None = None
         self._firmware: Firmware | None = None
         self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
-        self._frames: dict[tuple[str | None, bool], list[Frame]] = {}
         self._catalogues: dict[Path, dict[str, dict[str, Any]]] = {}  # by the suites' folder
         self.context = HOST_ONLY
-        self._counted = (0, 0)  # the session's replies and mismatches that the record has already
+        self.after_keyword: list[Callable[[], None]] = []
 
     @property
     def target(self) -> Target:
@@ -52,7 +42,7 @@ class Rig:
         self.firmware = None
         if self._target:
             self._target.close()
-        self._target = self._session = None
+        self._target = None
 
     @property
     def firmware(self) -> Firmware:
@@ -69,72 +59,31 @@ class Rig:
         """A test that fails while it measures leaves the trace running."""
         self.recording.__exit__(GeneratorExit, GeneratorExit(), None)
 
-    @property
-    def session(self) -> Session:
-        if self._session is None:
-            raise FacehilError("No recogniser is running. Use `Start Recogniser` first.")
-        return self._session
+    def run_on(
+        self, firmware: Firmware | None, kernel: str, compiler: str, data: str, data_version: str = ""
+    ) -> None:
+        """An application has booted its own image, and the figures from here on are of that and of `data`."""
+        self.firmware = firmware
+        self.set_context(
+            Context(self.target.name, kernel, compiler, "-".join(filter(None, (data, data_version))))
+        )
 
-    @property
-    def cast(self) -> Cast:
-        """The probes of the recogniser that `Start Recogniser` started."""
-        if self._cast is None:
-            raise FacehilError("There are no probes. Use `Start Recogniser` first.")
-        return self._cast
+    def run_on_host(self, data: str) -> None:
+        self.set_context(Context("host", "none", "none", data))
 
-    def start_on(self, cast: Cast, recogniser: Recogniser, gallery: Gallery | None = None) -> None:
-        """Boot for these probes. By default the cast is enrolled, with a calibrated threshold."""
-        gallery = gallery or calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.start_session(recogniser, gallery, cast.data)
-        self._cast = cast
+    def count_replies(self, replies: int, mismatches: int) -> None:
+        self.recorder.record.replies_checked += replies
+        self.recorder.record.mismatches += mismatches
 
-    def trial(self, frames: Sequence[Frame], paced: bool = False, cast: Cast | None = None) -> Trial:
-        """Send the frames of the probes of `cast`, by default the running one."""
-        session = self.session
-        verdicts = session.identify(frames, all_scores=True, paced=paced).verdicts
-        return Trial(cast or self.cast, session.gallery, session.recogniser.full_score, verdicts)
-
-    def probe_frames(self, size: str | None = None, resized: bool = False) -> list[Frame]:
-        """The cast's probes, encoded once. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
-        if (size, resized) not in self._frames:
-            session = self.session
-            self._frames[size, resized] = self.cast.encode(session.recogniser, session.gallery, size, resized)
-        return self._frames[size, resized]
-
-    def start_session(
-        self, recogniser: Recogniser, gallery: Gallery, data: str, defines: Sequence[str] = ()
-    ) -> Session:
-        """Build and boot. `data` names the faces, such as "orl"; figures compare only on the same ones."""
-        self.check_replies()
-        self._session, self._counted, self._frames = None, (0, 0), {}
-        self.firmware = None
-        firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
-        self._session = session = Session(self.target, recogniser, gallery, defines, firmware_dir)
-        self.set_context(Context(self.target.name, session.device.hello.kernel, session.image.compiler, data))
-        return session
+    def page(self, name: str) -> tuple[Path, str]:
+        """Where to write a page of details, and its link from the report."""
+        return self.recorder.page(name)
 
     def set_context(self, context: Context) -> None:
         """What the figures from here on were measured on."""
         self.context = context
         if context not in self.recorder.record.contexts:
             self.recorder.record.contexts.append(context)
-
-    def check_replies(self) -> None:
-        if (session := self._session) is None:
-            return
-        replies, mismatches = (
-            session.frame_count - self._counted[0],
-            session.mismatch_count - self._counted[1],
-        )
-        self._counted = (session.frame_count, session.mismatch_count)
-        self.recorder.record.replies_checked += replies
-        self.recorder.record.mismatches += mismatches
-        if mismatches:
-            kernel = ", ".join(map(str, session.recogniser.sources))
-            raise FacehilError(
-                f"{mismatches} of {replies} replies differ from the NumPy reference. The first was "
-                f"{session.first_mismatch}. Look at the {session.recogniser.name} kernel: {kernel}."
-            )
 
     def record(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
         """Put a figure in the report. Its definition comes from figures/*.toml and from `overrides`."""
@@ -170,6 +119,12 @@ class Rig:
         for link in links:
             logger.info(f'<a href="{quote(self.recorder.href(link))}">{html.escape(link)}</a>', html=True)
         return f"See {', '.join(str(self.recorder.places.report / link) for link in links)}"
+
+
+def measures(method: Method) -> Method:
+    """Marks a keyword that only measures or checks. If the target cannot, the rest of the test still runs."""
+    method.measures = True  # type: ignore[attr-defined]
+    return method
 
 
 class Topic:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import capstone
 import numpy as np
 
-from facehil.dwarf import SourceLine
 from facehil.elf import Elf
+from facehil.elf.dwarf import SourceLine
 from facehil.profile.collect import instruction_bytes
 from facehil.profile.loops import find_loops
 from facehil.profile.model import Cost, Profile

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from facehil.chip import Chip
-from facehil.dwarf import SourceLine
 from facehil.elf import Elf
+from facehil.elf.dwarf import SourceLine
 from facehil.profile.collect import NO_FUNCTION, Collector
 from facehil.profile.stacks import MAX_PATHS, CallPath
 from facehil.timing.rows import Cause

@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from facehil.dwarf import SourceLine, short_names
-from facehil.files import write_atomically
+from facehil.elf.dwarf import SourceLine, short_names
 from facehil.profile.exports import event_label, perfetto_trace, speedscope_profile
 from facehil.profile.listing import hot_listings
 from facehil.profile.model import FlashSetting, Profile
 from facehil.profile.threads import queue_operation
-from facehil.report.page import write_page
-from facehil.report.text import table
+from facehil.results.page import write_page
 from facehil.timing.rows import Cause
+from facehil.util.files import write_atomically
+from facehil.util.text import table
 
 _MAX_LINES = 300
 _MAX_SOURCE_BYTES = 2_000_000

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from facehil.build import Image, build_image
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError, FirmwareError
 from facehil.evaluation import Evaluation, evaluate
 from facehil.evaluation.matching import REFERENCE, AnyTarget, Boot, opened
-from facehil.faces.folders import Entry, list_folder
+from facehil.frontends.inputs.folders import Entry, list_folder
 from facehil.frontends.loading import Reading, read_entries
 from facehil.ranking.result import COSTS, Entrant, Ranking
 from facehil.recognisers import BUILT_IN, load_recogniser
 from facehil.recognisers.base import Recogniser
+from facehil.recognisers.build import Image, build_image
 from facehil.recognisers.gallery import Gallery
-from facehil.session import Session
+from facehil.recognisers.session import Session
 
 
 class _Reader:

@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from facehil.ranking.result import COSTS, Entrant, Ranking
-from facehil.report.page import write_page
-from facehil.report.plots import COLOURS, INK, plot
+from facehil.results.page import write_page
+from facehil.results.plots import COLOURS, INK, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ _ROUND_STEPS = (1, 2, 5)
 
 def write_ranking_page(ranking: Ranking, path: Path) -> None:
     plots = {key: _trade_off(ranking, key) for key in ranking.costs}
-    write_page(path, "ranking.html", ranking=ranking, costs=COSTS, plots=plots)
+    write_page(path, "ranking/ranking.html", ranking=ranking, costs=COSTS, plots=plots)
 
 
 def _trade_off(ranking: Ranking, key: str) -> Markup:

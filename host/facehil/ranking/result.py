@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from facehil.build import Image
 from facehil.chip import Chip
 from facehil.evaluation import Evaluation
-from facehil.metrics.intervals import Estimate
+from facehil.evaluation.metrics.intervals import Estimate
+from facehil.recognisers.build import Image
 
 KB = 1024
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from facehil.errors import FacehilError
-from facehil.files import write_atomically
 from facehil.link.messages import GROUP_NAMES, NO_PATTERN
 from facehil.recognisers.gallery import Gallery
+from facehil.util.files import write_atomically
 
 VERSION = 1
 MAX_FILE_BYTES = 512 * 2**20

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.files import read_limited
 from facehil.results.figure import Context, Definition
+from facehil.util.files import read_limited
 
 MAX_FILE_BYTES = 16 * 2**20
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.files import read_limited, write_atomically
 from facehil.results.figure import Context, Definition, Figure, Measurement
+from facehil.util.files import read_limited, write_atomically
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"

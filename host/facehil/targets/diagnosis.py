@@ -6,10 +6,10 @@ from pathlib import Path
 
 from facehil.chip import Region
 from facehil.elf import Elf, read_elf
+from facehil.elf.image_file import is_hex
+from facehil.elf.stacks import main_stack
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.targets.base import Target
-from facehil.targets.image_file import is_hex
-from facehil.targets.stacks import main_stack
 
 _FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
 _MEMORY_MANAGEMENT_FAULT = 4

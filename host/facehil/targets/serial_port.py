@@ -13,9 +13,9 @@ from pathlib import Path
 import serial
 from serial.tools.list_ports import comports
 
+from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.targets.base import DEFAULT_BAUD
-from facehil.targets.image_file import read_content
 from facehil.targets.stream import StreamTarget
 
 _LINE_RESETS = ("dtr", "rts", "break")

@@ -11,9 +11,9 @@ import numpy as np
 
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError
-from facehil.parallel import map_in_threads, one_ahead
 from facehil.timing.rows import ROW, Cause
 from facehil.timing.window import Span, Trace
+from facehil.util.parallel import map_in_threads, one_ahead
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError, FirmwareError
-from facehil.parallel import meanwhile
-from facehil.paths import SIM_DIR
 from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode import RenodeTarget, quote
 from facehil.timing.model import load_model
 from facehil.timing.window import Call, Span, Trace
+from facehil.util.parallel import meanwhile
+from facehil.util.paths import SIM_DIR
 
 _SOURCES = [
     SIM_DIR / "renode" / f"{name}.cs" for name in ("ThumbCode", "TraceFile", "Recorder", "RecorderCommands")

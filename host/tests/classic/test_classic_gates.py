@@ -2,7 +2,7 @@
 
 import shutil
 
-from facehil.paths import SUITES_DIR
+from facehil.util.paths import SUITES_DIR
 from robot_runs import RobotRun
 
 MASKED = """

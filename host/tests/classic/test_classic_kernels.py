@@ -3,12 +3,12 @@
 import pytest
 from hypothesis import given, settings, strategies
 
-from facehil.build import build_image
-from facehil.build.image import DoesNotFitError
 from facehil.link import protocol
 from facehil.link.device import Device, RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.build import build_image
+from facehil.recognisers.build.image import DoesNotFitError
 from facehil.recognisers.reference import Reference
 from grey_pictures import any_face, assorted_faces
 from host_core import HostCore

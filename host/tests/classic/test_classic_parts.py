@@ -5,7 +5,7 @@ from facehil.recognisers.classic import histograms, subspace
 from facehil.recognisers.classic.grey import FRAME_SOURCES, GreyRecogniser, halve
 from facehil.recognisers.classic.histograms import Histograms, describe
 from facehil.recognisers.classic.subspace import Subspace, learn_eigenfaces, learn_fisherfaces
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from grey_pictures import assorted_faces
 
 

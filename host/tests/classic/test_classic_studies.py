@@ -9,15 +9,15 @@ import pytest
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.trial import Trial
-from facehil.faces.research import light_degrees, research_folder
 from facehil.frontends.face import Box
+from facehil.frontends.inputs.research import light_degrees, research_folder
+from facehil.papers import peers
+from facehil.papers.attendance_counts import Counts, verification_auc
+from facehil.papers.dendrograms import write_dendrograms
+from facehil.papers.group_photos import composed_photos, labelled_photos, search
+from facehil.papers.lighting import in_dim_light, lit_between, yale_cast
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
-from facehil.studies import peers
-from facehil.studies.attendance_counts import Counts, verification_auc
-from facehil.studies.dendrograms import write_dendrograms
-from facehil.studies.group_photos import composed_photos, labelled_photos, search
-from facehil.studies.lighting import in_dim_light, lit_between, yale_cast
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facehil.faces.pictures import read_picture
-from facehil.provision.orl import orl_folder
+from facehil.frontends.downloads.orl import orl_folder
+from facehil.frontends.inputs.pictures import read_picture
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ from facehil.evaluation.matching import Matcher
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.look_alikes import look_alikes
 from facehil.frontends.range.synthetic import FaceKit
+from facehil.papers.range_scans import synthetic_cast
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.bits.frames import face_bits
 from facehil.recognisers.reference import Reference
-from facehil.studies.range_scans import synthetic_cast
 
 
 @pytest.mark.parametrize("name", ["robust", "paper", "cascade"])
@@ -22,7 +22,7 @@ def test_a_small_gallery_turns_strangers_away_with_no_look_at_other_faces(name, 
     recogniser = load_recogniser(name)
     cast = cast_faces(None, recogniser.detector, people, photos)
     with monkeypatch.context() as patch:
-        patch.delattr("facehil.provision.orl.orl_folder")
+        patch.delattr("facehil.frontends.downloads.orl.orl_folder")
         gallery = calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
     matcher = Matcher(recogniser, gallery)
     assert np.mean([verdict.accepted for verdict in matcher.match(cast.probes.faces[-280::3])]) < 0.035

@@ -9,13 +9,13 @@ import pytest
 import robot
 from typer.testing import CliRunner
 
-from facehil.build.image import DoesNotFitError
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.evaluation import Sighting, enrol, evaluate, identify
 from facehil.evaluation.sightings import Attendance
-from facehil.faces.pictures import read_picture
-from facehil.provision.orl import orl_folder
+from facehil.frontends.downloads.orl import orl_folder
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.recognisers.build.image import DoesNotFitError
 from facehil.recognisers.gallery_file import load_gallery, save_gallery
 
 BLANK = np.full((112, 92), 128, np.uint8)

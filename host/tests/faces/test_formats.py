@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from facehil.errors import FacehilError
-from facehil.faces.text_patterns import read_pattern, write_pattern
-from facehil.files import UnreadableError
+from facehil.frontends.inputs.text_patterns import read_pattern, write_pattern
 from facehil.recognisers import gallery_file
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.gallery_file import Enrolled, load_gallery, save_gallery
+from facehil.util.files import UnreadableError
 
 GALLERY = Gallery(
     "paper",

@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 from facehil.errors import FacehilError
-from facehil.faces.folders import list_folder
-from facehil.faces.pictures import read_picture
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.detectors import find_faces, find_main_faces
+from facehil.frontends.downloads import orl, wheels
 from facehil.frontends.face import Box, Face
 from facehil.frontends.geometry import distance_cm, head_turn_degrees, pose_group
+from facehil.frontends.inputs.folders import list_folder
+from facehil.frontends.inputs.pictures import read_picture
 from facehil.frontends.lite_network import LiteNetwork
 from facehil.frontends.loading import read_entries
 from facehil.link.messages import GROUP_NAMES
-from facehil.provision import orl, wheels
-from facehil.provision.cache import is_cached
+from facehil.util.cache import is_cached
 
 DETECTORS = ["haar", "blazeface"]
 

@@ -9,18 +9,18 @@ import pytest
 
 from facehil.chip import load_chip
 from facehil.elf import read_elf
+from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError
-from facehil.faces import videos
-from facehil.faces.meshes import read_triangles
-from facehil.faces.pictures import read_picture
-from facehil.faces.split import listed_in
-from facehil.faces.text_patterns import read_pattern
-from facehil.firmware.platforms import find_platform
+from facehil.frontends.inputs import videos
+from facehil.frontends.inputs.meshes import read_triangles
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.split import listed_in
+from facehil.frontends.inputs.text_patterns import read_pattern
 from facehil.frontends.range.reading import read_depths
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.catalogue import read_catalogue
 from facehil.results.record import read_record
-from facehil.targets.image_file import read_content
+from facehil.targets.renode.platforms import find_platform
 
 MIB = 2**20
 

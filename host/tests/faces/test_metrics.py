@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score, roc_curve
 
 from facehil.evaluation.calibration import threshold_for
+from facehil.evaluation.metrics.intervals import share
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
+from facehil.evaluation.metrics.scores import STRANGER, best_by_person, error_curve
 from facehil.link.messages import UNSCORED
-from facehil.metrics.intervals import share
-from facehil.metrics.outcomes import NOBODY, Outcomes
-from facehil.metrics.scores import STRANGER, best_by_person, error_curve
 
 SCORES = st.lists(st.integers(-5, 5) | st.just(UNSCORED), min_size=1, max_size=30)
 

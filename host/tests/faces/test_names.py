@@ -14,21 +14,21 @@ import pytest
 from intelhex import IntelHex
 
 from facehil import cli
-from facehil.build.c_table import make_c_table
 from facehil.evaluation import Sighting, enrol
 from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.drawing import Painter
 from facehil.evaluation.scenes import Scene
-from facehil.faces.folders import list_folder
-from facehil.faces.pictures import read_picture
-from facehil.faces.split import listed_in
 from facehil.frontends.face import Box
+from facehil.frontends.inputs.folders import list_folder
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.split import listed_in
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.build.c_table import make_c_table
 from facehil.recognisers.gallery_file import load_gallery
-from facehil.report.comparison_text import as_markdown, as_text
-from facehil.report.text import table
 from facehil.results.comparison import compare
+from facehil.results.comparison_text import as_markdown, as_text
 from facehil.results.figure import Context, Definition, Figure, Measurement
+from facehil.util.text import table
 from robot_runs import RobotRun
 
 NOT_UTF8 = os.fsdecode(b"Ren\xe9")

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facehil.errors import FacehilError
-from facehil.faces.folders import list_folder
-from facehil.faces.pictures import read_picture
-from facehil.faces.split import first_of_each, listed_in
-from facehil.files import UnreadableError
+from facehil.frontends.inputs.folders import list_folder
+from facehil.frontends.inputs.pictures import read_picture
+from facehil.frontends.inputs.split import first_of_each, listed_in
+from facehil.util.files import UnreadableError
 
 
 def differs_by(one, other):

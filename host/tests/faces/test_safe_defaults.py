@@ -6,14 +6,14 @@ import pytest
 import robot
 from typer.testing import CliRunner
 
-from facehil.build import build_image
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.evaluation import enrol, identify
-from facehil.faces import meshes
-from facehil.faces.folders import list_folder
 from facehil.frontends.detectors import find_main_faces
+from facehil.frontends.inputs import meshes
+from facehil.frontends.inputs.folders import list_folder
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.build import build_image
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.catalogue import define, read_catalogue
 from facehil.results.figure import Context

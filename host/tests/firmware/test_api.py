@@ -7,9 +7,9 @@ import zlib
 import pytest
 
 from facehil import BudgetError, Firmware
+from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
-from facehil.session import Session
-from facehil.targets.image_file import read_content
+from facehil.recognisers.session import Session
 from facehil.targets.renode import DEFAULT_PLATFORM
 from own_images import checksum_elf, mischief_elf
 from small_images import link, needs_gcc

@@ -117,7 +117,7 @@ def test_the_plugin_imports_nothing_heavy():
 
 
 def test_the_example_recogniser_through_evaluate(tmp_path):
-    from facehil.provision.orl import orl_folder
+    from facehil.frontends.downloads.orl import orl_folder
 
     for person in range(1, 7):
         shutil.copytree(orl_folder() / f"s{person}", tmp_path / "faces" / f"s{person}")

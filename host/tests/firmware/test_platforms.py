@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from facehil.errors import FacehilError
-from facehil.firmware.platforms import find_platform
-from facehil.provision.renode import renode_prefix
 from facehil.targets.renode import DEFAULT_PLATFORM
+from facehil.targets.renode.install import renode_prefix
+from facehil.targets.renode.platforms import find_platform
 
 
 def whole_text(path):

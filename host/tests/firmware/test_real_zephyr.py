@@ -4,8 +4,8 @@ import pytest
 
 from facehil import Firmware
 from facehil.errors import FirmwareError
-from facehil.provision.cache import cached
-from facehil.provision.wheels import check_sha256, downloaded_wheel
+from facehil.frontends.downloads.wheels import check_sha256, downloaded_wheel
+from facehil.util.cache import cached
 
 WHEEL = "zephyr-4-4-0-hci-uart-nrf52dk-default==0.1.5"
 SHA256 = "6b1b48704aa19553cd5a677a8d532680f99d3a0643e9679abcbde85720d43233"

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facehil.dwarf import short_names
 from facehil.elf import read_elf
+from facehil.elf.dwarf import short_names
 from facehil.errors import FacehilError
 from facehil.footprint import measure_footprint
 from small_images import link, needs_gcc

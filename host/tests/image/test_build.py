@@ -6,14 +6,14 @@ import pytest
 from typer.testing import CliRunner
 
 from bit_faces import paper_groups, random_frames, random_gallery
-from facehil.build import build_image, kernels
-from facehil.build.c_table import make_c_table
-from facehil.build.image import DoesNotFitError
 from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.build import build_image, kernels
+from facehil.recognisers.build.c_table import make_c_table
+from facehil.recognisers.build.image import DoesNotFitError
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from small_images import needs_gcc
 
 PAPER = load_recogniser("paper")

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from robot.utils import unescape
 
+from facehil.cli.scaffold.scaffold import face_project, write_project
+from facehil.cli.scaffold.starter import _cell
 from facehil.errors import FacehilError
-from facehil.project.scaffold import face_project, write_project
-from facehil.project.starter import _cell
 from own_images import checksum_elf, run
 from small_images import link
 
@@ -35,7 +35,7 @@ def test_from_a_wheel_outside_the_checkout_in_a_path_with_spaces(tmp_path):
         return done.stdout
 
     succeed(python.with_name("facehil"), "init", "a project", cwd=home)
-    assert str(home) in succeed(python, "-c", "import facehil.paths as p; print(p.SIM_DIR)")
+    assert str(home) in succeed(python, "-c", "import facehil.util.paths as p; print(p.SIM_DIR)")
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"facehil", "FaceHil.py"}
     assert "pytest11" in next(home.glob("env/lib/*/*/facehil-*/entry_points.txt")).read_text()

@@ -10,7 +10,7 @@ from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.link.protocol import DELIMITER
 from facehil.recognisers import load_recogniser
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets.base import Exchange, wire_time_s
 
 FRAMES = random_frames(np.random.default_rng(2), [(60, 60)] * 12)

@@ -10,7 +10,7 @@ import pytest
 from bit_faces import paper_groups, random_frames, random_gallery
 from facehil.errors import FirmwareError
 from facehil.recognisers import load_recogniser
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets.base import Answer, Exchange, Target
 
 FRAMES = int(os.environ.get("FACEHIL_SOAK_FRAMES", "400"))

@@ -10,14 +10,14 @@ from typer.testing import CliRunner
 from bit_faces import paper_groups, random_frames, random_gallery
 from facehil.cli import app
 from facehil.elf import read_elf
+from facehil.elf.lookup import find_function
 from facehil.errors import FacehilError
-from facehil.latency import traced
 from facehil.profile.exports import event_label
 from facehil.profile.listing import hot_listings
-from facehil.profile.lookup import find_function
 from facehil.profile.traced import flash_settings, profile_span
 from facehil.recognisers.bits.paper import Paper
-from facehil.session import Session
+from facehil.recognisers.latency import traced
+from facehil.recognisers.session import Session
 from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.timing import capture_call, total_cycles
 from scripted_runs import assert_adds_up, stacks

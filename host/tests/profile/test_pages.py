@@ -7,7 +7,7 @@ import pytest
 from facehil.footprint import measure_footprint
 from facehil.footprint.views import write_footprint_page
 from facehil.profile.views import write_profile
-from facehil.report.plots import plot
+from facehil.results.plots import plot
 from scripted_runs import ADDRESSES, Script
 from small_images import link
 

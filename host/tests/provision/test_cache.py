@@ -4,12 +4,12 @@ import sys
 import pytest
 
 from facehil.errors import FacehilError
-from facehil.provision import renode
-from facehil.provision.cache import cached
+from facehil.targets.renode import install as renode
+from facehil.util.cache import cached
 
 FILLER = """
 import os, sys, time
-from facehil.provision.cache import cached
+from facehil.util.cache import cached
 
 def fill(folder):
     (folder / sys.argv[1]).touch()

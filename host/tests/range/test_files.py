@@ -6,13 +6,13 @@ import pytest
 import trimesh
 
 from facehil import evaluation
-from facehil.faces import meshes
-from facehil.files import UnreadableError
+from facehil.frontends.inputs import meshes
 from facehil.frontends.range import reading
 from facehil.frontends.range.model import MODEL_GRID, load_model
 from facehil.frontends.range.portrait import read_faces
 from facehil.frontends.range.search import find_face, rotation
 from facehil.frontends.range.surface import Grid, Surface
+from facehil.util.files import UnreadableError
 
 VIEW = Grid(left=-80, top=80, pitch=1, rows=160, columns=160)
 

@@ -6,8 +6,8 @@ import struct
 import pytest
 import trimesh
 
-from facehil.faces import meshes
-from facehil.files import UnreadableError
+from facehil.frontends.inputs import meshes
+from facehil.util.files import UnreadableError
 
 CORNERS = [[[0, 0, 0], [1.5, 0, 0], [0, 1.5, 0]], [[1.5, 0, 0], [0, 1.5, 0], [2, 2, 2]]]
 ROWS = "0 0 0\n1.5 0 0\n0 1.5 0\n2 2 2\n9 9 9\n3 0 1 2\n3 1 2 3\n"

@@ -7,7 +7,7 @@ from facehil.frontends.range.reading import surfaces_of_depths
 from facehil.frontends.range.search import find_face, rotation
 from facehil.frontends.range.surface import Grid, Surface
 from facehil.frontends.range.synthetic import FaceKit
-from facehil.studies.range_scans import measure_errors
+from facehil.papers.range_scans import measure_errors
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from facehil.cli import app
 from facehil.errors import FacehilError
 from facehil.evaluation import evaluate
 from facehil.frontends import loading
-from facehil.provision.orl import orl_folder
+from facehil.frontends.downloads.orl import orl_folder
 from facehil.ranking import rank
 from facehil.ranking.text import as_text
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facehil.metrics.intervals import Estimate
+from facehil.evaluation.metrics.intervals import Estimate
 from facehil.ranking.page import write_ranking_page
 from facehil.ranking.result import Entrant, Ranking
 

@@ -6,14 +6,14 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from bit_faces import bit_face, paper_groups, random_frames, random_gallery, shapes
-from facehil.latency import measure_latency
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.bits.frames import frame_of
 from facehil.recognisers.bits.paper import Paper, PixelByPixel
 from facehil.recognisers.bits.wisard import Wisard
+from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.reference import Reference
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from host_verdicts import verdicts_on_host
 
 AWKWARD_SHAPES = [(1, 1), (128, 128), (35, 65), (65, 35), (60, 60), (61, 61), (59, 59), (128, 1), (1, 128)]

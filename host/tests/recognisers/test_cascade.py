@@ -10,14 +10,14 @@ from facehil.errors import FacehilError
 from facehil.evaluation.cast import cast_faces
 from facehil.frontends.face import Box, Origin
 from facehil.link.messages import Frame
+from facehil.papers.cascade_protocol import PAPERS_SEED, Answers, Case, draw_cast
+from facehil.papers.soak import Lap, Soak, soak
 from facehil.recognisers.cascade.light import equalise
 from facehil.recognisers.cascade.recogniser import LEFT_OPEN, STRESSED, Cascade, _say_no_network
 from facehil.recognisers.cascade.stages import Stage
 from facehil.recognisers.cascade.tracks import Tracks, frame_of
 from facehil.recognisers.reference import Reference
-from facehil.session import Session
-from facehil.studies.cascade_protocol import PAPERS_SEED, Answers, Case, draw_cast
-from facehil.studies.soak import Lap, Soak, soak
+from facehil.recognisers.session import Session
 from grey_pictures import assorted_faces, face_of
 from host_verdicts import verdicts_on_host
 from tiny_network import thumbnail_model

@@ -1,8 +1,8 @@
 """What the report's first page tells its reader."""
 
-from facehil.report.index import write_report
 from facehil.results.figure import Context, Definition, Figure, Measurement
 from facehil.results.record import EndedTest, Record
+from facehil.results.report import write_report
 
 
 def page_of(run, folder):

@@ -6,12 +6,12 @@ from typer.testing import CliRunner
 
 from facehil.cli import app
 from facehil.errors import FacehilError
-from facehil.report.index import write_report
 from facehil.results import baseline
 from facehil.results.catalogue import define
 from facehil.results.comparison import Change, compare
 from facehil.results.figure import Context, Definition, Figure, Measurement
 from facehil.results.record import EndedTest, Record, read_record, write_record
+from facehil.results.report import write_report
 
 CONTEXT = Context("renode", "stand-in", "gcc 12.2.1", "orl")
 MARKUP = "<script>a|b</script>"

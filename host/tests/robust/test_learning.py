@@ -14,15 +14,15 @@ import pytest
 
 from facehil.errors import FacehilError
 from facehil.frontends.default_faces import default_faces
+from facehil.frontends.downloads.orl import orl_folder
 from facehil.learning import Learner
 from facehil.link.device import RefusedError
 from facehil.link.protocol import Request
-from facehil.provision.orl import orl_folder
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
 from facehil.recognisers.robust import store
 from facehil.recognisers.robust.recogniser import Robust, templates_of
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets.base import Exchange
 
 STORE_ADDRESS, SECTOR_BYTES = store.STORE_ADDRESS, store.STORE_BYTES // 2

@@ -13,7 +13,7 @@ from facehil.recognisers.gallery import Gallery, even_group_sizes
 from facehil.recognisers.robust import store
 from facehil.recognisers.robust.encoding import ENCODING, FRAME_BYTES
 from facehil.recognisers.robust.recogniser import Robust
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets.renode import quote
 
 RELEASED = Path(__file__).with_name("store_format_1.bin")

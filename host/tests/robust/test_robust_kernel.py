@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
-from facehil.latency import measure_latency
 from facehil.link import protocol
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.gallery import Gallery, even_group_sizes
+from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.reference import Reference
 from facehil.recognisers.robust.encoding import COLUMNS, ENCODING, ROWS, pack_cells
 from facehil.recognisers.robust.matching import FULL_SCORE, PLANS
 from facehil.recognisers.robust.recogniser import Robust
 from facehil.recognisers.robust.store import enrol_requests
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from host_core import HostCore
 
 CYCLE_BUDGET = 1_000_000

@@ -3,8 +3,8 @@
 import pytest
 
 from facehil.errors import FacehilError
-from facehil.provision.orl import orl_folder
-from facehil.studies.against_lbph import casts
+from facehil.frontends.downloads.orl import orl_folder
+from facehil.papers.against_lbph import casts
 from robot_runs import RobotRun
 
 SUITE = """\

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from facehil.paths import FIRMWARE_DIR
+from facehil.util.paths import FIRMWARE_DIR
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs the host's gcc")
 

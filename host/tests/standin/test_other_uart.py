@@ -7,7 +7,7 @@ import pytest
 
 from facehil.link import protocol
 from facehil.link.messages import Frame, Variant
-from facehil.session import Session
+from facehil.recognisers.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Exchange
 from own_images import needs_qemu

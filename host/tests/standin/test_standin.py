@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from facehil.build.compiler import find_compiler
-from facehil.paths import FIRMWARE_DIR
+from facehil.recognisers.build.compiler import find_compiler
 from facehil.targets.base import Exchange
+from facehil.util.paths import FIRMWARE_DIR
 from small_images import needs_gcc
 
 STANDIN = FIRMWARE_DIR / "standin"

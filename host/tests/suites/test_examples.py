@@ -6,7 +6,7 @@ import pytest
 
 from facehil.errors import FacehilError
 from facehil.evaluation import evaluate
-from facehil.provision.orl import orl_folder
+from facehil.frontends.downloads.orl import orl_folder
 from robot_runs import RobotRun
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

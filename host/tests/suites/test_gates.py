@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from facehil.cli import app
-from facehil.paths import SUITES_DIR
+from facehil.util.paths import SUITES_DIR
 from robot_runs import RobotRun
 
 BASELINE_TEST = "Nothing is worse than the baseline"

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from facehil.evaluation.cast import cast_faces
-from facehil.paths import SUITES_DIR
-from facehil.provision.renode import renode_prefix
 from facehil.recognisers import load_recogniser
+from facehil.targets.renode.install import renode_prefix
+from facehil.util.paths import SUITES_DIR
 from robot_runs import RobotRun
 
 NO_NETWORK = ("unshare", "--user", "--map-root-user", "--net")

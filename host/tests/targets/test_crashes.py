@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from facehil import Firmware
-from facehil.build.image import DoesNotFitError
+from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, FirmwareError
 from facehil.link.messages import Frame
-from facehil.session import Session
-from facehil.targets.image_file import read_content
+from facehil.recognisers.build.image import DoesNotFitError
+from facehil.recognisers.session import Session
 from facehil.targets.qemu import QemuTarget
 from own_images import mischief_elf, needs_qemu
 from small_images import link

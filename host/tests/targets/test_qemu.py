@@ -5,14 +5,14 @@ import time
 import pytest
 
 from facehil import Firmware
+from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.latency import measure_latency
 from facehil.link import protocol
 from facehil.link.messages import Frame, Variant
-from facehil.session import Session
+from facehil.recognisers.latency import measure_latency
+from facehil.recognisers.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Exchange
-from facehil.targets.image_file import read_content
 from own_images import checksum_elf, needs_qemu
 from small_images import link
 from toy_recogniser import Toy

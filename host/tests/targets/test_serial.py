@@ -12,19 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from facehil import Firmware
-from facehil.build import build_image
 from facehil.elf import read_elf
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.spans import calls
-from facehil.latency import measure_latency
-from facehil.paths import FIRMWARE_DIR
+from facehil.recognisers.build import build_image
 from facehil.recognisers.gallery import Gallery
-from facehil.session import Session
+from facehil.recognisers.latency import measure_latency
+from facehil.recognisers.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Exchange
 from facehil.targets.qemu import PROGRAM
 from facehil.targets.serial_port import SerialTarget
 from facehil.timing import capture, model_cycles, total_cycles
+from facehil.util.paths import FIRMWARE_DIR
 from own_images import checksum_elf, needs_qemu
 from toy_recogniser import Toy
 

@@ -6,7 +6,7 @@ import pytest
 
 from facehil.chip import Region
 from facehil.elf import read_elf
-from facehil.targets.stacks import main_stack
+from facehil.elf.stacks import main_stack
 from small_images import COMPILERS
 
 SOURCE = """

@@ -2,8 +2,8 @@
 
 import pytest
 
-from facehil.build import build_image
 from facehil.errors import FacehilError
+from facehil.recognisers.build import build_image
 from own_images import checksum_elf
 from toy_recogniser import Toy
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facehil.faces.kinds import Kind, kind_of
-from facehil.files import UnreadableError
 from facehil.frontends.face import Box, Face
+from facehil.frontends.inputs.kinds import Kind, kind_of
 from facehil.frontends.range.model import MODEL_GRID, load_model
 from facehil.frontends.range.reading import read_depths, read_mesh, surfaces_of_depths
 from facehil.frontends.range.search import RangeFace, find_face
 from facehil.frontends.range.surface import Grid, TangledSurfaceError, blurred, filled
+from facehil.util.files import UnreadableError
 
 _GRID = Grid(MODEL_GRID.left, MODEL_GRID.top, pitch=1, rows=103, columns=109)
 _BOX = Box(left=7, top=2, width=95, height=95)

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from facehil.faces.meshes import read_triangles
-from facehil.files import UnreadableError, read_limited
+from facehil.frontends.inputs.meshes import read_triangles
 from facehil.frontends.range.surface import Grid, Surface, blurred, filled
+from facehil.util.files import UnreadableError, read_limited
 
 MAX_DEPTH_BYTES = 64 * 2**20
 MAX_DEPTH_PIXELS = 16_000_000

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.link.messages import UNSCORED
-from facehil.parallel import map_in_threads
 from facehil.recognisers.robust.encoding import COLUMNS, ROWS, WORD_ROWS
+from facehil.util.parallel import map_in_threads
 
 FULL_SCORE = ROWS * COLUMNS * 4
 STRANGER_SCORE = 2200  # what two different people usually score

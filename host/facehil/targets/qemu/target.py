@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facehil.chip import Region
+from facehil.elf.image_file import check_fit, is_hex, read_layout
 from facehil.errors import FacehilError, FirmwareError
 from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.diagnosis import describe_lockup
-from facehil.targets.image_file import check_fit, is_hex, read_layout
 from facehil.targets.qemu.process import INSTALL_HINT, PROGRAM, QemuProcess, QemuStoppedError
 from facehil.targets.stream import StreamTarget
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from enum import IntEnum
 
 from facehil.errors import FacehilError
-from facehil.paths import SIM_DIR
+from facehil.util.paths import SIM_DIR
 
 SERVER_SOURCES = (SIM_DIR / "renode" / "Feeder.cs", SIM_DIR / "renode" / "Server.cs")
 _UNQUOTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff\u2028\u2029]")

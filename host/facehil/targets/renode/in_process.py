@@ -7,9 +7,9 @@ import threading
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.provision.renode import renode_prefix
 from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
+from facehil.targets.renode.install import renode_prefix
 from facehil.targets.renode.process import DOTNET_SETTINGS
 from facehil.targets.renode.target import RenodeTarget
 

@@ -10,11 +10,11 @@ import weakref
 from pathlib import Path
 
 from facehil.errors import FacehilError
-from facehil.files import write_atomically
-from facehil.paths import SIM_DIR, cache_dir
-from facehil.provision.renode import RENODE_VERSION, renode_prefix
 from facehil.targets.base import obituary
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
+from facehil.targets.renode.install import RENODE_VERSION, renode_prefix
+from facehil.util.files import write_atomically
+from facehil.util.paths import SIM_DIR, cache_dir
 
 DEFAULT_PLATFORM = SIM_DIR / "platforms" / "nucleo_f401re.repl"
 _CONFIG = "[general]\ncompiler-cache-enabled = True\n"

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from facehil.chip import Region
+from facehil.elf.image_file import check_fit, is_hex, read_content, read_layout
 from facehil.errors import FacehilError
 from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, Target
-from facehil.targets.image_file import check_fit, is_hex, read_content, read_layout
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.process import DEFAULT_PLATFORM, RenodeProcess
 

@@ -1,5 +1,0 @@
-"""From a recogniser and its gallery to a firmware image."""
-
-from facehil.build.image import Image, build_image
-
-__all__ = ["Image", "build_image"]

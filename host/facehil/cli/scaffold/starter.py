@@ -1,0 +1,130 @@
+"""A first suite for the user's own image, from a trial run of it."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from facehil.chip import load_chip
+from facehil.elf.image_file import check_fit, is_hex, read_layout
+from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
+from facehil.firmware import Firmware, Reading
+
+SUITE = "robot/firmware.robot"
+_BARE_PLATFORM = "cortex_m4"
+_HEADROOM = 1.1
+_START_UP_MS = 20
+_FUNCTIONS_TRIED = 3
+_START_UP_INSTRUCTIONS = 2_000_000
+_GREETING = re.compile(r"^[ -~]*\w[ -~]*$")
+
+
+@dataclass
+class FirstRun:
+    platform: str | None
+    remarks: list[str] = field(default_factory=list)  # for the user to read now
+    crash: str = ""
+    greeting: str = ""
+    function: str = ""
+    readings: dict[str, Reading] = field(default_factory=dict)
+
+
+def starter_suite(
+    folder: Path, image: Path, platform: str | None, uart: str | None
+) -> tuple[bytes, list[str]]:
+    """The suite, and remarks on what it leaves out."""
+    trial = FirstRun(platform)
+    if platform is None and not _fits_the_default_chip(image):
+        trial.platform = _BARE_PLATFORM
+        trial.remarks.append(
+            "The image does not fit an STM32F401RE, so it runs on a bare core with no peripherals. "
+            "Name your chip with --platform and --uart, or in the suite."
+        )
+    with Firmware(image, trial.platform, uart) as firmware:
+        _try_out(firmware, trial)
+    name = trial.platform or ""
+    platform_cell = _path_cell(Path(name), folder) if Path(name).is_file() else _cell(name)
+    template = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    template.filters |= {"cell": _cell, "budget": _budget}
+    text = template.get_template("starter.robot.jinja").render(
+        trial=trial,
+        image=_path_cell(image, folder),
+        platform=platform_cell,
+        uart=uart,
+        start_up_ms=_START_UP_MS,
+    )
+    return text.encode(), trial.remarks
+
+
+def _fits_the_default_chip(image: Path) -> bool:
+    chip, layout = load_chip(), read_layout(image)
+    try:
+        check_fit(image, layout, [chip.flash, chip.sram])
+    except FacehilError:
+        return False
+    return True
+
+
+def _try_out(firmware: Firmware, trial: FirstRun) -> None:
+    trial.readings["flash"] = firmware.flash()
+    with suppress(NotMeasurableError):
+        trial.readings["sram"] = firmware.sram()
+    try:
+        firmware.run_for(_START_UP_MS / 1000)
+    except FirmwareError as error:
+        trial.crash = str(error)
+        trial.remarks.append(f"The image crashes here, so the suite checks only its size. {error}")
+        return
+    with suppress(FirmwareError):
+        trial.greeting = firmware.expect_line(_GREETING, timeout_s=0).string
+    try:
+        trial.readings["stack"] = firmware.stack()
+    except FacehilError as error:
+        trial.remarks.append(f"The suite has no stack budget. {error}")
+    for function in [] if is_hex(firmware.image) else _longest_start_up_calls(firmware):
+        with suppress(FacehilError):
+            trial.readings["cycles"] = firmware.measure_first_call(function, _START_UP_INSTRUCTIONS)
+            trial.function = function
+            return
+
+
+def _longest_start_up_calls(firmware: Firmware) -> list[str]:
+    firmware.power_cycle()
+    with firmware.measure() as lap:
+        firmware.run_for(_START_UP_MS / 1000 / 4)
+    if (profile := lap.cost.profile) is None:
+        return []
+    returned = [
+        e for e in profile.timeline.events if e.function is not None and 0 < e.start < e.end < profile.cycles
+    ]
+    returned.sort(key=lambda event: event.start - event.end)
+    names = (profile.function_names[event.function] for event in returned if event.function is not None)
+    return list(dict.fromkeys(names))[:_FUNCTIONS_TRIED]
+
+
+def _budget(reading: Reading) -> int:
+    """A tenth more, rounded up to two digits."""
+    wanted = math.ceil(reading.value * _HEADROOM)
+    step = 10 ** max(len(str(wanted)) - 2, 0)
+    return math.ceil(wanted / step) * step
+
+
+def _path_cell(path: Path, folder: Path) -> str:
+    path, folder = path.absolute(), folder.absolute()
+    if path.is_relative_to(folder):
+        return "${CURDIR}/../" + _cell(path.relative_to(folder).as_posix())
+    return _cell(str(path))
+
+
+def _cell(text: str) -> str:
+    """Text that Robot takes as it stands."""
+    escaped = re.sub(r"[\\=#|]|[$@&%](?=\{)|^\.(?=\.\.$)", r"\\\g<0>", text)
+    return re.sub(r"^ | $|(?<= ) |[^\S ]", lambda space: f"\\u{ord(space[0]):04x}", escaped)

@@ -1,0 +1,33 @@
+"""Which kernel and compiler an image comes from, since figures compare only within those."""
+
+import re
+from pathlib import Path
+
+from facehil.elf import read_elf
+from facehil.elf.image_file import is_hex
+
+_UNKNOWN = "unknown"
+_KERNELS = {
+    "z_cstart": "zephyr",
+    "vTaskStartScheduler": "freertos",
+    "_tx_initialize_kernel_enter": "threadx",
+    "scheduler_switch": "stand-in",
+}
+# From .comment or the debug information. Clang comes first because its images often hold gcc's libraries.
+_COMPILERS = {
+    "clang": re.compile(rb"clang version (\d+\.\d+\.\d+)"),
+    "gcc": re.compile(rb"(?:GCC: \([^\0]*?\)|GNU C[\w+]*) (\d+\.\d+\.\d+)"),
+}
+
+
+def kernel_of(image: Path) -> str:
+    if is_hex(image):
+        return _UNKNOWN
+    elf = read_elf(image)
+    return next((name for symbol, name in _KERNELS.items() if elf.find_symbol(symbol)), _UNKNOWN)
+
+
+def compiler_of(image: Path) -> str:
+    content = image.read_bytes()
+    found = ((name, pattern.search(content)) for name, pattern in _COMPILERS.items())
+    return next((f"{name} {match[1].decode()}" for name, match in found if match), _UNKNOWN)

@@ -1,0 +1,1 @@
+"""Fetches the default faces and the detector's weights into the cache."""

@@ -1,0 +1,129 @@
+"""Listing a FOLDER: one folder a person, in natural order, without the litter."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from facehil.errors import FacehilError
+from facehil.frontends.inputs.kinds import Kind, kind_of
+
+_LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r", "$recycle.bin"}
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "gallery", "probes"}
+_NUMBERED = re.compile(r"(.+?)[ _.(-]+\d+\)?")
+_CAMERA_STEMS = {"img", "dsc", "image", "photo"}
+_LITTER_ENDINGS = (".aae", ".xmp", ":zone.identifier")
+
+
+class Entry(NamedTuple):
+    path: Path
+    person: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[Entry, ...]
+    ignored: tuple[Path, ...]  # neither input nor known litter, so the user should hear of them
+
+
+def natural_key(path: Path | str) -> list[tuple[list[str | int], str]]:
+    """Sorts 2.jpg before 10.jpg, whatever the letter case, and a.jpg before `a (1).jpg`."""
+    stem, ending = os.path.splitext(path)  # noqa: PTH122
+    return [
+        ([int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", part.casefold()))], part)
+        for part in (*Path(composed(stem)).parts, ending)
+    ]
+
+
+def composed(name: str) -> str:
+    """One spelling of a file's name: macOS stores accents apart, and old disks hold stray bytes."""
+    return unicodedata.normalize(
+        "NFC", name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    )
+
+
+def list_folder(folder: Path) -> Listing:
+    """Each person's files, at any depth. In a folder with no people's folders, each file is a person."""
+    inputs, ignored = list_inputs(folder)
+    entries = [
+        Entry(path, composed(path.relative_to(folder).parts[0])) for path in inputs if path.parent != folder
+    ]
+    if entries:
+        _check_people_are_at_the_top(folder, entries)
+        ignored += [path for path in inputs if path.parent == folder]
+    else:
+        entries = [Entry(path, composed(path.stem)) for path in inputs]
+        _check_files_are_people(folder, entries)
+    return Listing(tuple(entries), tuple(ignored))
+
+
+def _check_people_are_at_the_top(folder: Path, entries: list[Entry]) -> None:
+    """An archive's wrapper, or `train` and `test`, would pass for people who are all named rightly."""
+    tops = {entry.person for entry in entries}
+    places = [entry.path.relative_to(folder).parts for entry in entries]
+    if (
+        (len(tops) == 1 or {top.casefold() for top in tops} <= _SPLIT_NAMES)
+        and all(len(parts) > 2 for parts in places)
+        and len({parts[1].casefold() for parts in places} - {"front", "left", "right"}) > 1
+    ):
+        inner = folder / places[0][0]
+        raise FacehilError(
+            f"{inner} holds only folders, so it looks like a set of people and not a person. Give that "
+            "folder instead. If it is one person, move a photo into it, or enrol it with --name."
+        )
+
+
+def _check_files_are_people(folder: Path, entries: list[Entry]) -> None:
+    """Ada_1 and Ada_2 beside Bo_1 and Bo_2 are two people, and IMG_0412 is nobody's name."""
+    numbered = Counter(found[1] for entry in entries if (found := _NUMBERED.fullmatch(entry.person)))
+    series = {stem.casefold() for stem, count in numbered.items() if count > 1}
+    if len(series) > 1 or series & _CAMERA_STEMS:
+        raise FacehilError(
+            f"The files in {folder} are numbered, so their names do not say who is who. Put each person's "
+            "photos in a folder of their own. If all show one person, enrol them with --name."
+        )
+
+
+def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The input files under `folder` in natural order, and the other files."""
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise FacehilError(f"{folder} {problem}. Give a folder that holds one folder of photos a person.")
+    kinds = {path: kind_of(path) for path in _walk(folder, frozenset())}
+    photos = {path.with_suffix("") for path, kind in kinds.items() if kind is Kind.PICTURE}
+    inputs: list[Path] = []
+    others: list[Path] = []
+    for path, kind in kinds.items():
+        # A live photo's clip would put one moment on both sides of a split, and a photo's labels are no face.
+        is_companion = path.suffix.lower() in (".mov", ".txt") and path.with_suffix("") in photos
+        (inputs if kind and not is_companion else others).append(path)
+    if not inputs:
+        raise FacehilError(f"{folder} holds no photos. Give it one folder of photos a person.")
+    return inputs, others
+
+
+def data_name(folder: Path, files: Iterable[Path]) -> str:
+    """For budgets and baselines: other photos under the same folder name are another data set."""
+    listing = [
+        (path.relative_to(folder).as_posix(), path.stat().st_size) for path in sorted(files) if path.exists()
+    ]
+    return f"{composed(folder.resolve().name)[:24]}-{hashlib.sha256(repr(listing).encode()).hexdigest()[:8]}"
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link that leads back up
+        return
+    for path in sorted(folder.iterdir(), key=lambda path: natural_key(path.name)):
+        name = path.name.casefold()
+        if name.startswith(".") or name in _LITTER_NAMES or name.endswith(_LITTER_ENDINGS):
+            continue
+        if path.is_dir():
+            yield from _walk(path, above | {real})
+        else:
+            yield path

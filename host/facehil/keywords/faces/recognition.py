@@ -1,0 +1,108 @@
+"""Keywords that enrol people and ask the device who the probes are."""
+
+from pathlib import Path
+from typing import Literal
+
+from robot.api import logger
+from robotlibcore import keyword
+
+from facehil.errors import FacehilError
+from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.trial import Trial
+from facehil.keywords.faces import FaceTopic
+from facehil.keywords.recorder import variable
+from facehil.link.messages import GROUP_NAMES, Variant
+from facehil.recognisers import load_recogniser
+from facehil.recognisers.bits.paper import Paper
+from facehil.results.figure import Measurement
+from facehil.util.text import printable
+
+
+class RecognitionKeywords(FaceTopic):
+    tag = "recogniser"
+
+    @keyword
+    def start_recogniser(self, name: str, people: int = 12, photos: int = 5) -> None:
+        """Enrols the first photos of the first people, builds the firmware and boots it.
+
+        ``name`` is a built-in recogniser or ``FILE.py:CLASS``. At most half of a person's photos are
+        enrolled. All other photos are the probes, so the remaining people are strangers. The threshold
+        for "unknown" is set on the enrolled photos alone.
+        """
+        self.rig.target  # noqa: B018  (an emulator starts while the faces load)
+        recogniser, folder = load_recogniser(name), variable("FACES")
+        cast = cast_faces(Path(folder) if folder else None, recogniser.detector, people, photos)
+        for path in cast.left_out:
+            logger.info(printable(f"No face could be read from {path}"))
+        self.faces.start_on(cast, recogniser)
+
+    @keyword
+    def identify_probes(self, size: str | None = None, resized: bool = False, paced: bool = True) -> Trial:
+        """Sends every probe, and returns figures for `Check Figure`.
+
+        They are ``frames``, ``rank1``, ``eer``, ``best_genuine_score``, ``best_impostor_score``,
+        ``named_and_accepted`` and ``strangers_let_in``. ``size``, such as ``65x35``, is the rows and
+        columns of the frames, for ``paper`` and ``wisard``. The usual frame is then cut down to it or
+        surrounded with noise; with ``resized``, the face is scaled to it instead.
+
+        | ${trial}= | `Identify Probes` |
+        | `Check Figure` | paper.rank1 | ${trial.rank1} |
+        """
+        return self.faces.trial(self.faces.probe_frames(size, resized), paced)
+
+    @keyword
+    def verdicts_should_be_equal(self, actual: Trial, expected: Trial) -> None:
+        """Two trials of the same probes must have the same winners and scores."""
+        for label, got, wanted in zip(
+            actual.cast.probe_labels, actual.verdicts, expected.verdicts, strict=True
+        ):
+            if got != wanted:
+                raise FacehilError(f"{label}: expected {wanted.groups}, but the device said {got.groups}.")
+
+    @keyword
+    def get_best_stranger_score(
+        self, trial: Trial, *groups: Literal["front", "left", "right"]
+    ) -> Measurement:
+        """The highest score that anyone who is not enrolled got from these threads."""
+        return trial.best_stranger_score([GROUP_NAMES.index(group) for group in groups])
+
+    @keyword
+    def get_lowest_score_of_a_pattern_against_itself(self) -> float:
+        """Sends each stored pattern of the ``paper`` recogniser as a frame."""
+        session = self.faces.session
+        if not isinstance(session.recogniser, Paper):
+            raise FacehilError(f"The {session.recogniser.name} recogniser does not store patterns whole.")
+        run = session.identify(session.recogniser.stored_frames(session.gallery), all_scores=True)
+        return (
+            min(v.scores[pattern] for pattern, v in enumerate(run.verdicts)) / session.recogniser.full_score
+        )
+
+    @keyword
+    def get_lowest_score_of_an_enrolled_face(self) -> float:
+        """Sends each enrolled photo, and takes the best score of that person's patterns."""
+        session, enrolled = self.faces.session, self.faces.cast.enrolled
+        gallery = session.gallery
+        run = session.identify(session.encode(enrolled.faces), all_scores=True)
+        own_bests = (
+            max(score for pattern, score in enumerate(verdict.scores) if gallery.person(pattern) == name)
+            for verdict, name in zip(run.verdicts, enrolled.names, strict=True)
+        )
+        return min(own_bests) / session.recogniser.full_score
+
+    @keyword
+    def variants_should_agree(self) -> None:
+        """One thread must answer as three do, and a scan of one pose as that pose's thread does."""
+        session, frames = self.faces.session, self.faces.probe_frames()
+        threads, single, posed = (
+            session.identify(frames, variant, paced=False).verdicts for variant in Variant
+        )
+        for number, (label, frame) in enumerate(zip(self.faces.cast.probe_labels, frames, strict=True)):
+            for variant, expected, actual in (
+                ("one thread", threads[number], single[number]),
+                ("one pose", threads[number].groups[frame.pose], posed[number].winner),
+            ):
+                if actual != expected:
+                    raise FacehilError(
+                        f"{label}: expected {expected}, as from three threads, but {variant} gave {actual}. "
+                        "Look at firmware/core/decision.c."
+                    )

@@ -1,1 +1,0 @@
-"""Tools and data that are fetched into the cache on first use."""

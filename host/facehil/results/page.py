@@ -1,0 +1,41 @@
+"""Renders a template into one self-contained page. It lies in `templates/`, or is named as PACKAGE/FILE."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from facehil.util.files import write_atomically
+
+if TYPE_CHECKING:
+    import jinja2
+
+_MISSING = "–"
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    return _MISSING if value is None else f"{value:,.{decimals}f}"
+
+
+def percent(fraction: float | None, decimals: int = 1) -> str:
+    return _MISSING if fraction is None else f"{fraction:.{decimals}%}"
+
+
+@cache
+def _environment() -> "jinja2.Environment":
+    import jinja2  # only now, since many commands write no page
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([Path(__file__).parent / "templates", Path(__file__).parents[1]]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, percent=percent)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def write_page(path: Path, template_name: str, /, **context: object) -> None:
+    page = _environment().get_template(template_name).render(context)
+    write_atomically(path, page.encode(errors="replace"))

@@ -1,0 +1,42 @@
+"""The pinned Renode, installed from conda-forge without root."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.util.cache import cached
+
+RENODE_VERSION = "1.16.1"
+CACHE_ENTRY = f"renode-{RENODE_VERSION}"
+
+
+def renode_prefix() -> Path:
+    """The conda prefix that holds Renode and its .NET runtime."""
+    return cached(CACHE_ENTRY, _install)
+
+
+def _install(prefix: Path) -> None:
+    import rattler
+
+    downloads = prefix / "downloads"
+
+    async def solve_and_install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"renode-cli =={RENODE_VERSION}"],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
+
+    print(f"Installing Renode {RENODE_VERSION} (300 MB, once) into {prefix}", file=sys.__stderr__)
+    try:
+        asyncio.run(solve_and_install())
+    except Exception as error:  # rattler's errors share no base class
+        raise FacehilError(
+            f"Could not install Renode {RENODE_VERSION} from conda-forge: {error}\n"
+            "Check the network and run again, or name your own Renode in FACEHIL_RENODE."
+        ) from error
+    shutil.rmtree(downloads)

@@ -1,0 +1,91 @@
+"""Finds a Renode platform by name, and makes it load with no download."""
+
+import difflib
+import hashlib
+import io
+import os
+import re
+from pathlib import Path
+
+from facehil.errors import FacehilError
+from facehil.targets.renode.install import renode_prefix
+from facehil.targets.renode.process import renode_command
+from facehil.util.files import read_limited, write_atomically
+from facehil.util.paths import SIM_DIR, cache_dir
+
+MAX_FILE_BYTES = 16 * 2**20
+# An SVD file only names registers in warnings, and gives those with no model their reset values.
+_REMOTE_SVD = re.compile(r"^[ \t]*ApplySVD[ \t]+@?\"?https?://.*\n?", re.MULTILINE)
+_EMPTY_INIT = re.compile(r"^([ \t]+)init( add)?:[ \t]*\n(?!\s*^\1[ \t]+\S)", re.MULTILINE)
+_EMPTY_ENTRY = re.compile(r"^sysbus:[ \t]*\n(?!\s*^[ \t]+\S)", re.MULTILINE)
+_NAMED_FILE = re.compile(r'^([ \t]*(?:using|filename:)[ \t]*)"([^"\n]+)"', re.MULTILINE)
+_SCRIPT_ARGUMENT = re.compile(r"@(scripts/\S+)")
+
+
+def find_platform(name: str | Path) -> Path:
+    """A .repl file, or the name of one that comes with facehil or Renode, as a copy that stands alone."""
+    return _standalone(_locate(str(name).removeprefix("@")), ())
+
+
+def _locate(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    ours = {path.stem: path for path in (SIM_DIR / "platforms").glob("*.repl")}
+    if name in ours:
+        return ours[name]
+    root = _renode_root()
+    if (root / name).is_file():
+        return root / name
+    known = {path.stem.lower(): path for path in sorted(root.glob("platforms/**/*.repl"))} | ours
+    wanted = name.lower().removesuffix(".repl")
+    if wanted in known:
+        return known[wanted]
+    similar = difflib.get_close_matches(Path(wanted).name, known, n=5)
+    raise FacehilError(
+        f"There is no platform called {name}. Name a .repl file, {', '.join(sorted(ours))}, "
+        f"or one of those in {root / 'platforms'}" + (f", such as {', '.join(similar)}." if similar else ".")
+    )
+
+
+def _renode_root() -> Path:
+    if os.environ.get("FACEHIL_RENODE"):
+        for folder in Path(renode_command()[0]).resolve().parents:
+            for root in (folder, folder / "opt" / "renode", folder / "share" / "renode-cli"):
+                if (root / "platforms" / "cpus").is_dir():
+                    return root
+        raise FacehilError(
+            "The Renode in FACEHIL_RENODE has no platforms folder. Name the .repl file itself."
+        )
+    return renode_prefix() / "share" / "renode-cli"
+
+
+def _standalone(path: Path, users: tuple[Path, ...]) -> Path:
+    """`users` are the files whose `using` lines led here."""
+    path = path.resolve()
+    if path in users:
+        raise FacehilError(f"The platform {path} uses itself.")
+
+    def found(name: str) -> Path:
+        if (path.parent / name).is_file():
+            return path.parent / name
+        if (shipped := _renode_root() / name).is_file():
+            return shipped
+        raise FacehilError(
+            f"The platform {path} names {name}, which is neither beside it nor one of Renode's."
+        )
+
+    def pinned(line: re.Match[str]) -> str:
+        file = found(line[2])
+        return f'{line[1]}"{_standalone(file, (*users, path)) if "using" in line[1] else file}"'
+
+    original = read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace")
+    text, dropped = _REMOTE_SVD.subn("", io.StringIO(original, newline=None).read())
+    if dropped:
+        text = _EMPTY_ENTRY.sub("", _EMPTY_INIT.sub("", text))
+    text = _SCRIPT_ARGUMENT.sub(lambda script: f'"{found(script[1])}"', _NAMED_FILE.sub(pinned, text))
+    if text == original:
+        return path
+    copy = cache_dir() / "platforms" / hashlib.sha256(text.encode()).hexdigest()[:16] / path.name
+    if not copy.exists():
+        write_atomically(copy, text.encode())
+    return copy
