@@ -1,5 +1,6 @@
 // Takes the host's requests over a Unix socket. host/facehil/targets/renode/channel.py is the other end.
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Net.Sockets;
@@ -138,6 +139,17 @@ namespace Facehil
             case Operation.State:
                 WriteState(reply);
                 break;
+            case Operation.WatchRegister:
+                WatchRegister(request.ReadUInt32());
+                break;
+            case Operation.LastWrite:
+                var instruction = request.ReadUInt64();
+                foreach(var write in writes.Where(w => w.Instruction <= instruction).TakeLast(1))
+                {
+                    reply.Write(write.Pc);
+                    reply.Write(write.Value);
+                }
+                break;
             }
         }
 
@@ -158,6 +170,7 @@ namespace Facehil
             cpu = machine.SystemBus.GetCPUs().OfType<CortexM>().FirstOrDefault()
                 ?? throw new InvalidOperationException("The platform has no Cortex-M core.");
             resets = 0;
+            writes.Clear();
             cpu.VectorTableOffset = this.vectorTable = vectorTable;
             machine.MachineReset += OnReset;
             cpu.Halted += OnHalted;
@@ -171,6 +184,30 @@ namespace Facehil
                 throw new InvalidOperationException($"The platform has no UART called {uartName}. It has: {string.Join(", ", uarts.Keys)}.");
             }
             feeder = new Feeder(machine, cpu, uart, baud);
+        }
+
+        // Not with a watchpoint, which makes the core run the instruction a second time.
+        private void WatchRegister(uint address)
+        {
+            var bus = machine.SystemBus;
+            if(!(bus.WhatIsAt(address, cpu) is { } found) || found.Peripheral is IMapped)
+            {
+                return;
+            }
+            var start = (long)(address - found.RegistrationPoint.Range.StartAddress + found.RegistrationPoint.Offset);
+            uint Note(uint value, long offset, uint mask)
+            {
+                if(offset >= start && offset < start + 4)
+                {
+                    var shift = 8 * (int)(offset - start);
+                    var kept = writes.LastOrDefault().Value & ~(mask << shift);
+                    writes.Add((cpu.ExecutedInstructions, (uint)cpu.PC.RawValue, kept | value << shift));
+                }
+                return value;
+            }
+            bus.SetHookBeforePeripheralWrite<byte>(found.Peripheral, (value, offset) => (byte)Note(value, offset, byte.MaxValue));
+            bus.SetHookBeforePeripheralWrite<ushort>(found.Peripheral, (value, offset) => (ushort)Note(value, offset, ushort.MaxValue));
+            bus.SetHookBeforePeripheralWrite<uint>(found.Peripheral, (value, offset) => Note(value, offset, uint.MaxValue));
         }
 
         private void Detach()
@@ -191,6 +228,7 @@ namespace Facehil
         private void OnReset(IMachine _)
         {
             resets++;
+            writes.Clear();
             cpu.VectorTableOffset = vectorTable; // Renode forgets it
         }
 
@@ -259,9 +297,10 @@ namespace Facehil
         private int resets;
         private uint vectorTable;
 
+        private readonly List<(ulong Instruction, uint Pc, uint Value)> writes = new List<(ulong, uint, uint)>();
         private readonly NetworkStream stream;
         private readonly Monitor monitor;
 
-        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State }
+        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, WatchRegister, LastWrite }
     }
 }

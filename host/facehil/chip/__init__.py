@@ -53,6 +53,11 @@ class Chip:
         return 1000 * cycles / self.clock_hz
 
 
+@dataclass(frozen=True)
+class Board:
+    name: str
+
+
 def load_chip(name_or_path: str | Path = "stm32f401re") -> Chip:
     """A chip that comes with facehil, by name, or a file of the same form."""
     bundled = {path.stem: path for path in CHIPS_DIR.glob("*.toml")}

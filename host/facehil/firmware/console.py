@@ -1,11 +1,12 @@
 """Bytes and lines on the firmware's UART."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from facehil.errors import FacehilError, FirmwareError
-from facehil.targets.base import Exchange, Target
+from facehil.targets.base import Answer, Exchange, Target
 
 Found = TypeVar("Found")
 
@@ -13,6 +14,8 @@ _FIRST_STEP_S = 0.002
 _LONGEST_STEP_S = 0.25
 _MOST_UNREAD_BYTES = 16 << 20
 _BYTES_SHOWN = 200
+_TRAFFIC_LINES = 6
+_TRAFFIC_LINE_BYTES = 1 << 18
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -26,13 +29,26 @@ class Console:
         self._target = target
         self._diagnose = diagnose
         self._find_crash = find_crash
+        self._traffic: deque[tuple[str, bytes]] = deque(maxlen=_TRAFFIC_LINES)
+
+    def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
+        answers = self._target.exchange(exchanges, paced)
+        for exchange, answer in zip(exchanges, answers, strict=False):
+            self._log("sent", exchange.send)
+            self._log("got", answer.received)
+        return answers
+
+    def describe_traffic(self) -> str:
+        lines = "".join(f"\n  {direction:4} {show(data)}" for direction, data in self._traffic)
+        return f"Last traffic:{lines or ' none'}"
 
     def send(self, data: bytes) -> None:
-        if not self._target.exchange([Exchange(data)])[0].complete:
+        if not self.exchange([Exchange(data)])[0].complete:
             raise FirmwareError(f"The firmware stopped before it took {show(data)}. {self._diagnose()}")
 
     def listen(self, duration_s: float) -> None:
-        self.unread += self._target.listen(duration_s)
+        self._log("got", received := self._target.listen(duration_s))
+        self.unread += received
         del self.unread[:-_MOST_UNREAD_BYTES]
 
     def expect(self, data: bytes, timeout_s: float) -> bytes:
@@ -83,6 +99,12 @@ class Console:
             self.listen(step_s)
             crashed = bool(self._find_crash())
         return found
+
+    def _log(self, direction: str, data: bytes) -> None:
+        if self._traffic and self._traffic[-1][0] == direction:
+            data = self._traffic.pop()[1] + data
+        if data:
+            self._traffic.append((direction, data[-_TRAFFIC_LINE_BYTES:]))
 
     def _take(self, count: int) -> bytes:
         taken = bytes(self.unread[:count])

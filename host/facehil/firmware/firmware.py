@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from facehil.chip import Region, load_chip
+from facehil.chip import Board, Region, load_chip
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex, read_layout
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
@@ -55,6 +55,7 @@ class Firmware:
         self._chip, self._wait_states = load_chip(chip), wait_states
         self._platform, self._uart, self._baud = platform, uart, baud
         self._has_uart = True
+        self.board = Board(Path(platform or DEFAULT_PLATFORM).stem)
         self._painted: list[Region] = []
         self._resets_excused = 0
         with ExitStack() as owned:
@@ -94,6 +95,14 @@ class Firmware:
     def diagnose(self) -> str:
         """A sentence on where the core is, or on how it crashed."""
         return diagnose(self.target, self.image, self._resets_excused)
+
+    def describe_state(self) -> str:
+        """Where the core is, and the UART's last traffic. For a failure's message, so it never fails."""
+        try:
+            place = self.diagnose()
+        except FacehilError as error:
+            place = str(error)
+        return f"{place}\n{self._console.describe_traffic()}"
 
     def send(self, data: bytes) -> None:
         """At the baud rate. A UART that is not yet turned on drops them, so wait for the firmware first."""
@@ -147,7 +156,7 @@ class Firmware:
         """The most that the main stack, or the one in this array, has held since power-on."""
         if self._elf is None:
             raise NotMeasurableError("A HEX file does not say where its stacks are. Give the ELF.")
-        return stack_use(self.target, self._elf, array, self._painted)
+        return stack_use(self.target, self.image, self._elf, array, self._painted)
 
     def measure(self, start: str | None = None, end: str | None = None) -> AbstractContextManager["Lap"]:
         """Times what runs in the `with` block: the calls of `start`, from `start` to `end`, or all of it."""
@@ -163,7 +172,7 @@ class Firmware:
         self.send(request[:-1])
         self._console.listen(wire_time_s(2, self._baud))  # what came before is no part of the reply
         with stopwatch.lap(None, None) as lap:
-            answer = self.target.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])[0]
+            answer = self._console.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])[0]
             self._console.unread += answer.received
             if answer.started_at_instruction is None or answer.instructions is None:
                 raise FirmwareError(

@@ -23,10 +23,12 @@ def memory_use(image: Path, memory: Memory) -> Reading:
     if is_hex(image):
         if memory == "sram":
             raise NotMeasurableError("A HEX file does not say how much SRAM it needs. Give the ELF.")
-        return Reading(what="Flash", value=len(read_content(image)))
+        return Reading(what="Flash", value=len(read_content(image)), image=image)
     parts = measure_footprint(image).symbol_bytes(memory)
     hint = f"See `facehil footprint {shlex.quote(str(image))}`."
-    return Reading(what=TITLES[memory], value=sum(parts.values()), parts=parts, hint=hint)
+    return Reading(
+        what=TITLES[memory], value=sum(parts.values()), parts=parts, hint=hint, image=image, memory=memory
+    )
 
 
 def paint_stacks(target: RenodeTarget, elf: Elf) -> list[Region]:
@@ -48,7 +50,7 @@ def paint_stacks(target: RenodeTarget, elf: Elf) -> list[Region]:
     return regions
 
 
-def stack_use(target: Target, elf: Elf, array: str | None, painted: list[Region]) -> Reading:
+def stack_use(target: Target, image: Path, elf: Elf, array: str | None, painted: list[Region]) -> Reading:
     """The high-water mark: all above the paint that is left at the bottom."""
     if array:
         symbol = elf.symbol(array)
@@ -73,6 +75,5 @@ def stack_use(target: Target, elf: Elf, array: str | None, painted: list[Region]
             f"Stack overflow: {what[0].lower()}{what[1:]} has {region.size_bytes:,} bytes, and its last word "
             f"at {region.origin:#010x} was overwritten. A heap that starts there does the same."
         )
-    return Reading(
-        what=what, value=region.size_bytes - untouched, hint=f"It has {region.size_bytes:,} bytes."
-    )
+    room = f"It has {region.size_bytes:,} bytes."
+    return Reading(what=what, value=region.size_bytes - untouched, hint=room, remark=room, image=image)

@@ -1,14 +1,15 @@
 """What is measured of an image, and the check against a budget."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
 
 from facehil.errors import FacehilError
 from facehil.results.figure import name_the_largest
 
 if TYPE_CHECKING:
-    from facehil.profile.model import Profile
+    from facehil.profile.model import FlashSetting, Profile
 
 
 class BudgetError(FacehilError, AssertionError):
@@ -22,6 +23,9 @@ class Reading:
     unit: str = "bytes"
     parts: Mapping[str, int] = field(default_factory=dict, repr=False)  # by symbol or function, largest first
     hint: str = field(default="", repr=False)  # where to look
+    remark: str = field(default="", repr=False)  # how it was measured
+    image: Path = field(default=Path(), repr=False)
+    memory: Literal["flash", "sram", ""] = field(default="", repr=False)  # the one whose symbols `parts` are
 
     def at_most(self, budget: float) -> Self:
         if self.value <= budget:
@@ -44,6 +48,10 @@ class Cost(Reading):
     cycles_low: int  # below `cycles` only where the model cannot settle an instruction's cost
     runs: int
     profile: "Profile | None" = field(repr=False)  # a HEX file has no symbols to make one from
+    timed: int = 1  # how many of the runs
+    flash_setting: str = field(default="", repr=False)  # in words, at the end of the span
+    flash_set_at: int | None = field(default=None, repr=False)  # the PC of the last write to FLASH_ACR
+    settings: "Sequence[FlashSetting]" = field(default=(), repr=False)  # its cycles at other flash settings
 
     @property
     def cycles(self) -> int:

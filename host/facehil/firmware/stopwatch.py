@@ -85,12 +85,21 @@ class Stopwatch:
     def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
         worst: Total | Profile
         if self.elf is None:
-            profile, worst = None, self._slowest(trace, spans)[1]
+            profile, (span, worst) = None, self._slowest(trace, spans)
         else:
             # Each pass over a long trace takes seconds, so a lone span gets only one.
             span = spans[0] if len(spans) == 1 else self._slowest(trace, spans)[0]
             profile = worst = profile_span(self.image, trace, span, self.chip, self.wait_states)
+        from facehil.timing.flash import describe_setting
+
+        write = self.target.last_flash_control_write(sum(span))
+        runs = f", the costliest of {len(spans):,} runs" if len(spans) > 1 else ""
         return Cost(
+            image=self.image,
+            remark=f"{worst.instructions:,} instructions on a Cortex-M4{runs}.",
+            timed=len(spans),
+            flash_setting=describe_setting(write.value if write else trace.flash_control, self.wait_states),
+            flash_set_at=write.pc if write else None,
             what=what,
             value=worst.cycles,
             parts=profile.function_cycles if profile else {},

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from facehil.chip import Region
 from facehil.errors import NotMeasurableError
@@ -44,8 +44,14 @@ class Answer:
     elapsed_s: float | None = None  # virtual time of the whole exchange
 
 
+class RegisterWrite(NamedTuple):
+    pc: int
+    value: int  # of the whole register afterwards
+
+
 class Target(ABC):
     name: str
+    version: str = ""  # of the emulator, such as "Renode 1.16.1"
     board: str = "nucleo_f401re"  # the board file that our own firmware needs here
     # "modelled": it can be traced for the timing model. "measured": the chip's cycle counter is real.
     cycle_source: Literal["modelled", "measured"] | None = None

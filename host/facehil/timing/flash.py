@@ -54,6 +54,15 @@ def new_flash(chip: Chip, control: int, wait_states: int | None, accelerator: bo
     return flash
 
 
+def describe_setting(control: int, wait_states: int | None = None, accelerator: bool | None = None) -> str:
+    """FLASH_ACR in words, with the overrides of `new_flash`."""
+    count = control & _LATENCY if wait_states is None else wait_states
+    bits = control if accelerator is None else _ACCELERATOR * accelerator
+    parts = {"prefetch": _PREFETCH, "instruction cache": _INSTRUCTION_CACHE, "data cache": _DATA_CACHE}
+    switches = (f"{name} {'on' if bits & bit else 'off'}" for name, bit in parts.items())
+    return ", ".join((f"{count} wait state{'s' * (count != 1)}", *switches))
+
+
 @njit
 def line_of(flash: Any, address: int) -> int:
     """The number of the flash line at `address`, or a negative one. Flash also shows from address 0."""

@@ -35,7 +35,11 @@ def capture(target: RenodeTarget, path: Path, chip: Chip | None = None) -> Itera
     """Record into `path` whatever the target executes inside the block. Read the trace afterwards."""
     _load_recorder(target)
     control_register = (chip or load_chip()).flash_interface.control_register
-    flash_control = int(target.monitor(f"sysbus ReadDoubleWord {control_register}"), 16)
+    # Renode's own flash controller forgets the prefetch and cache bits, so reading it back comes second.
+    write = target.last_flash_control_write()
+    flash_control = (
+        write.value if write else int(target.monitor(f"sysbus ReadDoubleWord {control_register}"), 16)
+    )
     try:
         path.touch(mode=0o600)
     except OSError as error:

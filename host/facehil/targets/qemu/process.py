@@ -63,6 +63,7 @@ class QemuProcess:
             self.close = weakref.finalize(self, ours.pop_all().close)
         self._qmp.settimeout(_QMP_TIMEOUT_S)
         self.execute("qmp_capabilities")
+        self.version = "QEMU {major}.{minor}.{micro}".format_map(self.execute("query-version")["qemu"])
 
     @property
     def pid(self) -> int:

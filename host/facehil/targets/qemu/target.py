@@ -57,6 +57,7 @@ class QemuTarget(StreamTarget):
         load = ["-device", f"loader,file={escaped}"] if is_hex(image) else ["-kernel", str(self._image)]
         uarts = ["-serial", "null"] * machine.uart_number + ["-serial", "chardev:uart"]
         self.process = QemuProcess(["-machine", machine.name, *uarts, *load])
+        self.version = self.process.version
         self.reset()  # the core reads its vectors at reset, and a HEX file is loaded only after the first
 
     def reset(self) -> None:

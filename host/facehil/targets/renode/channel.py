@@ -27,6 +27,8 @@ class Operation(IntEnum):
     READ_MEMORY = 5
     MEMORIES = 6
     STATE = 7
+    WATCH_REGISTER = 8
+    LAST_WRITE = 9
 
 
 def quote(text: object) -> str:

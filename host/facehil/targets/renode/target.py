@@ -1,16 +1,18 @@
 """A Cortex-M machine in Renode."""
 
+import re
 import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from facehil.chip import Region
+from facehil.chip import Region, load_chip
 from facehil.elf.image_file import check_fit, is_hex, read_content, read_layout
 from facehil.errors import FacehilError
-from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, Target
+from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, RegisterWrite, Target
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.process import DEFAULT_PLATFORM, RenodeProcess
 
@@ -63,6 +65,11 @@ class RenodeTarget(Target):
         self.host = host or RenodeProcess()
         self._own_resets = 0
 
+    @cached_property
+    def version(self) -> str:  # type: ignore[override]
+        number = re.search(r"\d+\.\d+\.\d+", said := self.monitor("version"))
+        return f"Renode {number[0] if number else said}"
+
     def monitor(self, command: str) -> str:
         """Run a Monitor command, with the emulation paused. Pass text through `quote`."""
         output = self.host.channel.call(Operation.MONITOR, blob(command.encode())).decode().strip()
@@ -96,6 +103,8 @@ class RenodeTarget(Target):
         self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
         arguments = struct.pack("<II", vector_table, self.baud) + blob((self.uart or "").encode())
         self.host.channel.call(Operation.ATTACH, arguments)
+        register = load_chip().flash_interface.control_register
+        self.host.channel.call(Operation.WATCH_REGISTER, struct.pack("<I", register))
         self.memories = self._find_memories()
         self._own_resets = 0
 
@@ -124,6 +133,10 @@ class RenodeTarget(Target):
         stacks = (other_sp, registers["sp"]) if on_process_stack else (registers["sp"], other_sp)
         registers["msp"], registers["psp"] = stacks
         return State(instructions, time_s, resets, halted, registers)
+
+    def last_flash_control_write(self, until_instruction: int = 2**64 - 1) -> RegisterWrite | None:
+        reply = self.host.channel.call(Operation.LAST_WRITE, struct.pack("<Q", until_instruction))
+        return RegisterWrite(*struct.unpack("<II", reply)) if reply else None
 
     def registers(self) -> dict[str, int]:
         return self.state().registers
