@@ -21,16 +21,16 @@ def build(
     """Build a gallery's firmware image and C table."""
     from facehil.recognisers import recogniser_of
     from facehil.recognisers.build import build_image
+    from facehil.recognisers.build.export import export_image
     from facehil.recognisers.gallery_file import load_gallery
-    from facehil.util.files import write_atomically
+    from facehil.util.git import ignore_west_workspace
     from facehil.util.paths import FIRMWARE_DIR
 
     enrolled = load_gallery(gallery).gallery
     method = recogniser_of(enrolled, recogniser)
     image = build_image(method, enrolled, firmware_dir=firmware or FIRMWARE_DIR)
-    for file in (image.elf, *image.elf.parent.glob("gallery.[ch]"), *image.elf.parent.glob("*.cmake")):
-        write_atomically(out / file.name, file.read_bytes(), mode=0o600)
-    elf = out / image.elf.name
+    elf = export_image(image, out)
+    ignore_west_workspace(Path())
     if as_json:
         print(json.dumps(vars(image) | {"elf": str(elf)}))
     else:

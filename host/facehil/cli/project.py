@@ -28,6 +28,7 @@ def init(
 ) -> None:
     """Start a project with the face suites, or for your own image."""
     from facehil.cli.scaffold.scaffold import face_project, write_project
+    from facehil.util.git import ignore_west_workspace
 
     remarks: list[str] = []
     if firmware:
@@ -39,6 +40,7 @@ def init(
         raise FacehilError("--platform and --uart describe your own image. Name it with --firmware.")
     else:
         written = write_project(folder, face_project(folder))
+        ignore_west_workspace(folder)
     if as_json:
         print(json.dumps({"written": list(map(str, written)), "remarks": remarks}))
         return

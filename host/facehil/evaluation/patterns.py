@@ -12,6 +12,7 @@ from facehil.frontends.inputs.text_patterns import write_pattern
 from facehil.frontends.loading import read_entries
 from facehil.link.messages import GROUP_NAMES
 from facehil.recognisers.bits.frames import GROUP_SHAPES, centre, face_bits
+from facehil.util.git import ignore_folder
 
 
 def write_patterns(
@@ -32,5 +33,6 @@ def write_patterns(
             group = pose_group(face)
             bits = face.bits if face.bits is not None else centre(face_bits(face), GROUP_SHAPES[group])
             written.append(out / os.fsdecode(person.encode()) / f"{counts[person]}-{GROUP_NAMES[group]}.txt")
+            ignore_folder(out)
             write_pattern(written[-1], bits)
     return written, omissions

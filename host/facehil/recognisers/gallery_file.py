@@ -13,6 +13,7 @@ from facehil.errors import FacehilError
 from facehil.link.messages import GROUP_NAMES, NO_PATTERN
 from facehil.recognisers.gallery import Gallery
 from facehil.util.files import write_atomically
+from facehil.util.git import ignore_files
 
 VERSION = 1
 MAX_FILE_BYTES = 512 * 2**20
@@ -52,6 +53,7 @@ def save_gallery(path: Path, enrolled: Enrolled) -> None:
     arrays = (a.astype(a.dtype.newbyteorder("<"), copy=False).tobytes() for a in gallery.arrays.values())
     content = b"".join([_START.pack(_MAGIC, VERSION, len(header)), header, *arrays])
     _check_size(path, len(content) + _DIGEST_BYTES)
+    ignore_files(path.parent, path.name)
     write_atomically(path, content + hashlib.sha256(content).digest(), mode=0o600)
 
 
@@ -59,6 +61,8 @@ def check_replaceable(path: Path) -> None:
     """A slip in `--out` must not cost the user a photo."""
     if path.exists() and not (path.is_file() and _start_of(path)[: len(_MAGIC)] in (_MAGIC, b"")):
         raise FacehilError(f"{path} exists and is not a gallery. Name another file to write.")
+    if path.exists():
+        _refuse_newer(path)
 
 
 def load_gallery(path: Path) -> Enrolled:
@@ -68,6 +72,7 @@ def load_gallery(path: Path) -> Enrolled:
     if len(start) < _START.size or not start.startswith(_MAGIC):
         raise FacehilError(f"{path} is not a gallery. Make one with `facehil enrol`.")
     _, version, header_bytes = _START.unpack(start)
+    _refuse_newer(path)
     if version != VERSION:
         raise FacehilError(f"{path} is a gallery of version {version}, not {VERSION}. Enrol again.")
     _check_size(path, path.stat().st_size)
@@ -112,6 +117,15 @@ def _parse(fields: Any, data: memoryview) -> Enrolled:
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_START.size)
+
+
+def _refuse_newer(path: Path) -> None:
+    start = _start_of(path)
+    if len(start) == _START.size and (version := _START.unpack(start)[1]) > VERSION:
+        raise FacehilError(
+            f"{path} is a gallery of version {version}, not {VERSION}, from a newer facehil. "
+            "Upgrade facehil, or name another file."
+        )
 
 
 def _check_size(path: Path, size_bytes: int) -> None:

@@ -2,6 +2,8 @@
 
 import os
 import uuid
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from facehil.errors import FacehilError
@@ -32,10 +34,22 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        # A file with no name vanishes with a process that is killed.
+        descriptor, unnamed = os.open(path.parent, os.O_WRONLY | os.O_TMPFILE, mode), True
+    except (OSError, AttributeError):  # NFS and FAT have none
+        descriptor, unnamed = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), False
+    try:
+        with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            os.fsync(descriptor)
+            if unnamed:
+                # Python follows the link only when it is given a folder's descriptor, which goes unused.
+                link = partial(os.link, f"/proc/self/fd/{descriptor}", src_dir_fd=descriptor)
+                with suppress(FileExistsError):
+                    link(path)
+                    return
+                link(draft)  # no call links over a file
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -73,5 +73,5 @@ def test_the_command_writes_a_private_image_and_c_table(tmp_path):
     save_gallery(tmp_path / "g", Enrolled(GALLERY, "haar"))
     result = CliRunner().invoke(app, ["build", str(tmp_path / "g"), "--out", str(tmp_path / "out"), "--json"])
     assert json.loads(result.output)["pattern_bytes"] == build_image(PAPER, GALLERY).pattern_bytes
-    modes = {file.name: file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()}
+    modes = {file.name: file.stat().st_mode & 0o777 for file in (tmp_path / "out").glob("[!.]*")}
     assert modes == dict.fromkeys(("firmware.elf", "gallery.c", "gallery.h"), 0o600)
