@@ -8,9 +8,10 @@ from own_images import checksum_elf
 from toy_recogniser import Toy
 
 WEST = """#!/bin/sh
-echo "$@" >> "$ZEPHYR_BASE/calls"
-mkdir -p "$5/zephyr" && cp "$ELF" "$5/zephyr/zephyr.elf"
-echo "$GCC_VERSION" > "${8#-DFACEHIL_GENERATED=}/compiler-version.txt"
+echo "$CCACHE_DISABLE $@" >> "$ZEPHYR_BASE/calls"
+case "$*" in *--no-sysbuild*) image="$5/zephyr" ;; *) image="$5/firmware/zephyr" ;; esac
+mkdir -p "$image" && cp "$ELF" "$image/zephyr.elf"
+echo "$GCC_VERSION" > "${9#-DFACEHIL_GENERATED=}/compiler-version.txt"
 """
 
 
@@ -26,15 +27,17 @@ def workspace(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_an_image_names_the_compiler_that_built_it_and_a_new_sdk_builds_again(workspace, monkeypatch):
+def test_an_image_is_built_afresh_with_no_sysbuild_and_no_compiler_cache(workspace, monkeypatch):
     (workspace / "VERSION").write_text("VERSION_MAJOR = 4\n")
-    compilers = []
-    for sdk, version in (("old", "14.3.0"), ("old", "unused"), ("new", "15.1.0")):
-        monkeypatch.setenv("ZEPHYR_SDK_INSTALL_DIR", sdk)
+    for version in ("14.3.0", "15.1.0"):
         monkeypatch.setenv("GCC_VERSION", version)
-        compilers.append(build_image(Toy(), Toy.GALLERY, board="netduinoplus2").compiler)
-    assert compilers == ["gcc 14.3.0", "gcc 14.3.0", "gcc 15.1.0"]
-    assert (workspace / "calls").read_text().count("build -b mps2/an386 -d") == 2
+        image = build_image(Toy(), Toy.GALLERY, board="netduinoplus2")
+        assert image.compiler == f"gcc {version}"
+        assert f"IMAGE_DIGEST {image.digest:#010x}" in image.elf.with_name("gallery.h").read_text()
+    for call in (workspace / "calls").read_text().splitlines():
+        assert call.startswith("1 build -b mps2/an386 -d")
+        assert "-DUSE_CCACHE=0" in call
+    assert not list(workspace.glob("images/**/zephyr.elf"))
 
 
 def test_a_zephyr_base_that_is_not_zephyr(workspace):

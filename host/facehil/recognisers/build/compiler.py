@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facehil.errors import FacehilError
+from facehil.recognisers.build.dependencies import read_depfile
 from facehil.util.parallel import map_in_threads
 
 _CORE_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft")
@@ -27,17 +28,34 @@ class Compiler:
     compile_command: tuple[str, ...]
     link_command: tuple[str, ...]
     link_tail: tuple[str, ...] = ()
+    linker_option: tuple[str, ...] = ()  # what passes the next argument on to the linker
+    subprograms: tuple[str, ...] = ()
 
-    def build(self, sources: Sequence[Path], flags: Sequence[str], linker_script: Path, elf: Path) -> None:
-        objects = [elf.with_name(f"{number}-{source.stem}.o") for number, source in enumerate(sources)]
-        commands = (
-            [*self.compile_command, *C_FLAGS, *flags, "-c", source, "-o", output]
-            for source, output in zip(sources, objects, strict=True)
-        )
-        list(map_in_threads(run_tool, commands))
-        run_tool([*self.link_command, "-T", linker_script, *objects, *self.link_tail, "-o", elf])
-        for output in objects:
-            output.unlink()
+    def build(
+        self, sources: Sequence[Path], flags: Sequence[str], linker_script: Path, elf: Path
+    ) -> dict[Path, set[str]]:
+        """Compiles the objects that are not beside `elf` yet, and links. Returns what each output read."""
+        objects = {
+            elf.with_name(f"{number}-{source.stem}.o"): source for number, source in enumerate(sources)
+        }
+
+        def compile_one(output: Path) -> set[str]:
+            source, depfile = objects[output], output.with_suffix(".d")
+            listing = () if source.suffix == ".s" else ("-MD", "-MP", "-MF", depfile)  # not preprocessed
+            if not output.exists():
+                run_tool([*self.compile_command, *C_FLAGS, *flags, *listing, "-c", source, "-o", output])
+            return {str(source), *(read_depfile(depfile) if listing else ())}
+
+        read = dict(zip(objects, map_in_threads(compile_one, objects), strict=True))
+        depfile = elf.with_suffix(".d")
+        listing = (*self.linker_option, f"--dependency-file={depfile}")
+        run_tool([*self.link_command, *listing, "-T", linker_script, *objects, *self.link_tail, "-o", elf])
+        return read | {elf: read_depfile(depfile)}
+
+    def programs(self) -> set[str]:
+        driver = self.compile_command[0]
+        names = [run_tool([driver, f"-print-prog-name={name}"]).strip() for name in self.subprograms]
+        return {driver, *filter(None, map(shutil.which, names))}
 
 
 def find_compiler() -> Compiler:
@@ -47,7 +65,10 @@ def find_compiler() -> Compiler:
 
 
 def run_tool(command: Sequence[object]) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
+    environment = os.environ | {"CCACHE_DISABLE": "1"}  # its cache would keep the templates
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, errors="replace", env=environment
+    )
     if done.returncode:
         raise FacehilError(f"The firmware does not build:\n{(done.stdout + done.stderr).strip()[-4000:]}")
     return done.stdout
@@ -70,7 +91,6 @@ def _zig() -> Compiler:
     )
 
 
-@functools.cache
 def _gcc(program: str) -> Compiler:
     if not (gcc := shutil.which(program)):
         raise FacehilError(f"FACEHIL_CC names {program}, which is not a program that can be run.")
@@ -79,4 +99,6 @@ def _gcc(program: str) -> Compiler:
         (gcc, "-fno-tree-loop-distribute-patterns"),  # or memset's own loop becomes a call to memset
         (gcc, *_CORE_FLAGS, "-nostdlib", "-Wl,--gc-sections,--nmagic"),
         ("-lgcc",),
+        ("-Xlinker",),
+        ("cc1", "as", "ld"),
     )

@@ -1,6 +1,7 @@
 """Builds a firmware image, unless the cache has it already."""
 
 import hashlib
+import json
 import os
 import shutil
 import time
@@ -8,17 +9,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from filelock import FileLock
+
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError
 from facehil.footprint import measure_footprint
 from facehil.recognisers.base import Recogniser
-from facehil.recognisers.build.c_table import make_c_table
-from facehil.recognisers.build.kernels import Job, find_kernel
+from facehil.recognisers.build.c_table import CTable, make_c_table
+from facehil.recognisers.build.dependencies import Snapshot, changed_since, snapshot
+from facehil.recognisers.build.kernels import Job, Kernel, find_kernel
 from facehil.recognisers.gallery import Gallery
-from facehil.util.cache import cached
+from facehil.util.cache import cached, is_cached
+from facehil.util.files import write_atomically
 from facehil.util.paths import FIRMWARE_DIR, cache_dir
 
-_SOURCE_SUFFIXES = {".c", ".h", ".S", ".s", ".inc", ".ld", ".conf", ".txt", ".overlay"}
+_PRODUCTS = ("firmware.elf", "gallery.h", "gallery.c", "recogniser.cmake", "compiler-version.txt")
+_BUILD_ATTEMPTS = 3
 _KEEP_UNUSED_S = 7 * 24 * 3600
 
 
@@ -31,7 +39,7 @@ class Image:
     elf: Path  # gallery.h and gallery.c lie beside it
     kernel: str
     compiler: str
-    digest: int  # of the source and gallery; the firmware reports it, so a board with old code is noticed
+    digest: int  # of the code and gallery; the firmware reports it, so a board with old code is noticed
     pattern_bytes: int
     flash_bytes: int
     sram_bytes: int
@@ -59,30 +67,77 @@ def build_image(
             )
     job = Job(firmware_dir, board, sources, tuple(defines))
     kernel = find_kernel()
-    beside_sources = (file for source in sources for file in source.parent.iterdir())
-    content = _digest(
-        [repr((board, job.defines, [source.name for source in sources], table.header())).encode()]
-        + [array.tobytes() for array in table.arrays.values()]
-        + sorted(file.read_bytes() for file in _source_files([*firmware_dir.rglob("*"), *beside_sources]))
-    )
-    image_digest = int(content[:8], 16)
-    key = _digest([repr((content, job, kernel.name, kernel.fingerprint)).encode()])
-
-    def fill(folder: Path) -> None:
-        _forget_unused_images()
-        folder.chmod(0o700)  # FACEHIL_CACHE may name a folder that others can read
-        (folder / "gallery.h").write_text(table.header(image_digest))
-        (folder / "gallery.c").write_text(table.source())
-        kernel.build(job, folder / "firmware.elf")
-
-    folder = cached(f"images/{key}", fill)
-    os.utime(folder)
+    folder, image_digest = _current_image(kernel, job, table)
     elf = folder / "firmware.elf"
     footprint = measure_footprint(elf)
     flash_bytes, sram_bytes = footprint.flash_bytes, footprint.sram_bytes
     _check_fit(chip, f"{subject}, with its firmware,", flash_bytes, sram_bytes)
     compiler = kernel.compiler(elf)
     return Image(elf, kernel.name, compiler, image_digest, table.size_bytes, flash_bytes, sram_bytes)
+
+
+def _current_image(kernel: Kernel, job: Job, table: CTable) -> tuple[Path, int]:
+    """A job's folder records its last build. Each image has a folder of its own, which never changes."""
+    recipe = repr((job, kernel.fingerprint(job), table.header())).encode()
+    work = cache_dir() / "images" / _digest([recipe, *(array.tobytes() for array in table.arrays.values())])
+    record, draft = work / "last-build.json", work / "draft"
+    work.mkdir(
+        mode=0o700, parents=True, exist_ok=True
+    )  # FACEHIL_CACHE may name a folder that others can read
+    os.utime(work)
+
+    def fill(folder: Path) -> None:
+        folder.chmod(0o700)
+        for product in filter(Path.exists, map(draft.joinpath, _PRODUCTS)):
+            product.rename(folder / product.name)
+
+    with FileLock(work.with_suffix(".lock")):
+        entry, digest, inputs = json.loads(record.read_bytes()) if record.exists() else ("", 0, None)
+        try:
+            if not (inputs and is_cached(entry) and snapshot(inputs) == inputs):
+                _forget_unused_images()
+                digest, inputs = _build(kernel, job, table, draft / "firmware.elf")
+                products = filter(Path.exists, map(draft.joinpath, _PRODUCTS))
+                entry = f"images/{_digest(map(Path.read_bytes, products))}"
+                write_atomically(record, json.dumps([entry, digest, inputs]).encode())
+            folder = cached(entry, fill)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    os.utime(folder)
+    return folder, digest
+
+
+def _build(kernel: Kernel, job: Job, table: CTable, elf: Path) -> tuple[int, Snapshot | None]:
+    """The digest is of the image itself as built without one, so it follows all that went into it."""
+    draft, digest, before = elf.parent, 0, None
+
+    def stamp() -> None:
+        nonlocal digest
+        digest = int(_digest([table.header().encode(), *_loaded_sections(elf)])[:8], 16)
+        (draft / "gallery.h").write_text(table.header(digest))
+
+    for _ in range(_BUILD_ATTEMPTS):
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        (draft / "gallery.h").write_text(table.header())
+        (draft / "gallery.c").write_text(table.source())
+        started_ns = (draft / "gallery.c").stat().st_ctime_ns  # by the clock that stamps files
+        paths = kernel.build(job, elf, stamp)
+        if paths is None:
+            return digest, None
+        after = snapshot(path for path in paths if not path.startswith(f"{draft}/"))
+        if after == before or not changed_since(after, started_ns):
+            return digest, after
+        before = after
+    raise FacehilError(
+        f"The sources changed during each of {_BUILD_ATTEMPTS} builds. Run again when they rest."
+    )
+
+
+def _loaded_sections(elf: Path) -> list[bytes]:
+    with elf.open("rb") as file:
+        loaded = [s for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+        return [b"%x:%b" % (section["sh_addr"], section.data()) for section in loaded]
 
 
 def _check_fit(chip: Chip, subject: str, flash_bytes: int, sram_bytes: int) -> None:
@@ -94,22 +149,17 @@ def _check_fit(chip: Chip, subject: str, flash_bytes: int, sram_bytes: int) -> N
             )
 
 
-def _source_files(paths: Iterable[Path]) -> set[Path]:
-    return {path for path in paths if path.suffix in _SOURCE_SUFFIXES}
-
-
 def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:24]
 
 
 def _forget_unused_images() -> None:
     """Images hold face templates, so they do not stay for ever."""
-    for lock in (cache_dir() / "images").glob("*.lock"):
-        folder = lock.with_suffix("")
+    for folder in (cache_dir() / "images").glob("*/"):
         try:
             if time.time() - folder.stat().st_mtime > _KEEP_UNUSED_S:
                 (folder / ".complete").unlink(missing_ok=True)
                 shutil.rmtree(folder)
-                lock.unlink()
+                folder.with_suffix(".lock").unlink()
         except FileNotFoundError:
             continue  # another process is making or removing it

@@ -3,15 +3,21 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.recognisers.build.compiler import C_FLAGS, find_compiler, run_tool
+from facehil.recognisers.build.dependencies import with_shadows
+from facehil.util.git import ignore_west_workspace
 
 _ZEPHYR_BOARDS = {"netduinoplus2": "mps2/an386"}
-_TOOLCHAIN_SETTINGS = ("ZEPHYR_", "GNUARMEMB_")
+_INCLUDE_SETTINGS = ("CPATH", "C_INCLUDE_PATH")
+_COMPILER_SETTINGS = (
+    *_INCLUDE_SETTINGS,
+    *("LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH"),
+)
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,17 @@ class Job:
 
 class Kernel(ABC):
     name: str
-    fingerprint: str  # what else decides the image, beside the job and its files
+
+    def fingerprint(self, job: Job) -> object:
+        """What decides the image, beside the job and the files that `build` returns."""
+        return self.name
 
     @abstractmethod
-    def build(self, job: Job, elf: Path) -> None:
-        """gallery.h and gallery.c lie beside `elf`."""
+    def build(self, job: Job, elf: Path, stamp: Callable[[], None]) -> set[str] | None:
+        """Builds, calls `stamp` to put IMAGE_DIGEST into gallery.h, and builds again with it.
+
+        gallery.h and gallery.c lie beside `elf`. Returns the paths that decide the image, if they are known.
+        """
 
     @abstractmethod
     def compiler(self, elf: Path) -> str:
@@ -40,21 +52,36 @@ class StandIn(Kernel):
 
     def __init__(self) -> None:
         self._compiler = find_compiler()
-        self.fingerprint = repr((self._compiler, C_FLAGS))
 
-    def build(self, job: Job, elf: Path) -> None:
-        root = job.firmware_dir
-        sources = [
-            elf.with_name("gallery.c"),
-            *job.recogniser_sources,
-            root / f"standin/boards/{job.board}.c",
-        ]
-        sources += [
-            file for folder in ("core", "src", "standin") for file in sorted(root.glob(f"{folder}/*.c"))
-        ]
-        includes = (elf.parent, root / "core", root / "recognisers", root / "standin" / "include")
+    def fingerprint(self, job: Job) -> object:
+        return self._compiler, C_FLAGS, self._sources(job), list(map(os.environ.get, _COMPILER_SETTINGS))
+
+    def build(self, job: Job, elf: Path, stamp: Callable[[], None]) -> set[str] | None:
+        root, header = job.firmware_dir, str(elf.with_name("gallery.h"))
+        includes = [elf.parent, root / "core", root / "recognisers", root / "standin" / "include"]
         flags = [f"-I{folder}" for folder in includes] + [f"-D{define}" for define in job.defines]
-        self._compiler.build(sources, flags, root / "standin" / "link.ld", elf)
+        arguments = (
+            [elf.with_name("gallery.c"), *self._sources(job)],
+            flags,
+            root / "standin" / "link.ld",
+            elf,
+        )
+        read = self._compiler.build(*arguments)
+        stamp()
+        files = set().union(*read.values())
+        users = {file for file in files - {header} if _mentions_digest(Path(file))}
+        for output in read:
+            if read[output] & users:
+                output.unlink()
+        self._compiler.build(*arguments)
+        more_includes = [folder for name in _INCLUDE_SETTINGS for folder in os.getenv(name, "").split(":")]
+        paths = with_shadows(files, [*map(str, includes), *more_includes])
+        return paths and paths | self._compiler.programs()
+
+    def _sources(self, job: Job) -> list[Path]:
+        root = job.firmware_dir
+        found = (file for folder in ("core", "src", "standin") for file in sorted(root.glob(f"{folder}/*.c")))
+        return [*job.recogniser_sources, root / f"standin/boards/{job.board}.c", *found]
 
     def compiler(self, elf: Path) -> str:
         return self._compiler.name
@@ -67,14 +94,12 @@ class Zephyr(Kernel):
         base = os.environ.get("ZEPHYR_BASE")
         if not base or not shutil.which("west"):
             raise FacehilError("A Zephyr build needs west on the PATH, and ZEPHYR_BASE set to its checkout.")
-        if not (version := Path(base) / "VERSION").is_file():
+        if not (Path(base) / "VERSION").is_file():
             raise FacehilError(f"ZEPHYR_BASE is {base}, which is not Zephyr's checkout: it has no VERSION.")
-        settings = sorted(item for item in os.environ.items() if item[0].startswith(_TOOLCHAIN_SETTINGS))
-        # Zephyr finds its SDK through CMake's registry, unless a setting names one.
-        sdks = sorted(entry.read_text() for entry in Path.home().glob(".cmake/packages/Zephyr-sdk/*"))
-        self.fingerprint = repr((version.read_text(), settings, sdks))
 
-    def build(self, job: Job, elf: Path) -> None:
+    def build(self, job: Job, elf: Path, stamp: Callable[[], None]) -> None:
+        """Always from nothing: ninja's records miss a new overlay, a shadowing header and `.incbin`."""
+
         def cmake_list(name: str, items: Sequence[object]) -> str:
             return f"set({name} {' '.join(f'[==[{item}]==]' for item in items)})\n"
 
@@ -84,14 +109,27 @@ class Zephyr(Kernel):
             + cmake_list("RECOGNISER_DEFINES", job.defines)
         )
         board = _ZEPHYR_BOARDS.get(job.board, job.board)
-        west = ["west", "build", "-b", board, "-d", folder / "west", job.firmware_dir]
-        run_tool([*west, "--", f"-DFACEHIL_GENERATED={folder}"])
-        shutil.copy(folder / "west" / "zephyr" / "zephyr.elf", elf)
-        shutil.rmtree(folder / "west")
+        if (job.firmware_dir.parent / ".west").is_dir():
+            ignore_west_workspace(job.firmware_dir.parent)
+        # Sysbuild, the default of some SDKs, would move the ELF. A compiler cache would keep the templates.
+        west = ["west", "build", "-b", board, "-d", folder / "west", job.firmware_dir, "--no-sysbuild", "--"]
+        west += [f"-DFACEHIL_GENERATED={folder}", "-DUSE_CCACHE=0", "-DCMAKE_C_COMPILER_LAUNCHER="]
+
+        def run_west() -> None:
+            run_tool(west)
+            shutil.copy(folder / "west" / "zephyr" / "zephyr.elf", elf)
+
+        run_west()
+        stamp()
+        run_west()
 
     def compiler(self, elf: Path) -> str:
         family = "clang" if "llvm" in os.environ.get("ZEPHYR_TOOLCHAIN_VARIANT", "") else "gcc"
         return f"{family} {elf.with_name('compiler-version.txt').read_text().strip()}"
+
+
+def _mentions_digest(file: Path) -> bool:
+    return file.suffix not in (".a", ".o") and file.is_file() and b"IMAGE_DIGEST" in file.read_bytes()
 
 
 def find_kernel() -> Kernel:
