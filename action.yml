@@ -36,7 +36,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false
@@ -49,7 +49,7 @@ runs:
         echo "digest=$(cat pyproject.toml host/facehil/targets/renode/install.py host/facehil/frontends/downloads/*.py | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
 
     # Built images stay out: they hold face templates, and a pull request from a fork can read the cache.
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: |
           ~/.cache/pip
@@ -98,7 +98,7 @@ runs:
           >> "$GITHUB_STEP_SUMMARY" 2>&1 || true
 
     - if: ${{ !cancelled() && steps.suites.outputs.report }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.suites.outputs.report }}

@@ -12,23 +12,26 @@ concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
+# The checkouts are whole: the report reads the baseline's history, and a test reads the last release.
 jobs:
   tests:
     name: Lint and tests
     runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cache/facehil/*
             !~/.cache/facehil/images
-          key: tests-${{ runner.os }}-${{ hashFiles('host/facehil/provision/*.py', 'sim/renode/*.cs') }}
+          key: tests-${{ runner.os }}-${{ hashFiles('host/facehil/targets/renode/install.py', 'host/facehil/frontends/downloads/*.py', 'sim/renode/*.cs') }}
       - name: Install the tools
         run: |
           sudo apt-get update
@@ -38,11 +41,11 @@ jobs:
       - run: tox -- --junitxml=build/pytest.xml
       - run: tox -e docs
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: pytest-results
           path: build/pytest.xml
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: build/docs
 
@@ -51,10 +54,25 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
       - uses: ./
         with:
           artifact-name: report-stand-in
+
+  papers:
+    name: The papers' experiments
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - uses: ./
+        with:
+          suites: robot/_papers
+          artifact-name: report-papers
 
   zephyr:
     name: Suites on Zephyr
@@ -63,8 +81,10 @@ jobs:
     env:
       FACEHIL_KERNEL: zephyr
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       # The checkout becomes the west workspace, and firmware/west.yml pins Zephyr.
@@ -72,17 +92,39 @@ jobs:
         with:
           app-path: firmware
           toolchains: arm-zephyr-eabi
+          # The action would save that cache to GitHub, with face templates in its objects.
+          enable-ccache: false
       - run: echo "ZEPHYR_BASE=$(west list --format '{abspath}' zephyr)" >> "$GITHUB_ENV"
+      - name: Set the stand-in's baselines aside until Zephyr has its own
+        if: ${{ hashFiles('reports/baseline/*_zephyr_*') == '' }}
+        run: rm -f reports/baseline/*_stand-in_*
       - uses: ./
         with:
           artifact-name: report-zephyr
           # Once a run of this job has been accepted, it is compared like any other.
           require-baseline: ${{ hashFiles('reports/baseline/*_zephyr_*') != '' }}
 
+  pages:
+    name: See whether Pages is set up
+    if: ${{ github.event_name == 'push' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      pages: read
+    outputs:
+      source: ${{ steps.ask.outputs.source }}
+    steps:
+      - id: ask
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          source=$(gh api "repos/$GITHUB_REPOSITORY/pages" --jq .build_type) || source=none
+          echo "source=$source" >> "$GITHUB_OUTPUT"
+
   keywords:
     name: Publish the keyword reference
-    if: ${{ github.event_name == 'push' }}
-    needs: tests
+    if: ${{ needs.pages.outputs.source == 'workflow' }}
+    needs: [tests, pages]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -93,4 +135,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}FaceHil.html
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
