@@ -3,14 +3,17 @@
 import posixpath
 import re
 import struct
+import zlib
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from io import BytesIO
 from typing import Any, NamedTuple
 
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ConstructError
 from elftools.dwarf.abbrevtable import AbbrevDecl
 from elftools.dwarf.descriptions import describe_form_class
 from elftools.dwarf.ranges import BaseAddressEntry
@@ -23,6 +26,19 @@ _ABBREVIATION = re.compile(
     rb"(?!\0)(LEB)(LEB[\0\x01](?:(?!\0)LEB\x21?LEB)*+\0\0)".replace(b"LEB", rb"[\x80-\xff]*+[\0-\x7f]")
 )
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
+# What damaged or unsupported DWARF raises. Anything else is a fault in this file or its patch of pyelftools.
+_BAD_DATA = (
+    *(ELFError, DWARFError, ConstructError, struct.error, zlib.error),
+    *(
+        AssertionError,
+        LookupError,
+        TypeError,
+        ValueError,
+        ArithmeticError,
+        NotImplementedError,
+        RecursionError,
+    ),
+)
 
 
 class SourceLine(NamedTuple):
@@ -100,7 +116,10 @@ class DebugInfo:
         """Sizes and cycles do not depend on DWARF, so a part that cannot be read only costs its names."""
         try:
             yield
-        except Exception as error:  # pyelftools raises anything from AssertionError to KeyError
+        except (*_BAD_DATA, AttributeError) as error:
+            # A section that is absent is None, and an attribute of the wrong form is some plain value.
+            if isinstance(error, AttributeError) and not isinstance(error.obj, int | Sequence | None):
+                raise
             self.problem = f"The debug information cannot be read ({type(error).__name__}: {error})."
             self._units, self._code_ranges, self._units_by_variable = [], [], {}
 

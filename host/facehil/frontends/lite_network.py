@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from facehil.errors import FacehilError
+
 _STDERR = 2
 _stderr_lock = threading.Lock()
 
@@ -16,7 +18,13 @@ class LiteNetwork:
     """It keeps scratch state, so each thread needs its own."""
 
     def __init__(self, model: Path) -> None:
-        from ai_edge_litert.interpreter import Interpreter
+        try:
+            from ai_edge_litert.interpreter import Interpreter
+        except ModuleNotFoundError as error:
+            raise FacehilError(
+                f"{model.name} needs the package ai-edge-litert, which facehil installs on Python 3.14 and "
+                "older. Install it, or use the haar detector."
+            ) from error
 
         self._interpreter = Interpreter(model_content=model.read_bytes(), num_threads=1)
         with _stderr_silenced():

@@ -177,3 +177,9 @@ def test_command_prints_one_object_and_spares_the_image(tmp_path):
     refused = CliRunner().invoke(app, ["footprint", str(image), "--html", str(image)])
     assert isinstance(refused.exception, FacehilError)
     assert image.read_bytes().startswith(b"\x7fELF")
+
+
+def test_a_fault_in_reading_dwarf_is_not_passed_off_as_damage(tmp_path, monkeypatch):
+    monkeypatch.delattr("facehil.elf.dwarf._Abbreviations.get_abbrev")
+    with pytest.raises(AttributeError, match="get_abbrev"):
+        measure_footprint(link(tmp_path, SOURCES, "gcc"))

@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from facehil.errors import FacehilError
+from facehil.frontends.lite_network import LiteNetwork
 from facehil.targets.renode import install as renode
+from facehil.targets.renode.process import renode_command
 from facehil.util.cache import cached
 
 FILLER = """
@@ -47,4 +50,38 @@ def test_a_failed_download_names_the_cause_and_is_tried_again(monkeypatch):
     monkeypatch.setattr("rattler.solve", offline)
     with pytest.raises(FacehilError, match=r"(?s)Could not install Renode.*no route.*FACEHIL_RENODE"):
         renode.renode_prefix()
-    assert (cached(renode.CACHE_ENTRY, lambda folder: (folder / "filled").touch()) / "filled").exists()
+    assert (cached(renode.cache_entry(), lambda folder: (folder / "filled").touch()) / "filled").exists()
+
+
+def test_dotnet_is_pinned_and_an_install_with_another_is_left_alone(monkeypatch):
+    asked = []
+
+    async def solve(_, packages, **__):
+        asked.extend(packages)
+        raise ConnectionError
+
+    monkeypatch.setattr("rattler.solve", solve)
+    runtimes = cached(renode.cache_entry(), lambda _: None) / "lib/dotnet/shared/Microsoft.NETCore.App"
+    (runtimes / "11.0.0").mkdir(parents=True)
+    with pytest.raises(FacehilError):
+        renode.renode_prefix()
+    assert "dotnet-runtime ==10.0.0" in asked
+    (runtimes / "11.0.0").rename(runtimes / "10.0.0")
+    assert renode.renode_prefix() in runtimes.parents
+
+
+@pytest.mark.parametrize("own_renode", ["", "true"])
+def test_another_system_is_refused_before_any_download(monkeypatch, own_renode):
+    monkeypatch.setenv("FACEHIL_RENODE", own_renode)
+    monkeypatch.setattr("rattler.solve", None)
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("sys.platform", "darwin")
+    for start in (renode_command, lambda: cached("faces", pytest.fail)):
+        with pytest.raises(FacehilError, match="runs on Linux, and this is Darwin"):
+            start()
+
+
+def test_without_litert_its_detector_fails_by_name(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
+    with pytest.raises(FacehilError, match="needs the package ai-edge-litert"):
+        LiteNetwork(Path("face.tflite"))

@@ -1,6 +1,7 @@
 """pyrenode3 is in no registry, so most of this runs only where someone has installed it."""
 
 import importlib.util
+import os
 import subprocess
 import sys
 
@@ -53,3 +54,15 @@ def test_in_process_and_handed_over_machines_count_as_the_child_process_does():
     child, in_process, handed_over, given_back = done.stdout.splitlines()
     assert child.replace("renode", "pyrenode") == in_process == handed_over
     assert given_back == "True"
+
+
+def test_a_portable_renode_is_loaded_on_dotnet(tmp_path):
+    (tmp_path / "pyrenode3.py").write_text(
+        "import os; raise ImportError(os.getenv('PYRENODE_RUNTIME', 'mono'))"
+    )
+    script = "from facehil.targets import open_target; open_target('pyrenode')"
+    environment = {k: v for k, v in os.environ.items() if k != "PYRENODE_RUNTIME"} | {
+        "PYRENODE_BIN": "renode"
+    }
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True)
+    assert b"could not load Renode: coreclr" in done.stderr

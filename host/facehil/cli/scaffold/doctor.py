@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from facehil.errors import FacehilError
+from facehil.util.cache import is_cached, require_linux
 from facehil.util.paths import cache_dir
 
 # "fetched later" needs the network once; "optional" is absent, and serves only the use that it names.
@@ -37,6 +38,7 @@ def examine() -> Iterator[Finding]:
         "libssl": _libssl,
         "C compiler": _compiler,
         "Kernel": _kernel,
+        "LiteRT": _litert,
         "Default faces": lambda: _download("orl"),
         "BlazeFace detector": lambda: _download("blazeface"),
         "QEMU": _qemu,
@@ -54,13 +56,12 @@ def examine() -> Iterator[Finding]:
 
 
 def _system() -> Result:
-    if sys.platform != "linux":
-        return "missing", "facehil runs on Linux. Use WSL, a container or a virtual machine."
+    require_linux()
     return "ok", f"Linux, Python {sys.version.split()[0]}, facehil {importlib.metadata.version('facehil')}"
 
 
 def _packages() -> Result:
-    required = [line for line in importlib.metadata.requires("facehil") or () if "extra" not in line]
+    required = [line for line in importlib.metadata.requires("facehil") or () if ";" not in line]
     absent = [line for line in required if not _is_installed(re.split(r"[^\w.-]", line)[0])]
     if absent:
         return "missing", f"Run: pip install {' '.join(map(repr, absent))}"
@@ -82,6 +83,12 @@ def _opencv() -> Result:
     return "ok", cv2.__version__
 
 
+def _litert() -> Result:
+    if _is_installed("ai-edge-litert"):
+        return "ok", "installed"
+    return "optional", "For BlazeFace, run pip install ai-edge-litert, which needs Python 3.14 or older."
+
+
 def _cache() -> Result:
     try:
         tempfile.TemporaryFile(dir=cache_dir()).close()
@@ -91,13 +98,12 @@ def _cache() -> Result:
 
 
 def _renode() -> Result:
-    from facehil.targets.renode.install import CACHE_ENTRY, RENODE_VERSION
+    from facehil.targets.renode.install import RENODE_VERSION, cache_entry
     from facehil.targets.renode.process import renode_command
-    from facehil.util.cache import is_cached
 
     if os.environ.get("FACEHIL_RENODE"):
         return "ok", f"{renode_command()[0]}, from FACEHIL_RENODE; facehil is tested with {RENODE_VERSION}"
-    if is_cached(CACHE_ENTRY):
+    if is_cached(cache_entry()):
         return "ok", RENODE_VERSION
     if shutil.disk_usage(cache_dir()).free < _RENODE_INSTALL_BYTES:
         return (
@@ -133,8 +139,6 @@ def _kernel() -> Result:
 
 
 def _download(module: str) -> Result:
-    from facehil.util.cache import is_cached
-
     if is_cached(importlib.import_module(f"facehil.frontends.downloads.{module}").CACHE_ENTRY):
         return "ok", "in the cache"
     return "fetched later", "The first run of the face suites gets it through pip's package index."

@@ -111,6 +111,8 @@ def _load_monitor() -> Any:
             PYRENODE_BUILD_DIR=str(prefix),
             PYRENODE_BUILD_OUTPUT="libexec/renode-cli",
         )
+    if os.environ.get("PYRENODE_BIN"):  # a portable Renode is a .NET one, and pyrenode3 assumes Mono
+        os.environ.setdefault("PYRENODE_RUNTIME", "coreclr")
     try:
         from pyrenode3.wrappers import Monitor
     except (ImportError, RuntimeError) as error:

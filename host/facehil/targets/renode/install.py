@@ -6,15 +6,24 @@ import sys
 from pathlib import Path
 
 from facehil.errors import FacehilError
-from facehil.util.cache import cached
+from facehil.util.cache import cached, is_cached
+from facehil.util.paths import cache_dir
 
 RENODE_VERSION = "1.16.1"
-CACHE_ENTRY = f"renode-{RENODE_VERSION}"
+DOTNET_VERSION = "10.0.0"
+_PACKAGES = (f"renode-cli =={RENODE_VERSION}", f"dotnet-runtime =={DOTNET_VERSION}", "dotnet ==10.0.100")
+
+
+def cache_entry() -> str:
+    """An install that has another .NET is left to whoever uses it."""
+    entry = f"renode-{RENODE_VERSION}"
+    runtime = cache_dir() / entry / "lib/dotnet/shared/Microsoft.NETCore.App" / DOTNET_VERSION
+    return f"{entry}-dotnet-{DOTNET_VERSION}" if is_cached(entry) and not runtime.exists() else entry
 
 
 def renode_prefix() -> Path:
     """The conda prefix that holds Renode and its .NET runtime."""
-    return cached(CACHE_ENTRY, _install)
+    return cached(cache_entry(), _install)
 
 
 def _install(prefix: Path) -> None:
@@ -25,7 +34,7 @@ def _install(prefix: Path) -> None:
     async def solve_and_install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [f"renode-cli =={RENODE_VERSION}"],
+            _PACKAGES,
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

@@ -13,6 +13,7 @@ from facehil.errors import FacehilError
 from facehil.targets.base import obituary
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 from facehil.targets.renode.install import RENODE_VERSION, renode_prefix
+from facehil.util.cache import require_linux
 from facehil.util.files import write_atomically
 from facehil.util.paths import SIM_DIR, cache_dir
 
@@ -32,6 +33,7 @@ DOTNET_SETTINGS = {
 
 def renode_command() -> list[str]:
     """The Renode named in FACEHIL_RENODE, or the pinned one."""
+    require_linux()
     if own := os.environ.get("FACEHIL_RENODE"):
         if not (found := shutil.which(own)):
             raise FacehilError(f"FACEHIL_RENODE names {own}, which is not a program that can be run.")
