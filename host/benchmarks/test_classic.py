@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.split import suite_split
 from facehil.papers.peers import opencv_rank1
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.reference import Reference
@@ -12,14 +12,14 @@ from facehil.recognisers.reference import Reference
 
 @pytest.mark.parametrize("name", ["lbph", "eigen", "fisher"])
 def test_against_opencv(benchmark, ratios, name):
-    recogniser, cast = load_recogniser(name), cast_faces(None, "haar", people=40, photos=5)
+    recogniser, split = load_recogniser(name), suite_split(None, "haar", people=40, photos=5)
 
     def enrol_and_identify():
-        gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
-        Reference(recogniser, gallery).identify([recogniser.encode(f, gallery) for f in cast.probes.faces])
+        gallery = recogniser.enrol(split.enrolled.faces, split.enrolled.names)
+        Reference(recogniser, gallery).identify([recogniser.encode(f, gallery) for f in split.probes.faces])
 
     benchmark.pedantic(enrol_and_identify, rounds=5, warmup_rounds=1)
     started_s = time.perf_counter()
-    opencv_rank1(name, cast)
+    opencv_rank1(name, split)
     ratios[f"{name}_ratio"] = (time.perf_counter() - started_s) / benchmark.stats["median"]
     assert ratios[f"{name}_ratio"] >= 2

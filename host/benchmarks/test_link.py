@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.split import suite_split
 from facehil.link import protocol
 from facehil.link.messages import Variant
 from facehil.recognisers import load_recogniser
@@ -21,9 +21,9 @@ from facehil.util.cache import cached
 @pytest.fixture(scope="module")
 def paper(renode_process):
     recogniser = load_recogniser("paper")
-    cast = cast_faces(None, recogniser.detector, people=12, photos=5)
-    gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
-    frames = [recogniser.encode(face, gallery) for face in cast.probes.faces]
+    split = suite_split(None, recogniser.detector, people=12, photos=5)
+    gallery = recogniser.enrol(split.enrolled.faces, split.enrolled.names)
+    frames = [recogniser.encode(face, gallery) for face in split.probes.faces]
     return Session(renode_process, recogniser, gallery), frames
 
 

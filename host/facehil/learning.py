@@ -9,7 +9,7 @@ import numpy as np
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.enrolment import entries_of, faces_to_enrol
-from facehil.evaluation.omissions import Omissions
+from facehil.evaluation.skipped import SkippedFiles
 from facehil.frontends.face import Face
 from facehil.frontends.inputs.folders import composed
 from facehil.link.protocol import Request
@@ -65,12 +65,12 @@ class Learner:
         offsets = handicaps(templates, person, gallery.arrays["templates"], gallery.person_of_pattern)
         self._change(store.enrol_requests(name.encode(), list(map(bytes, templates)), offsets.tolist()))
 
-    def learn_from(self, name: str, source: Path | str) -> Omissions:
+    def learn_from(self, name: str, source: Path | str) -> SkippedFiles:
         """`source` is a photo, video, folder of those, or `camera:N`. Returns the files that gave no face."""
         entries, ignored = entries_of(Path(source), _tidied(name))
-        omissions = Omissions(ignored=list(ignored))
-        self.learn(name, faces_to_enrol(entries, self._detector, omissions).faces)
-        return omissions
+        skipped = SkippedFiles(ignored=list(ignored))
+        self.learn(name, faces_to_enrol(entries, self._detector, skipped).faces)
+        return skipped
 
     def forget(self, name: str) -> None:
         """Erases the person's name and templates from flash."""

@@ -33,4 +33,4 @@ def enrol(
     made = evaluation.enrol(
         folder, out, recogniser, name=name, detector=detector, far=far, target=target, overwrite=overwrite
     )
-    options.print_result(made.as_json(), f"Wrote {out}. {made.as_text()}", made.omissions.lines(), as_json)
+    options.print_result(made.as_json(), f"Wrote {out}. {made.as_text()}", made.skipped.lines(), as_json)

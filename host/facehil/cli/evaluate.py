@@ -40,7 +40,7 @@ def evaluate(
         far=far,
         sweeps=html is not None,
     )
-    options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
+    options.print_result(result.as_json(), result.as_text(), result.skipped.lines(), as_json)
     if html:
         from facehil.evaluation.page import write_evaluation_page
 

@@ -50,7 +50,7 @@ def identify(
         overwrite=overwrite,
         report=None if as_json else lambda sighting: print(printable(str(sighting)), flush=True),
     )
-    options.print_result(result.as_json(), result.as_text(), result.omissions.lines(), as_json)
+    options.print_result(result.as_json(), result.as_text(), result.skipped.lines(), as_json)
     options.exit_on_mismatches(result.run.mismatches, result.run.first_mismatch)
-    if source in result.omissions.unreadable:  # a video that breaks off
+    if source in result.skipped.unreadable:  # a video that breaks off
         raise typer.Exit(2)

@@ -9,7 +9,7 @@ from facehil.cli import options
 from facehil.errors import FacehilError
 
 if TYPE_CHECKING:
-    from facehil.evaluation.omissions import Omissions
+    from facehil.evaluation.skipped import SkippedFiles
     from facehil.learning import Learner
 
 GalleryFile = Annotated[Path, typer.Argument(help="The robust gallery that is built into the board's image.")]
@@ -38,7 +38,7 @@ def forget(
     as_json: options.AsJson = False,
 ) -> None:
     """Erase a learnt person from a board's flash."""
-    from facehil.evaluation.omissions import Omissions
+    from facehil.evaluation.skipped import SkippedFiles
     from facehil.learning import open_learner
 
     if everyone == (name is not None):
@@ -48,7 +48,7 @@ def forget(
             learner.forget_everyone()
         else:
             learner.forget(name)
-        _report(learner, Omissions(), as_json)
+        _report(learner, SkippedFiles(), as_json)
 
 
 def _board(target: str) -> str:
@@ -60,10 +60,10 @@ def _board(target: str) -> str:
     return target
 
 
-def _report(learner: "Learner", omissions: "Omissions", as_json: bool) -> None:
+def _report(learner: "Learner", skipped: "SkippedFiles", as_json: bool) -> None:
     people, room = learner.people, learner.room
     listed = ", ".join(f"{name} ({photos})" for name, photos in people.items()) or "nobody"
     text = f"Learnt on the device, with their photos: {listed}. There is room for {room} more photos."
     options.print_result(
-        {"learnt": people, "room": room, **omissions.as_json()}, text, omissions.lines(), as_json
+        {"learnt": people, "room": room, **skipped.as_json()}, text, skipped.lines(), as_json
     )

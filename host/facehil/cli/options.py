@@ -9,10 +9,15 @@ from typing import Annotated
 import typer
 
 from facehil.errors import FacehilError
-from facehil.recognisers import BUILT_IN
 from facehil.util.text import printable, printable_lines
 
-Recogniser = Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(BUILT_IN)} or FILE.py:CLASS.")]
+Recogniser = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="paper, wisard, cascade, robust, lbp, cbir, lbph, eigen, fisher or FILE.py:CLASS.",
+    ),
+]
 Target = Annotated[
     str,
     typer.Option(metavar="NAME", help="renode, pyrenode, qemu, serial:PORT, or reference for NumPy alone."),
@@ -33,7 +38,7 @@ EnrolList = Annotated[
 ]
 Cropped = Annotated[bool, typer.Option("--cropped", help="Each picture is one face already: skip detection.")]
 Far = Annotated[
-    float, typer.Option(metavar="SHARE", help="The share of strangers that the threshold may let in.")
+    float, typer.Option(metavar="SHARE", help="The false accept rate that the threshold is set for.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")]
 
@@ -51,8 +56,8 @@ def check_page_name(html: Path | None) -> None:
         raise FacehilError(f"{html} exists, and facehil did not write it. Name another page with --html.")
 
 
-def print_result(result: Mapping[str, object], text: str, omissions: Iterable[str], as_json: bool) -> None:
-    for line in omissions:
+def print_result(result: Mapping[str, object], text: str, skipped: Iterable[str], as_json: bool) -> None:
+    for line in skipped:
         print(printable(line), file=sys.stderr)
     print(json.dumps(result) if as_json else printable_lines(text))
 

@@ -18,6 +18,6 @@ def patterns(
     """Write faces as the paper's text matrices of 0 and 1."""
     from facehil.evaluation.patterns import write_patterns
 
-    written, omissions = write_patterns(folder, out, options.front_end(detector, cropped) or "haar")
-    result = {"patterns": len(written), **omissions.as_json()}
-    options.print_result(result, f"Patterns written to {out}: {len(written):,}.", omissions.lines(), as_json)
+    written, skipped = write_patterns(folder, out, options.front_end(detector, cropped) or "haar")
+    result = {"patterns": len(written), **skipped.as_json()}
+    options.print_result(result, f"Patterns written to {out}: {len(written):,}.", skipped.lines(), as_json)

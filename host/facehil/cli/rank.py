@@ -11,7 +11,7 @@ from facehil.cli import options
 def rank(
     folder: Annotated[Path, typer.Argument(help="One folder of photos a person.")],
     max_ms: Annotated[
-        float | None, typer.Option(metavar="MS", help="The limit on the worst decision.")
+        float | None, typer.Option(metavar="MS", help="The limit on the slowest timed decision.")
     ] = None,
     max_flash_kb: Annotated[float | None, typer.Option(metavar="KB", help="The limit on flash.")] = None,
     max_sram_kb: Annotated[float | None, typer.Option(metavar="KB", help="The limit on SRAM.")] = None,
@@ -48,7 +48,7 @@ def rank(
         target=target,
         on_start=lambda name: typer.echo(f"Measuring {name}", err=True),
     )
-    options.print_result(result.as_json(), as_text(result), result.omissions, as_json)
+    options.print_result(result.as_json(), as_text(result), result.skipped, as_json)
     write_ranking_page(result, html)
     options.say_where(html)
     if result.faulty or not result.best:

@@ -1,7 +1,7 @@
 """The threshold that says "unknown", set for any recogniser from the enrolled faces and no others.
 
 Enrolled people take turns at being strangers to a gallery of the others. A few people seldom include a pair
-who look alike, and one person cannot, so made-up look-alikes must be turned away too.
+who look alike, and one person cannot, so made-up look-alikes must be rejected too.
 """
 
 import math
@@ -22,7 +22,7 @@ from facehil.recognisers.reference import Reference
 DEFAULT_FAR = 0.01
 _PEOPLE_TO_TRUST = 16
 _PHOTOS_TO_TRUST = 80
-_LEAST_PEOPLE_FOR_MARGIN = 8  # the margin for fewer would turn everyone away
+_LEAST_PEOPLE_FOR_MARGIN = 8  # the margin for fewer would reject everyone
 _SPARE_SHARE = 0.1  # of the room below their own photos' scores, which those fewer people give up instead
 _CONFIDENCE = 0.9
 _FOLDS = 5
@@ -35,11 +35,9 @@ def calibrated_gallery(
     names: Sequence[str],
     far: float = DEFAULT_FAR,
 ) -> Gallery:
-    """Enrol, with a threshold that should let in the share `far` of strangers' photos."""
+    """Enrol, with a threshold set for the false accept rate `far`."""
     if not 0 < far < 1:
-        raise FacehilError(
-            f"The share of strangers let in lies between 0 and 1, such as 0.01. It is not {far}."
-        )
+        raise FacehilError(f"The false accept rate lies between 0 and 1, such as 0.01. It is not {far}.")
     if calibrated := recogniser.enrol_calibrated(faces, names, far):
         return calibrated
     gallery = recogniser.enrol(faces, names)
@@ -91,7 +89,7 @@ def _small_gallery_threshold(
     if held_out:
         least = max(threshold, _observed_threshold(held_out, far))
         threshold = max(least, threshold_for(held_out, max(people, _LEAST_PEOPLE_FOR_MARGIN), far))
-        # The margin is only doubt. It must not turn away most of those who stand clear of every stranger.
+        # The margin is only doubt. It must not reject most of those who stand clear of every stranger.
         if own and median_low(own) > least:
             threshold = min(threshold, median_low(own))
     if own and people < _LEAST_PEOPLE_FOR_MARGIN:

@@ -7,7 +7,7 @@ from pathlib import Path
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
 from facehil.evaluation.matching import REFERENCE
-from facehil.evaluation.omissions import Omissions
+from facehil.evaluation.skipped import SkippedFiles
 from facehil.frontends.detectors import TIGHT
 from facehil.frontends.inputs.folders import Entry, composed, list_folder, list_inputs
 from facehil.frontends.inputs.videos import is_camera
@@ -32,7 +32,7 @@ class Enrolment:
     detector: str
     faces: int
     not_enrolled: list[str]  # people none of whose files gave a face
-    omissions: Omissions
+    skipped: SkippedFiles
     image: Image | None  # None where the fit was not checked
 
     def as_json(self) -> dict[str, object]:
@@ -46,7 +46,7 @@ class Enrolment:
             "threshold": self.gallery.threshold,
             **{size: getattr(self.image, size, None) for size in sizes},
             "not_enrolled": self.not_enrolled,
-            **self.omissions.as_json(),
+            **self.skipped.as_json(),
         }
 
     def as_text(self) -> str:
@@ -92,14 +92,15 @@ def enrol(
         _check_nobody_is_dropped(out, {entry.person for entry in entries})
     if detector is None:
         detector = TIGHT if are_cut_to_the_face(entries) else front_end_for(entries, method.detector)
-    omissions = Omissions(ignored=[path for path in ignored if path.absolute() != out.absolute()])
-    found = faces_to_enrol(entries, detector, omissions)
+    skipped = SkippedFiles(ignored=[path for path in ignored if path.absolute() != out.absolute()])
+    found = faces_to_enrol(entries, detector, skipped)
     gallery = calibrated_gallery(method, found.faces, found.names, far)
     if not overwrite:
         _check_nobody_is_dropped(out, set(gallery.people))
     image = None if target == REFERENCE else build_image(method, gallery)
     save_gallery(out, Enrolled(gallery, detector))
-    return Enrolment(gallery, detector, len(found.faces), not_enrolled(entries, gallery), omissions, image)
+    not_enrolled = dict.fromkeys(entry.person for entry in entries if entry.person not in gallery.people)
+    return Enrolment(gallery, detector, len(found.faces), list(not_enrolled), skipped, image)
 
 
 def _check_nobody_is_dropped(out: Path, people: set[str]) -> None:
@@ -120,20 +121,15 @@ def _some(people: Sequence[str]) -> str:
 
 
 def faces_to_enrol(
-    entries: Sequence[Entry], detector: str, omissions: Omissions, read: Reader = read_entries
+    entries: Sequence[Entry], detector: str, skipped: SkippedFiles, read: Reader = read_entries
 ) -> FaceSet:
     if len(entries) > MAX_PATTERNS:
         raise FacehilError(f"There are {len(entries):,} files to enrol, and the limit is {MAX_PATTERNS:,}.")
-    found = FaceSet.of(filter(omissions.enrollable, read(entries, detector, "Enrolling")))
+    found = FaceSet.of(filter(skipped.enrollable, read(entries, detector, "Enrolling")))
     if not found.faces:
-        hint = " If the pictures are cut to the face already, use --cropped." if omissions.no_face else ""
-        raise FacehilError("\n  ".join([f"There is no face to enrol.{hint}", *omissions.lines()[:10]]))
+        hint = " If the pictures are cut to the face already, use --cropped." if skipped.no_face else ""
+        raise FacehilError("\n  ".join([f"There is no face to enrol.{hint}", *skipped.lines()[:10]]))
     return found
-
-
-def not_enrolled(entries: Sequence[Entry], gallery: Gallery) -> list[str]:
-    enrolled = set(gallery.people)
-    return list(dict.fromkeys(entry.person for entry in entries if entry.person not in enrolled))
 
 
 def entries_of(source: Path, name: str | None) -> tuple[Sequence[Entry], Sequence[Path]]:

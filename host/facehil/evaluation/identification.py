@@ -8,9 +8,9 @@ from pathlib import Path
 from facehil.errors import FacehilError
 from facehil.evaluation.drawing import Painter
 from facehil.evaluation.matching import AnyTarget, Matcher, Provenance, opened
-from facehil.evaluation.omissions import Omissions
 from facehil.evaluation.scenes import Scene, scenes_of
 from facehil.evaluation.sightings import Attendance, Sighting
+from facehil.evaluation.skipped import SkippedFiles
 from facehil.frontends.detectors import TIGHT
 from facehil.frontends.face import Face
 from facehil.frontends.geometry import distance_cm
@@ -30,7 +30,7 @@ class Identification:
     recogniser: str
     run: Provenance
     attendance: Attendance
-    omissions: Omissions
+    skipped: SkippedFiles
     pictures: int = 0
     sightings: list[Sighting] = field(default_factory=list)
 
@@ -43,7 +43,7 @@ class Identification:
             "pictures": self.pictures,
             "faces": [sighting.as_json() for sighting in self.sightings],
             "present": self.attendance.present,
-            **self.omissions.as_json(),
+            **self.skipped.as_json(),
         }
 
     def as_text(self) -> str:
@@ -95,7 +95,7 @@ def identify(
             stack.enter_context(closing(painter))
         matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target)))
         result = Identification(
-            method.name, matcher.run, Attendance(matcher.gallery.people), Omissions(ignored=ignored)
+            method.name, matcher.run, Attendance(matcher.gallery.people), SkippedFiles(ignored=ignored)
         )
         if is_camera(source):
             stack.enter_context(suppress(KeyboardInterrupt))
@@ -104,7 +104,7 @@ def identify(
                 if scene.unreadable:
                     if not source.is_dir() and not result.pictures:
                         raise UnreadableError(source, scene.unreadable)
-                    result.omissions.unreadable[scene.source] = scene.unreadable
+                    result.skipped.unreadable[scene.source] = scene.unreadable
                     continue
                 _note(result, scene, sightings, report or result.sightings.append)
                 if painter:
@@ -154,7 +154,7 @@ def _note(
     for sighting in sightings:
         report(sighting)
     # A video counts as faceless from its first frame until one shows a face.
-    faceless = result.omissions.no_face
+    faceless = result.skipped.no_face
     if not scene.frame:
         faceless.append(scene.source)
     if sightings and faceless[-1:] == [scene.source]:

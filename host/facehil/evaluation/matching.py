@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from facehil.errors import NotMeasurableError
+from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.frontends.face import Face
+from facehil.frontends.loading import FaceSet
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
@@ -44,37 +46,44 @@ class Provenance:
 class Matcher:
     def __init__(self, recogniser: Recogniser, gallery: Gallery, boot: Boot | None = None) -> None:
         self.recogniser = recogniser
-        self._session = session = boot(recogniser, gallery) if boot else None
+        self.session = session = boot(recogniser, gallery) if boot else None
         self.gallery = session.gallery if session else gallery  # a board may have learnt more people
         self._reference = session.reference if session else Reference(recogniser, gallery)
         self.run = Provenance(session.target.name, session.device.hello.kernel) if session else Provenance()
         self._costliest: list[tuple[int, Frame]] = []
 
-    def match(self, faces: Sequence[Face], all_scores: bool = False) -> list[Verdict]:
-        frames = [self.recogniser.encode(face, self.gallery) for face in faces]
-        if self._session and frames:
-            verdicts = self._ask(self._session, frames, all_scores)
+    def match(
+        self,
+        faces: Sequence[Face],
+        all_scores: bool = False,
+        frames: Sequence[Frame] | None = None,
+        paced: bool = False,
+    ) -> list[Verdict]:
+        """`frames` are the faces', if they are encoded already."""
+        if frames is None:
+            frames = [self.recogniser.encode(face, self.gallery) for face in faces]
+        if self.session and frames:
+            verdicts = self._ask(self.session, frames, all_scores, paced)
         else:
             verdicts = self._reference.identify(frames, all_scores=all_scores)
         return self.recogniser.last_resort(self.gallery, faces, verdicts)
 
-    def score(self, faces: Sequence[Face | None]) -> list[Verdict | None]:
-        """`match`, with every pattern's score, and None for a probe in which no face was found."""
-        verdicts = iter(self.match([face for face in faces if face], all_scores=True))
-        return [next(verdicts) if face else None for face in faces]
+    def score(self, probes: FaceSet, people: Sequence[str] = ()) -> Outcomes:
+        """`people` are those who should be in the gallery."""
+        return Outcomes.of_verdicts(self.gallery, probes, self.match(probes.faces, all_scores=True), people)
 
     def count_cycles(self) -> None:
         """Time the frames that took most instructions so far, if the target can."""
-        if not self._session or not self._costliest:
+        if not self.session or not self._costliest:
             return
         with suppress(NotMeasurableError):
-            latency = measure_latency(self._session, self._session.identify([f for _, f in self._costliest]))
+            latency = measure_latency(self.session, self.session.identify([f for _, f in self._costliest]))
             self.run.cycles_worst, self.run.cycles_source = latency.cycles_worst, latency.source
         # These frames have been counted once already, unless they differ only now.
-        self.run.mismatches = self.run.mismatches or self._session.mismatch_count
+        self.run.mismatches = self.run.mismatches or self.session.mismatch_count
 
-    def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool) -> list[Verdict]:
-        run = session.identify(frames, all_scores=all_scores, paced=False)
+    def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool, paced: bool) -> list[Verdict]:
+        run = session.identify(frames, all_scores=all_scores, paced=paced)
         self.run.mismatches = session.mismatch_count
         self.run.first_mismatch = session.first_mismatch or None
         costs = zip(run.instructions or [0] * len(frames), frames, strict=True)

@@ -29,7 +29,7 @@ def write_evaluation_page(evaluation: Evaluation, path: Path) -> None:
         det=curve and _det(curve),
         scores=_scores(evaluation),
         confidences=_confidences(evaluation),
-        confusion=_confusion(evaluation.outcomes, (*evaluation.gallery.people, *evaluation.not_enrolled)),
+        confusion=_confusion(evaluation.outcomes),
         sweeps=[(sweep, _sweep(sweep)) for sweep in evaluation.sweeps],
     )
 
@@ -98,9 +98,9 @@ def _histograms(
     return drawing.svg
 
 
-def _confusion(outcomes: Outcomes, people: tuple[str, ...]) -> dict[str, object]:
+def _confusion(outcomes: Outcomes) -> dict[str, object]:
     """Best matches, before the threshold. Of many people, those most often confused are shown."""
-    wrong = outcomes.known & ~outcomes.right
+    people, wrong = outcomes.people, outcomes.known & ~outcomes.right
     involved = np.concatenate([outcomes.truth[wrong], outcomes.best[wrong]])
     errors = np.bincount(involved[involved >= 0], minlength=len(people))
     shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_PEOPLE_IN_MATRIX])

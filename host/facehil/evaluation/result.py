@@ -6,8 +6,9 @@ from functools import cached_property
 from facehil.evaluation.matching import Provenance
 from facehil.evaluation.metrics.intervals import Estimate
 from facehil.evaluation.metrics.outcomes import Outcomes
-from facehil.evaluation.omissions import Omissions
+from facehil.evaluation.skipped import SkippedFiles
 from facehil.evaluation.sweeps import Sweep
+from facehil.recognisers.build import Image
 from facehil.recognisers.gallery import Gallery
 
 # The JSON key, the name and the meaning of each figure.
@@ -23,7 +24,7 @@ FIGURES = {
     "open_set_rate": ("Open-set rate", "named and right, at the threshold that gave that FAR"),
     "open_set_rate_at_1_percent": (
         "Open-set rate at 1%",
-        "the same, where the curve lets in 1% of strangers",
+        "the same, where the curve accepts 1% of strangers",
     ),
 }
 
@@ -34,11 +35,11 @@ class Evaluation:
     full_score: int
     detector: str
     enrolled: int  # faces
-    not_enrolled: list[str]  # people none of whose enrolment files gave a face
     outcomes: Outcomes
     half_enrolled: Outcomes | None  # the open-set trial of a split that has no strangers
     run: Provenance
-    omissions: Omissions
+    image: Image | None  # None on the reference
+    skipped: SkippedFiles
     sweeps: list[Sweep]
 
     @cached_property
@@ -49,6 +50,11 @@ class Evaluation:
     @property
     def probes(self) -> int:
         return len(self.outcomes.truth)
+
+    @property
+    def not_enrolled(self) -> list[str]:
+        """People none of whose enrolment files gave a face."""
+        return list(self.outcomes.people[len(self.gallery.people) :])
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -66,7 +72,7 @@ class Evaluation:
             "intervals": {key: figure and [figure.low, figure.high] for key, figure in self.figures.items()},
             "open_set_from_half": self.half_enrolled is not None,
             "not_enrolled": self.not_enrolled,
-            **self.omissions.as_json(),
+            **self.skipped.as_json(),
             "sweeps": {
                 sweep.name: [
                     {"level": p.level, "probes": p.probes, "rank1": p.rank1.value, "recall": p.recall.value}
@@ -118,5 +124,5 @@ class Evaluation:
         if self.run.kernel:
             lines.append(f"Replies that differ from the NumPy reference: {self.run.mismatches:,}")
         if self.run.cycles_worst is not None:
-            lines.append(f"Worst decision: {self.run.cycles_worst:,} {self.run.cycles_source} cycles")
+            lines.append(f"Slowest timed decision: {self.run.cycles_worst:,} {self.run.cycles_source} cycles")
         return "\n".join([*lines, *self.notes()]).rstrip()

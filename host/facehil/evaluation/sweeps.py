@@ -1,6 +1,6 @@
 """How accuracy falls as conditions worsen. Sweeps run on the NumPy reference, over a sample of the probes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 
 from facehil.evaluation.matching import Matcher
-from facehil.evaluation.metrics.intervals import Estimate, share
-from facehil.evaluation.metrics.outcomes import Outcomes
-from facehil.evaluation.tally import outcomes_of
+from facehil.evaluation.metrics.intervals import Estimate
+from facehil.evaluation.metrics.outcomes import Outcomes, Rate
 from facehil.frontends.detectors import DETECTORS, find_main_faces
 from facehil.frontends.face import Face, Origin, shrunk
 from facehil.frontends.geometry import distance_cm, head_turn_degrees
+from facehil.frontends.inputs.folders import Entry
+from facehil.frontends.loading import FaceSet, Reading
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
@@ -22,7 +23,6 @@ from facehil.recognisers.reference import Reference
 from facehil.util.parallel import map_in_threads
 from facehil.util.progress import with_progress
 
-_ALL = slice(None)
 _MOST_PROBES = 128
 _SENSOR_NOISE_LEVELS = 2.0
 _WEBCAM_PIXELS = (640, 480)
@@ -49,13 +49,13 @@ def dimmed(face: Face, stops: float) -> np.ndarray:
     return face.grey / 2**stops + noise
 
 
-def found_again(pictures: Iterable[np.ndarray], detector: str) -> list[Face | None]:
-    """The main face of each worsened picture, as a camera would store it."""
+def degraded(probes: FaceSet, degrade: Callable[[Face], np.ndarray], detector: str) -> list[Reading]:
+    """Each face degraded, stored as a camera would store it, and detected afresh."""
 
-    def find(picture: np.ndarray) -> Face | None:
-        return next(iter(find_main_faces(np.clip(picture, 0, 255).round().astype(np.uint8), detector)), None)
+    def find(face: Face) -> list[Face]:
+        return find_main_faces(np.clip(degrade(face), 0, 255).round().astype(np.uint8), detector)[:1]
 
-    return list(map_in_threads(find, pictures))
+    return list(map(Reading, map(Entry, probes.paths, probes.names), map_in_threads(find, probes.faces)))
 
 
 def _side_lit(face: Face, stops: float) -> np.ndarray:
@@ -87,16 +87,14 @@ class Sweeper:
         self._gallery = gallery
         self._detector = detector
         self._turns_degrees: list[float] = []
-        self._sample: list[tuple[str, Face]] = []
+        self._sample: list[Reading] = []
         self._stride = 1
 
-    def add(self, people: Sequence[str], faces: Sequence[Face | None]) -> None:
+    def add(self, probes: FaceSet) -> None:
         """Keep every face's turn, and an evenly spread sample of enrolled people's faces."""
-        for person, face in zip(people, faces, strict=True):
-            if face is None:
-                continue
+        for face, person, path in zip(probes.faces, probes.names, probes.paths, strict=True):
             if len(self._turns_degrees) % self._stride == 0 and person in self._gallery.people:
-                self._sample.append((person, face))
+                self._sample.append(Reading(Entry(path, person), [face]))
             self._turns_degrees.append(head_turn_degrees(face))
             if len(self._sample) > _MOST_PROBES:
                 self._sample, self._stride = self._sample[::2], self._stride * 2
@@ -104,19 +102,20 @@ class Sweeper:
     def sweeps(self, outcomes: Outcomes) -> list[Sweep]:
         if not self._sample:
             return []
-        are_photos = self._detector in DETECTORS and all(face.origin for _, face in self._sample)
+        sample = FaceSet.of(self._sample)
+        are_photos = self._detector in DETECTORS and all(face.origin for face in sample.faces)
         names = with_progress(_CONDITIONS, "Sweeping", len(_CONDITIONS)) if are_photos else ()
-        return [*map(self._condition, names), self._head_turn(outcomes), self._bit_errors()]
+        conditions = [self._condition(name, sample) for name in names]
+        return [*conditions, self._head_turn(outcomes), self._bit_errors(sample)]
 
-    def _condition(self, name: str) -> Sweep:
-        title, unit, worsen, levels = _CONDITIONS[name]
-        people, faces = zip(*self._sample, strict=True)
-        points = []
-        for level in levels:
-            found = found_again((worsen(face, level) for face in faces), self._detector)
-            verdicts = Matcher(self._recogniser, self._gallery).score(found)
-            points.append(_point(level, outcomes_of(self._gallery, people, verdicts)))
-        return Sweep(name, title, unit, points)
+    def _condition(self, name: str, sample: FaceSet) -> Sweep:
+        title, unit, degrade, levels = _CONDITIONS[name]
+
+        def point(level: float) -> Point:
+            probes = FaceSet.of(degraded(sample, lambda face: degrade(face, level), self._detector))
+            return _point(level, Matcher(self._recogniser, self._gallery).score(probes))
+
+        return Sweep(name, title, unit, list(map(point, levels)))
 
     def _head_turn(self, outcomes: Outcomes) -> Sweep:
         """Real turns, not made ones: every probe with a face, grouped by its estimate."""
@@ -129,16 +128,15 @@ class Sweeper:
                 points.append(_point(round(turns[inside].mean(), 1), outcomes, inside))
         return Sweep("head_turn", "Head turn", "degrees to either side, estimated", points)
 
-    def _bit_errors(self) -> Sweep:
+    def _bit_errors(self, sample: FaceSet) -> Sweep:
         gallery = self._gallery
-        frames = [self._recogniser.encode(face, gallery) for _, face in self._sample]
-        people = [person for person, _ in self._sample]
+        frames = [self._recogniser.encode(face, gallery) for face in sample.faces]
         random = np.random.default_rng(0)
         points = []
         for percent in _BITS_FLIPPED_PERCENT:
             damaged = [_flipped(frame, percent / 100, random) for frame in frames]
             verdicts = Reference(self._recogniser, gallery).identify(damaged)
-            points.append(_point(percent, outcomes_of(gallery, people, verdicts)))
+            points.append(_point(percent, Outcomes.of_verdicts(gallery, sample, verdicts)))
         return Sweep("bit_errors", "Bit errors", "% of the frame's bits flipped", points)
 
 
@@ -147,8 +145,8 @@ def _flipped(frame: Frame, chance: float, random: np.random.Generator) -> Frame:
     return replace(frame, data=(np.frombuffer(frame.data, np.uint8) ^ flips).tobytes())
 
 
-def _point(level: float, outcomes: Outcomes, among: np.ndarray | slice = _ALL) -> Point:
-    right, subjects = outcomes.right[among], outcomes.subject[among]
-    rank1, recall = share(right, subjects), share(right & outcomes.accepted[among], subjects)
+def _point(level: float, outcomes: Outcomes, among: np.ndarray | None = None) -> Point:
+    among = outcomes.known if among is None else among
+    rank1, recall = (outcomes.estimate(Rate(rate.hits, among)) for rate in (outcomes.rank1, outcomes.recall))
     assert rank1 and recall
-    return Point(float(level), len(right), rank1, recall)
+    return Point(float(level), int(among.sum()), rank1, recall)

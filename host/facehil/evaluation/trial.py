@@ -1,53 +1,88 @@
-"""What a device's answers to a suite's probes come to."""
+"""The outcomes of a split's probes, as measurements for a suite."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from facehil.errors import NotMeasurableError
-from facehil.evaluation.cast import Cast
-from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
+from facehil.evaluation.matching import Matcher
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes, Rate
 from facehil.evaluation.sightings import UNKNOWN
-from facehil.evaluation.tally import outcomes_of
-from facehil.link.messages import Verdict
+from facehil.evaluation.split import Split
+from facehil.frontends.inputs.folders import Entry, composed
+from facehil.frontends.loading import FaceSet
+from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
 
 
+def probe_labels(probes: FaceSet) -> list[str]:
+    """In the order of their outcomes."""
+    entries = [*map(Entry, probes.paths, probes.names), *probes.faceless]
+    return [f"{person}/{composed(path.name)}" for path, person in entries]
+
+
+def measured(rate: Rate, answers: dict[str, str] | None = None, remark: str = "") -> Measurement:
+    if not rate.total:
+        raise NotMeasurableError("These faces have no probe that counts towards this rate.")
+    return Measurement(
+        rate.value, answers=answers or {}, remark=f"{rate.count} of {rate.total} probes. {remark}".strip()
+    )
+
+
+def answers_by_probe(
+    probes: FaceSet, outcomes: Outcomes, among: np.ndarray, at_threshold: bool
+) -> dict[str, str]:
+    """So that a comparison can name the photos whose answer changed."""
+
+    def answer(probe: int) -> str:
+        if not outcomes.has_face[probe]:
+            return "no face"
+        if at_threshold and not outcomes.accepted[probe]:
+            return UNKNOWN
+        return "nobody" if outcomes.best[probe] == NOBODY else outcomes.people[outcomes.best[probe]]
+
+    return {label: answer(probe) for probe, label in enumerate(probe_labels(probes)) if among[probe]}
+
+
 @dataclass(frozen=True, repr=False)
 class Trial:
-    """The device's verdicts on the cast's probes. Each figure is ready for `Check Figure`.
+    """Each figure is ready for `Check Figure`. One that needs more people than the split has is None."""
 
-    One that needs more people than the cast has is None.
-    """
-
-    cast: Cast
+    split: Split
     gallery: Gallery
     full_score: int
-    verdicts: Sequence[Verdict]
+    verdicts: list[Verdict]  # of the probes that have a face
+    outcomes: Outcomes
 
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        """Of the verdicts, and then of the probes that were missed."""
-        missed = [entry.person for entry in self.cast.missed]
-        people, verdicts = self.cast.probes.names + missed, [*self.verdicts, *[None] * len(missed)]
-        return outcomes_of(self.gallery, people, verdicts)
+    @classmethod
+    def run(
+        cls, split: Split, matcher: Matcher, frames: Sequence[Frame] | None = None, paced: bool = False
+    ) -> Self:
+        verdicts = matcher.match(split.probes.faces, True, frames, paced)
+        outcomes = Outcomes.of_verdicts(matcher.gallery, split.probes, verdicts, split.people)
+        return cls(split, matcher.gallery, matcher.recogniser.full_score, verdicts, outcomes)
 
     @property
     def frames(self) -> Measurement:
         remark = f"{self.outcomes.strangers.sum()} are of strangers."
-        if left_out := self.cast.left_out:
-            remark += f" {len(left_out)} more files gave no face; Robot's log names them."
+        if skipped := self.split.skipped.lines():
+            remark += f" {len(skipped)} more files gave no face; Robot's log names them."
         return Measurement(len(self.verdicts), remark=remark)
 
     @property
     def rank1(self) -> Measurement:
-        right = self.outcomes.right[self.outcomes.known]
-        answers = self._answers(self.outcomes.known, at_threshold=False)
-        return Measurement(right.mean(), answers=answers, remark=f"{right.sum()} of {len(right)} probes.")
+        return self._measured(self.outcomes.rank1, at_threshold=False)
+
+    @property
+    def named_and_accepted(self) -> Measurement:
+        return self._measured(self.outcomes.recall, at_threshold=True)
+
+    @property
+    def strangers_let_in(self) -> Measurement | None:
+        return self._measured(self.outcomes.far, at_threshold=True) if self.outcomes.far.total else None
 
     @property
     def eer(self) -> Measurement | None:
@@ -67,28 +102,8 @@ class Trial:
             raise NotMeasurableError("Everyone in these faces is enrolled, so there is no stranger to try.")
         return Measurement(max(v.groups[g].score for v in strangers for g in groups) / self.full_score)
 
-    @property
-    def named_and_accepted(self) -> Measurement:
-        outcomes = self.outcomes
-        hits = (outcomes.right & outcomes.accepted)[outcomes.known]
-        return Measurement(hits.mean(), answers=self._answers(outcomes.known, at_threshold=True))
-
-    @property
-    def strangers_let_in(self) -> Measurement | None:
-        if not (strangers := self.outcomes.strangers).any():
-            return None
-        let_in = self.outcomes.accepted[strangers]
-        return Measurement(let_in.mean(), answers=self._answers(strangers, at_threshold=True))
-
     def _best(self, scores: np.ndarray) -> Measurement | None:
         return Measurement(scores.max() / self.full_score) if len(scores) else None
 
-    def _answers(self, among: NDArray[np.bool_], at_threshold: bool) -> dict[str, str]:
-        """By probe, so that a comparison can say which of them changed."""
-        outcomes, answers = self.outcomes, {}
-        for number, label in enumerate(self.cast.probe_labels):
-            if among[number]:
-                best = outcomes.best[number]
-                name = "nobody" if best == NOBODY else self.gallery.people[best]
-                answers[label] = UNKNOWN if at_threshold and not outcomes.accepted[number] else name
-        return answers
+    def _measured(self, rate: Rate, at_threshold: bool) -> Measurement:
+        return measured(rate, answers_by_probe(self.split.probes, self.outcomes, rate.among, at_threshold))

@@ -47,7 +47,6 @@ class FaceSet:
     faces: list[Face] = field(default_factory=list, repr=False)
     names: list[str] = field(default_factory=list, repr=False)
     paths: list[Path] = field(default_factory=list, repr=False)
-    unreadable: list[Entry] = field(default_factory=list, repr=False)
     faceless: list[Entry] = field(default_factory=list, repr=False)
 
     @classmethod
@@ -55,9 +54,7 @@ class FaceSet:
         found = cls()
         for reading in readings:
             path, person = reading.entry
-            if reading.unreadable:
-                found.unreadable.append(reading.entry)
-            elif not reading.faces:
+            if not reading.faces and not reading.unreadable:
                 found.faceless.append(reading.entry)
             found.faces += reading.faces
             found.names += [person] * len(reading.faces)
@@ -70,9 +67,6 @@ class FaceSet:
         return FaceSet(
             [self.faces[i] for i in places], [self.names[i] for i in places], [self.paths[i] for i in places]
         )
-
-    def __add__(self, other: "FaceSet") -> "FaceSet":
-        return FaceSet(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
 def load_faces(folder: Path, detector: str) -> FaceSet:
@@ -93,6 +87,23 @@ def front_end_for(entries: Sequence[Entry], default: str) -> str:
 
 # `read_entries`, or something that stands in for it
 Reader = Callable[[Sequence[Entry], str, str], Iterator[Reading]]
+
+
+class CachedReader:
+    """A `Reader` that keeps the latest detector's readings. It can start with some."""
+
+    def __init__(
+        self, detector: str = "", readings: Iterable[Reading] = (), read: Reader = read_entries
+    ) -> None:
+        self._detector, self._read = detector, read
+        self._readings = {reading.entry: reading for reading in readings}
+
+    def __call__(self, entries: Sequence[Entry], detector: str, task: str) -> Iterator[Reading]:
+        if detector != self._detector:
+            self._detector, self._readings = detector, {}
+        if new := [entry for entry in entries if entry not in self._readings]:
+            self._readings |= {reading.entry: reading for reading in self._read(new, detector, task)}
+        return (self._readings[entry] for entry in entries)
 
 
 def are_cut_to_the_face(entries: Sequence[Entry]) -> bool:

@@ -12,15 +12,15 @@ from facehil.results.figure import Measurement
 class Counts:
     true_positives: int  # accepted under the right name
     false_positives: int  # accepted under a wrong one
-    false_negatives: int  # enrolled, but turned away or not found
-    true_negatives: int  # a stranger turned away
+    false_negatives: int  # enrolled, but rejected or not found
+    true_negatives: int  # a stranger rejected
 
     @classmethod
     def of(cls, trial: Trial, threshold: int) -> Self:
         outcomes = trial.outcomes
         passed = outcomes.has_face & (outcomes.confidence >= threshold)
         right, known = outcomes.right, outcomes.known
-        cases = (passed & right, passed & ~right, ~passed & known, ~passed & ~known)
+        cases = (passed & right, passed & ~right, ~passed & known, ~passed & outcomes.strangers)
         return cls(*(int(case.sum()) for case in cases))
 
     @property

@@ -1,35 +1,40 @@
-"""Casts whose probes are lit worse than their enrolled photos."""
+"""Splits whose probes are lit worse than their enrolled photos."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from facehil.evaluation.cast import Cast
-from facehil.evaluation.sweeps import dimmed, found_again
-from facehil.frontends.inputs.folders import Entry
+from facehil.evaluation.split import Split
+from facehil.evaluation.sweeps import degraded, dimmed
+from facehil.frontends.inputs.folders import DataSet, Entry, list_folder
 from facehil.frontends.inputs.research import light_degrees, research_folder
-from facehil.frontends.loading import FaceSet, Reading, load_faces
+from facehil.frontends.loading import CachedReader, Reading
 
 
-def yale_cast(enrolled_degrees: int) -> Cast:
+def yale_split(enrolled_degrees: int) -> Split:
     """Everyone's photos with the light within `enrolled_degrees` of the camera enrol, and the rest probe."""
-    found = load_faces(research_folder("yaleb"), "cropped")  # the set is cut to the face already
-    return Cast.split("yaleb", found, _lit_between(found, -1, enrolled_degrees))
+    entries = list_folder(research_folder("yaleb")).entries
+    # The set is cut to the face already.
+    return Split.of(DataSet("yaleb"), entries, _lit_between(entries, -1, enrolled_degrees), "cropped")
 
 
-def lit_between(cast: Cast, above_degrees: int, up_to_degrees: int) -> Cast:
+def lit_between(split: Split, above_degrees: int, up_to_degrees: int) -> Split:
     """Only the Yale B probes with the light at these angles."""
-    return replace(cast, probes=cast.probes.pick(_lit_between(cast.probes, above_degrees, up_to_degrees)))
+    return replace(split, probe_files=_lit_between(split.probe_files, above_degrees, up_to_degrees))
 
 
-def in_dim_light(cast: Cast, stops: float, detector: str) -> Cast:
+def in_dim_light(split: Split, stops: float, detector: str) -> Split:
     """The probes darkened, with sensor noise, and then detected afresh."""
-    probes = cast.probes
-    found = found_again((dimmed(face, stops) for face in probes.faces), detector)
-    readings = map(
-        Reading, map(Entry, probes.paths, probes.names), ([face] if face else [] for face in found)
-    )
-    lost_before = FaceSet(unreadable=probes.unreadable, faceless=probes.faceless)
-    return replace(cast, probes=lost_before + FaceSet.of(readings))
+    readings = degraded(split.probes, lambda face: dimmed(face, stops), detector)
+    readings += map(Reading, split.probes.faceless)
+    # A video's faces share its entry, so each reading gets a place of its own.
+    readings = [
+        replace(reading, entry=Entry(Path(str(place), reading.entry.path.name), reading.entry.person))
+        for place, reading in enumerate(readings)
+    ]
+    read = CachedReader(split.detector, readings, split.read)
+    return replace(split, probe_files=[reading.entry for reading in readings], read=read)
 
 
-def _lit_between(found: FaceSet, above_degrees: int, up_to_degrees: int) -> list[int]:
-    return [i for i, path in enumerate(found.paths) if above_degrees < light_degrees(path) <= up_to_degrees]
+def _lit_between(entries: Sequence[Entry], above_degrees: int, up_to_degrees: int) -> list[Entry]:
+    return [entry for entry in entries if above_degrees < light_degrees(entry.path) <= up_to_degrees]

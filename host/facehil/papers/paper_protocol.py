@@ -7,30 +7,24 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import calibrated_gallery
 from facehil.evaluation.matching import Boot, Matcher
-from facehil.evaluation.metrics.scores import error_curve
-from facehil.frontends.face import Face
-from facehil.frontends.inputs.folders import list_folder
-from facehil.frontends.loading import FaceSet, read_entries
-from facehil.link.messages import GROUP_NAMES, Verdict
+from facehil.evaluation.metrics.outcomes import Outcomes
+from facehil.evaluation.split import Split
+from facehil.evaluation.trial import Trial
+from facehil.frontends.inputs.folders import DataSet, list_folder
+from facehil.frontends.loading import Reading, read_entries
+from facehil.link.messages import GROUP_NAMES
 from facehil.recognisers.bits.paper import Paper
 
-_NAME = re.compile(r"_(straight|left|right)_(neutral|happy|sad|angry)_")
+DATA = DataSet("cmu")
+_NAME = re.compile(r"_(straight|left|right)_(?:neutral|happy|sad|angry)_")
 # CMU's left and right are the person's own, and ours are the picture's.
 _GROUP_OF_POSE = {"straight": "front", "right": "left", "left": "right"}
 _TURN_DEGREES = {"front": 0.0, "left": -45.0, "right": 45.0}
-_ENROLLED_EXPRESSIONS = ("neutral", "happy")
-
-
-class Photo(NamedTuple):
-    person: str
-    group: str
-    is_for_enrolment: bool
-    face: Face
+_FOR_ENROLMENT = re.compile(r"_(neutral|happy)_")
 
 
 @dataclass(frozen=True)
@@ -52,50 +46,52 @@ class ProtocolFigures:
 def run_protocol(folder: Path, boot: Boot | None) -> ProtocolFigures:
     recogniser = Paper()
     entries = [entry for entry in list_folder(folder).entries if _NAME.search(entry.path.name)]
-    found = FaceSet.of(read_entries(entries, recogniser.detector))
-    photos = list(map(_photo, found.names, found.paths, found.faces))
-    genuine: list[tuple[Photo, Verdict]] = []
-    strangers: list[Verdict] = []
-    people = 0
-    for person in dict.fromkeys(found.names):
-        if not (faces := _equal_poses([p for p in photos if p.person == person and p.is_for_enrolment])):
-            continue
-        people += 1
-        gallery = calibrated_gallery(recogniser, faces, [person] * len(faces))
-        probes = [photo for photo in photos if photo.person != person or not photo.is_for_enrolment]
-        verdicts = Matcher(recogniser, gallery, boot).match([photo.face for photo in probes])
-        genuine += [(p, v) for p, v in zip(probes, verdicts, strict=True) if p.person == person]
-        strangers += [v for p, v in zip(probes, verdicts, strict=True) if p.person != person]
-    if not genuine or not strangers:
+    photos = [_posed(reading) for reading in read_entries(entries, recogniser.detector) if reading.faces]
+    trials = []
+    for person in dict.fromkeys(photo.entry.person for photo in photos):
+        own = [p for p in photos if p.entry.person == person and _FOR_ENROLMENT.search(p.entry.path.name)]
+        if enrolment := _equal_poses(own):
+            set_aside = {photo.entry for photo in own}
+            probes = [photo for photo in photos if photo.entry not in set_aside]
+            split = Split.of_readings(DATA, enrolment, probes, recogniser.detector)
+            gallery = calibrated_gallery(recogniser, split.enrolled.faces, split.enrolled.names)
+            trials.append(Trial.run(split, Matcher(recogniser, gallery, boot)))
+    pooled = Outcomes.joined([trial.outcomes for trial in trials]) if trials else None
+    if pooled is None or pooled.curve is None:
         raise FacehilError(f"{folder} needs two people with files named as in the CMU Face Images set.")
 
-    def best_stranger_score(groups: slice) -> float:
-        return max(match.score for v in strangers for match in v.groups[groups]) / recogniser.full_score
-
-    own_scores = [verdict.winner.score for _, verdict in genuine]
+    pose_told = [
+        GROUP_NAMES[verdict.groups.index(verdict.winner)] == _group(path)
+        for trial in trials
+        for verdict, path, known in zip(
+            trial.verdicts, trial.split.probes.paths, trial.outcomes.known, strict=True
+        )
+        if known
+    ]
     return ProtocolFigures(
-        people=people,
-        probes=len(genuine) + len(strangers),
+        people=len(trials),
+        probes=len(pooled.names),
         faces_found=len(photos) / len(entries),
-        best_genuine_score=max(own_scores) / recogniser.full_score,
-        stranger_front_score=best_stranger_score(slice(0, 1)),
-        stranger_side_score=best_stranger_score(slice(1, None)),
-        pose_told=fmean(GROUP_NAMES[v.groups.index(v.winner)] == photo.group for photo, v in genuine),
-        eer=error_curve(own_scores, [verdict.winner.score for verdict in strangers]).eer,
-        frr=fmean(not verdict.accepted for _, verdict in genuine),
-        far=fmean(verdict.accepted for verdict in strangers),
+        best_genuine_score=int(pooled.genuine_and_impostor()[0].max()) / recogniser.full_score,
+        stranger_front_score=max(trial.best_stranger_score([0]).value for trial in trials),
+        stranger_side_score=max(trial.best_stranger_score([1, 2]).value for trial in trials),
+        pose_told=fmean(pose_told),
+        eer=pooled.curve.eer,
+        frr=pooled.frr.value,
+        far=pooled.far.value,
     )
 
 
-def _photo(person: str, path: Path, face: Face) -> Photo:
-    pose, expression = _NAME.findall(path.name)[0]
-    group = _GROUP_OF_POSE[pose]
-    return Photo(
-        person, group, expression in _ENROLLED_EXPRESSIONS, replace(face, turn_degrees=_TURN_DEGREES[group])
-    )
+def _group(path: Path) -> str:
+    return _GROUP_OF_POSE[_NAME.findall(path.name)[0]]
 
 
-def _equal_poses(photos: list[Photo]) -> list[Face]:
+def _posed(photo: Reading) -> Reading:
+    turn_degrees = _TURN_DEGREES[_group(photo.entry.path)]
+    return Reading(photo.entry, [replace(face, turn_degrees=turn_degrees) for face in photo.faces])
+
+
+def _equal_poses(photos: list[Reading]) -> list[Reading]:
     """As many of each pose as of the rarest, so that each thread holds exactly one pose."""
-    by_group = [[photo.face for photo in photos if photo.group == group] for group in GROUP_NAMES]
-    return [face for faces in zip(*by_group, strict=False) for face in faces]
+    by_group = [[photo for photo in photos if _group(photo.entry.path) == group] for group in GROUP_NAMES]
+    return [photo for poses in zip(*by_group, strict=False) for photo in poses]

@@ -1,13 +1,15 @@
-"""Other people's matchers on the same faces. They run on the host, as yardsticks."""
+"""Other people's matchers on the same faces. They run on the host, for comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from facehil.embedding import Matcher, NetworkUnavailableError, load_network
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.evaluation.cast import Cast
+from facehil.evaluation.metrics.outcomes import Outcomes
+from facehil.evaluation.split import Split
+from facehil.evaluation.trial import measured
 from facehil.frontends.face import Face
 from facehil.results.figure import Measurement
 from facehil.util.parallel import map_in_threads
@@ -22,25 +24,26 @@ _ORB_SIDE, _ORB_HEAD_BOXES = 160, 1.5  # ORB ignores a border as wide as its pat
 _ORB_FEATURES, _ORB_MATCH_BITS = 200, 50
 
 
-def opencv_rank1(method: str, cast: Cast) -> Measurement:
+def opencv_rank1(method: str, split: Split) -> Measurement:
     """OpenCV's recogniser of the same name, with its default settings."""
     if method not in _OPENCV_CLASSES:
         raise FacehilError(f"OpenCV has no {method} recogniser. It has {', '.join(_OPENCV_CLASSES)}.")
-    people, labels = np.unique(cast.enrolled.names, return_inverse=True)
+    people, labels = np.unique(split.enrolled.names, return_inverse=True)
     model = getattr(cv2.face, _OPENCV_CLASSES[method]).create()
     try:
         model.train(
-            [face.crop(_OPENCV_SIDE, _OPENCV_SIDE) for face in cast.enrolled.faces], labels.astype("i4")
+            [face.crop(_OPENCV_SIDE, _OPENCV_SIDE) for face in split.enrolled.faces], labels.astype("i4")
         )
     except cv2.error as error:
         raise NotMeasurableError(f"OpenCV cannot learn these faces: {error.err}") from error
-    found = map_in_threads(
-        lambda face: model.predict(face.crop(_OPENCV_SIDE, _OPENCV_SIDE))[0], cast.known_probes.faces
-    )
-    return _rank1(cast, [people[label] for label in found], f"OpenCV {cv2.__version__}")
+
+    def name(face: Face) -> str:
+        return people[model.predict(face.crop(_OPENCV_SIDE, _OPENCV_SIDE))[0]]
+
+    return _rank1(split, name, f"OpenCV {cv2.__version__}")
 
 
-def orb_rank1(cast: Cast) -> Measurement:
+def orb_rank1(split: Split) -> Measurement:
     """The enrolled photo that shares the most ORB features, each the other's nearest."""
 
     def features(face: Face) -> np.ndarray | None:
@@ -55,27 +58,33 @@ def orb_rank1(cast: Cast) -> Measurement:
 
     def name(face: Face) -> str:
         probe = features(face)
-        return cast.enrolled.names[int(np.argmax([shared(probe, other) for other in enrolled]))]
+        return split.enrolled.names[int(np.argmax([shared(probe, other) for other in enrolled]))]
 
-    enrolled = list(map(features, cast.enrolled.faces))
-    return _rank1(cast, list(map_in_threads(name, cast.known_probes.faces)), "OpenCV's ORB")
+    enrolled = list(map(features, split.enrolled.faces))
+    return _rank1(split, name, "OpenCV's ORB")
 
 
-def enrolled_network(cast: Cast) -> Matcher:
+def enrolled_network(split: Split) -> Matcher:
     try:
-        return Matcher.enrol(load_network(), cast.enrolled.faces, cast.enrolled.names)
+        return Matcher.enrol(load_network(), split.enrolled.faces, split.enrolled.names)
     except NetworkUnavailableError as error:
         raise NotMeasurableError(str(error)) from error
 
 
-def network_rank1(cast: Cast) -> Measurement:
-    matcher = enrolled_network(cast)
-    return _rank1(
-        cast, [match.person for match in matcher.identify(cast.known_probes.faces)], matcher.network.name
-    )
+def network_outcomes(split: Split, matcher: Matcher) -> Outcomes:
+    matches = matcher.identify(split.probes.faces)
+    return Outcomes.of(split.people, split.probes, [(m.person, -m.distance, m.accepted) for m in matches])
 
 
-def _rank1(cast: Cast, named: Sequence[str], peer: str) -> Measurement:
-    truth = cast.known_probes.names
-    right, count = sum(map(str.__eq__, truth, named)), len(truth) + len(cast.missed)
-    return Measurement(right / count, remark=f"{peer}, on the host: {right} of {count} probes.")
+def network_rank1(split: Split) -> Measurement:
+    matcher = enrolled_network(split)
+    return measured(network_outcomes(split, matcher).rank1, remark=f"{matcher.network.name}, on the host.")
+
+
+def _rank1(split: Split, name: Callable[[Face], str], peer: str) -> Measurement:
+    def answer(probe: tuple[Face, str]) -> tuple[str | None, float, bool]:
+        face, person = probe
+        return name(face) if person in split.people else None, 0, False  # strangers have no rank
+
+    answers = list(map_in_threads(answer, zip(split.probes.faces, split.probes.names, strict=True)))
+    return measured(Outcomes.of(split.people, split.probes, answers).rank1, remark=f"{peer}, on the host.")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facehil.evaluation.cast import Cast
-from facehil.frontends.inputs.folders import Entry
-from facehil.frontends.loading import FaceSet, Reading
+from facehil.evaluation.split import Split
+from facehil.frontends.inputs.folders import DataSet, Entry
+from facehil.frontends.loading import Reading
 from facehil.frontends.range.portrait import portrait
 from facehil.frontends.range.search import find_face
 from facehil.frontends.range.surface import Surface
@@ -50,7 +50,7 @@ def count_false_faces(kit: FaceKit, count: int) -> int:
     )
 
 
-def synthetic_cast(kit: FaceKit, people: int, strangers: int) -> Cast:
+def synthetic_split(kit: FaceKit, people: int, strangers: int) -> Split:
     """Two scans of each person are enrolled and two probe. Each has its own pose, expression and holes."""
     random = np.random.default_rng(SCORED_SEED + 1)
     enrolled: list[Reading] = []
@@ -62,4 +62,4 @@ def synthetic_cast(kit: FaceKit, people: int, strangers: int) -> Cast:
             side.append(
                 Reading(Entry(Path(name, f"scan{shot + 1}"), name), [portrait(found)] if found else [])
             )
-    return Cast(DATA_NAME, FaceSet.of(enrolled), FaceSet.of(probes))
+    return Split.of_readings(DataSet(DATA_NAME), enrolled, probes, "range")

@@ -6,30 +6,12 @@ from pathlib import Path
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError, FirmwareError
 from facehil.evaluation import Evaluation, evaluate
-from facehil.evaluation.matching import REFERENCE, AnyTarget, Boot, opened
-from facehil.frontends.inputs.folders import Entry, list_folder
-from facehil.frontends.loading import Reading, read_entries
+from facehil.evaluation.matching import REFERENCE, AnyTarget, opened
+from facehil.frontends.inputs.folders import list_folder
+from facehil.frontends.loading import CachedReader
 from facehil.ranking.result import COSTS, Entrant, Ranking
 from facehil.recognisers import BUILT_IN, load_recogniser
-from facehil.recognisers.base import Recogniser
 from facehil.recognisers.build import Image, build_image
-from facehil.recognisers.gallery import Gallery
-from facehil.recognisers.session import Session
-
-
-class _Reader:
-    """`read_entries` that remembers the latest detector's faces."""
-
-    def __init__(self) -> None:
-        self._detector = ""
-        self._readings: dict[Entry, Reading] = {}
-
-    def __call__(self, entries: Sequence[Entry], detector: str, task: str) -> Iterator[Reading]:
-        if detector != self._detector:
-            self._detector, self._readings = detector, {}
-        new = [entry for entry in entries if entry not in self._readings]
-        self._readings |= {reading.entry: reading for reading in read_entries(new, detector, task)}
-        return (self._readings[entry] for entry in entries)
 
 
 def rank(
@@ -52,12 +34,11 @@ def rank(
             )
     list_folder(Path(folder))  # refuses a wrong path before an emulator starts
     methods = {name: load_recogniser(name) for name in recognisers or BUILT_IN}
-    chip, read = load_chip(), _Reader()
+    chip, read = load_chip(), CachedReader()
     entrants, evaluations, left_out, faulty = [], [], {}, []
     with opened(target) as boot:
         for name in sorted(methods, key=lambda name: methods[name].detector):
             on_start(name)
-            booter = _Booter(boot) if boot else None
             try:
                 result = evaluate(
                     folder,
@@ -65,12 +46,12 @@ def rank(
                     enrol=enrol,
                     enrol_list=enrol_list,
                     detector=detector,
-                    target=booter or REFERENCE,
+                    target=boot or REFERENCE,
                     open_set=False,
                     read=read,
                 )
                 _check_rankable(result)
-                image = booter.image if booter else build_image(methods[name], result.gallery)
+                image = result.image or build_image(methods[name], result.gallery)
             except FacehilError as error:
                 left_out[name] = str(error)
                 faulty += [name] * isinstance(error, FirmwareError)
@@ -99,29 +80,15 @@ def rank(
         {**setting, "cycles_source": first.run.cycles_source, "people": people, "probes": probes},
         f"{chip.name}, on {first.run}. People: {people:,}. Probes: {probes:,}.",
         list(_notes(evaluations, image, chip)),
-        list(dict.fromkeys(line for e in evaluations for line in e.omissions.lines())),
+        list(dict.fromkeys(line for e in evaluations for line in e.skipped.lines())),
         faulty,
     )
-
-
-class _Booter:
-    """Boots as usual, and keeps the image for its sizes."""
-
-    image: Image
-
-    def __init__(self, boot: Boot) -> None:
-        self._boot = boot
-
-    def __call__(self, recogniser: Recogniser, gallery: Gallery) -> Session:
-        session = self._boot(recogniser, gallery)
-        self.image = session.image
-        return session
 
 
 def _notes(evaluations: Sequence[Evaluation], image: Image, chip: Chip) -> Iterator[str]:
     if source := evaluations[0].run.cycles_source:
         clock_mhz = chip.clock_hz / 1e6
-        yield f"Time is the worst decision's {source} cycles at {clock_mhz:g} MHz, without the link."
+        yield f"Time is the slowest timed decision's {source} cycles at {clock_mhz:g} MHz, without the link."
     yield f"Flash and SRAM are the whole image's, with the {image.kernel} kernel. A kB is 1,024 bytes."
     for gallery in (evaluation.gallery for evaluation in evaluations):
         if "network_digest" in gallery.arrays:

@@ -55,7 +55,7 @@ class Ranking:
     setting: Mapping[str, object]  # the target, kernel, chip and split, by JSON key
     summary: str
     notes: list[str]
-    omissions: list[str]
+    skipped: list[str]
     faulty: list[str]  # those left out because the device failed or differed from the reference
 
     @property

@@ -93,7 +93,7 @@ def test_pictures_cut_to_the_face_are_noticed(photos, data_dir, tmp_path):
         for path in sorted((data_dir / "yaleb" / person).iterdir())[:6]:
             shutil.copy(path, tmp_path / "cut" / person)
     assert evaluate(tmp_path / "cut", target="reference").detector == "cropped"
-    assert evaluate(tmp_path / "cut", detector="blazeface", target="reference").omissions.no_face == []
+    assert evaluate(tmp_path / "cut", detector="blazeface", target="reference").skipped.no_face == []
     assert evaluate(photos, target="reference").detector == "blazeface"
 
 
@@ -224,8 +224,8 @@ def test_a_folder_goes_on_past_bad_files(gallery, tmp_path, save, portrait):
     (tmp_path / "in/cut.mp4").write_bytes(b"cut")
     result = identify(gallery, tmp_path / "in", target="reference", draw=tmp_path / "out")
     assert result.attendance.present == ["Zoë"]
-    assert [path.name for path in result.omissions.no_face] == ["wall.avi", "wall.png"]
-    assert [path.name for path in result.omissions.unreadable] == ["cut.mp4"]
+    assert [path.name for path in result.skipped.no_face] == ["wall.avi", "wall.png"]
+    assert [path.name for path in result.skipped.unreadable] == ["cut.mp4"]
     assert sorted(p.name for p in (tmp_path / "out").rglob("*.*")) == ["1.pgm.jpg", "wall.avi", "wall.png"]
 
 

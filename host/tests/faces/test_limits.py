@@ -11,10 +11,10 @@ from facehil.chip import load_chip
 from facehil.elf import read_elf
 from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError
+from facehil.evaluation.split import listed_in
 from facehil.frontends.inputs import videos
 from facehil.frontends.inputs.meshes import read_triangles
 from facehil.frontends.inputs.pictures import read_picture
-from facehil.frontends.inputs.split import listed_in
 from facehil.frontends.inputs.text_patterns import read_pattern
 from facehil.frontends.range.reading import read_depths
 from facehil.recognisers.gallery_file import load_gallery

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,8 @@ from facehil.evaluation.calibration import threshold_for
 from facehil.evaluation.metrics.intervals import share
 from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
 from facehil.evaluation.metrics.scores import STRANGER, best_by_person, error_curve
+from facehil.frontends.inputs.folders import Entry
+from facehil.frontends.loading import FaceSet
 from facehil.link.messages import UNSCORED
 
 SCORES = st.lists(st.integers(-5, 5) | st.just(UNSCORED), min_size=1, max_size=30)
@@ -32,9 +36,7 @@ def test_figures_of_a_worked_example():
     confidence = np.array([9, 4, UNSCORED, 6, 8, 7, 2])
     accepted = confidence >= 5
     by_person = np.array([[9, 1], [4, 1], [6, 5], [1, 8], [1, 7], [2, 1]])
-    outcomes = Outcomes(
-        np.array([0, 0, 0, 1, 1, 2, 3]), truth, best != NOBODY, best, confidence, accepted, by_person
-    )
+    outcomes = Outcomes(("a", "b"), list("aaabbxy"), best != NOBODY, best, confidence, accepted, by_person)
     figures = outcomes.closed_set_figures() | outcomes.open_set_figures()
     assert {key: figure.value for key, figure in figures.items()} == pytest.approx(
         {
@@ -51,6 +53,14 @@ def test_figures_of_a_worked_example():
         }
     )
     assert all(figure.low <= figure.value <= figure.high for figure in figures.values())
+
+
+def test_pooled_galleries_keep_each_ones_strangers():
+    probes = FaceSet(names=["a", "b"], faceless=[Entry(Path("a/dark.png"), "a")])
+    with_a = Outcomes.of(["a"], probes, [("a", 9, True), ("a", 7, True)])
+    with_b = Outcomes.of(["b"], probes, [("b", 2, False), ("b", 8, True)])
+    pooled = Outcomes.joined([with_a, with_b])
+    assert [(rate.count, rate.total) for rate in (pooled.rank1, pooled.far)] == [(2, 3), (1, 2)]
 
 
 def test_no_errors_still_leave_doubt():

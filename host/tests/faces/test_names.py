@@ -15,13 +15,12 @@ from intelhex import IntelHex
 
 from facehil import cli
 from facehil.evaluation import Sighting, enrol
-from facehil.evaluation.cast import cast_faces
 from facehil.evaluation.drawing import Painter
 from facehil.evaluation.scenes import Scene
+from facehil.evaluation.split import listed_in, suite_split
 from facehil.frontends.face import Box
 from facehil.frontends.inputs.folders import list_folder
 from facehil.frontends.inputs.pictures import read_picture
-from facehil.frontends.inputs.split import listed_in
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.build.c_table import make_c_table
 from facehil.recognisers.gallery_file import load_gallery
@@ -155,5 +154,5 @@ def test_the_suites_take_tight_crops_whole(tmp_path, portrait, save):
     for person in (1, 2, 3):
         for photo in (1, 2):
             save(tmp_path / f"s{person}/{photo}.png", portrait(person, photo)[40:100, 20:72])
-    cast = cast_faces(tmp_path, "haar", people=3, photos=1)
-    assert [face.box for face in cast.enrolled.faces + cast.probes.faces] == [Box(0, 0, 52, 60)] * 6
+    split = suite_split(tmp_path, "haar", people=3, photos=1)
+    assert [face.box for face in split.enrolled.faces + split.probes.faces] == [Box(0, 0, 52, 60)] * 6

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facehil.errors import FacehilError
+from facehil.evaluation.split import first_of_each, listed_in
 from facehil.frontends.inputs.folders import list_folder
 from facehil.frontends.inputs.pictures import read_picture
-from facehil.frontends.inputs.split import first_of_each, listed_in
 from facehil.util.files import UnreadableError
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from facehil.errors import FacehilError
 from facehil.frontends.downloads.orl import orl_folder
-from facehil.papers.against_lbph import casts
+from facehil.papers.against_lbph import draw_splits
 from robot_runs import RobotRun
 
 SUITE = """\
@@ -50,16 +50,18 @@ def test_a_suite_learns_forgets_and_catches_a_store_that_does_not_erase(tmp_path
 
 
 def test_each_detector_gets_the_same_split_and_no_probe_is_enrolled():
-    ours, theirs = (list(casts("orl", detector, 20, 5, 2)) for detector in ("blazeface", "haar"))
-    assert [cast.enrolled.paths for cast in ours] == [cast.enrolled.paths for cast in theirs]
+    ours, theirs = (list(draw_splits("orl", detector, 20, 5, 2)) for detector in ("blazeface", "haar"))
+    assert [split.enrolled.paths for split in ours] == [split.enrolled.paths for split in theirs]
     assert ours[0].enrolled.paths != ours[1].enrolled.paths
     assert (len(ours[0].enrolled.paths), len(set(ours[0].enrolled.names))) == (100, 20)
     assert len({*ours[0].enrolled.paths, *ours[0].probes.paths}) == len(ours[0].probes.paths) + 100 == 398
     with pytest.raises(FacehilError, match="1 to 8 photos"):
-        next(casts("orl", "haar", 20, 10, 1))
+        next(draw_splits("orl", "haar", 20, 10, 1))
 
 
 def test_a_cmu_probe_with_no_face_counts_as_a_miss(data_dir):
-    (cast,) = casts("cmu", "blazeface", 1, 1, 1)
+    (split,) = draw_splits("cmu", "blazeface", 1, 1, 1)
     used = [path for path in (data_dir / "cmu").glob("*/*.png") if "_up_" not in path.name]
-    assert len(cast.probes.paths) + len(cast.missed) == sum("neutral_open" not in path.name for path in used)
+    assert len(split.probes.paths) + len(split.probes.faceless) == sum(
+        "neutral_open" not in path.name for path in used
+    )

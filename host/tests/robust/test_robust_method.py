@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facehil.errors import FacehilError
-from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.split import suite_split
 from facehil.frontends.default_faces import default_faces
 from facehil.frontends.face import Box, Face
 from facehil.link.messages import Frame
@@ -19,13 +19,13 @@ ROBUST = Robust()
 
 
 @pytest.fixture(scope="module")
-def cast():
-    return cast_faces(None, "cropped", people=20, photos=1)
+def split():
+    return suite_split(None, "cropped", people=20, photos=1)
 
 
 @pytest.fixture(scope="module")
-def gallery(cast):
-    return ROBUST.enrol(cast.enrolled.faces, cast.enrolled.names)
+def gallery(split):
+    return ROBUST.enrol(split.enrolled.faces, split.enrolled.names)
 
 
 def verdicts(gallery, faces):
@@ -43,15 +43,15 @@ def half_covered(grey):
 @pytest.mark.parametrize(
     "change", [side_lit, half_covered, np.fliplr, lambda grey: np.roll(grey, (7, -9), axis=(0, 1))]
 )
-def test_a_changed_photo_is_still_named(cast, gallery, change):
-    changed = [face_of(np.ascontiguousarray(change(face.grey))) for face in cast.enrolled.faces]
+def test_a_changed_photo_is_still_named(split, gallery, change):
+    changed = [face_of(np.ascontiguousarray(change(face.grey))) for face in split.enrolled.faces]
     found = verdicts(gallery, changed)
     assert [verdict.winner.pattern for verdict in found] == list(range(20))
     assert {verdict.detail for verdict in found} == {int(change is np.fliplr)}
 
 
-def test_mirroring_a_face_reverses_its_columns(cast):
-    grey = cast.enrolled.faces[0].crop(84, 96)
+def test_mirroring_a_face_reverses_its_columns(split):
+    grey = split.enrolled.faces[0].crop(84, 96)
     different = encode_cells(face_of(grey))[:, ::-1] ^ encode_cells(face_of(np.fliplr(grey)))
     assert np.bitwise_count(different).sum() <= 2
 
@@ -81,8 +81,8 @@ def test_landmarks_that_coincide_do_no_harm():
     assert not encode_cells(face).any()
 
 
-def test_a_frame_is_within_450_bytes_and_unpacks(cast):
-    cells = encode_cells(cast.enrolled.faces[0])
+def test_a_frame_is_within_450_bytes_and_unpacks(split):
+    cells = encode_cells(split.enrolled.faces[0])
     packed = pack_cells(cells)
     assert len(packed) <= 450
     assert np.array_equal(unpack_cells(np.frombuffer(packed, np.uint8))[0], cells)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from facehil.evaluation.cast import cast_faces
+from facehil.evaluation.split import suite_split
 from facehil.recognisers import load_recogniser
 from facehil.targets.renode.install import renode_prefix
 from facehil.util.paths import SUITES_DIR
@@ -25,7 +25,7 @@ def with_baseline(folder):
 def plain(tmp_path_factory):
     renode_prefix()
     for detector in ("haar", "blazeface"):
-        cast_faces(None, detector, 12, 5)
+        suite_split(None, detector, 12, 5)
     can_cut_network = shutil.which("unshare") and subprocess.run([*NO_NETWORK, "true"]).returncode == 0
     folder = with_baseline(tmp_path_factory.mktemp("plain"))
     return RobotRun(
@@ -53,9 +53,9 @@ def test_every_link_in_the_report_leads_somewhere(plain):
 
 def test_no_face_enters_a_log_or_report(plain):
     assert plain.exit_code == 0
-    recogniser, cast = load_recogniser("paper"), cast_faces(None, "haar", 12, 5)
-    gallery = recogniser.enrol(cast.enrolled.faces, cast.enrolled.names)
-    sample = recogniser.encode(cast.probes.faces[0], gallery).data[200:216]
+    recogniser, split = load_recogniser("paper"), suite_split(None, "haar", 12, 5)
+    gallery = recogniser.enrol(split.enrolled.faces, split.enrolled.names)
+    sample = recogniser.encode(split.probes.faces[0], gallery).data[200:216]
     written = b"".join(file.read_bytes() for file in plain.output.rglob("*") if file.is_file())
     for form in (sample, sample.hex().encode(), repr(sample)[2:-1].encode(), b"array(["):
         assert form not in written

@@ -1,8 +1,9 @@
 """What happened to each probe, and every figure that follows from it. docs/faces.md defines them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +12,110 @@ from facehil.evaluation.metrics.intervals import Estimate, bootstrap, share
 from facehil.evaluation.metrics.scores import (
     STRANGER,
     Curve,
-    bar_at_1_percent,
+    best_by_person,
     error_curve,
     genuine_and_impostor,
+    threshold_at_1_percent_far,
 )
+from facehil.frontends.loading import FaceSet
+from facehil.link.messages import NO_PATTERN, UNSCORED, Verdict
+from facehil.recognisers.gallery import Gallery
 
 NOBODY = -2  # the best match of a probe that gave none
 _BOOTSTRAP_LEVELS = 200
 
 
+@dataclass(frozen=True, eq=False)
+class Rate:
+    """The share of the probes `among` that are `hits`. Both are masks over all probes."""
+
+    hits: NDArray[np.bool_]
+    among: NDArray[np.bool_]
+
+    @property
+    def count(self) -> int:
+        return int((self.hits & self.among).sum())
+
+    @property
+    def total(self) -> int:
+        return int(self.among.sum())
+
+    @property
+    def value(self) -> float:
+        return self.count / self.total
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcomes:
-    """One entry a probe. People are numbered as in the gallery, then come those who failed to enrol."""
+    """One entry a probe. A probe in which no face was found is rejected, and has no scores."""
 
-    subject: NDArray[np.int64]  # tells strangers apart too
-    truth: NDArray[np.int64]  # or STRANGER
+    people: tuple[str, ...]  # the gallery's, then those who failed to enrol
+    names: Sequence[str]  # who each probe really is
     has_face: NDArray[np.bool_]
-    best: NDArray[np.int64]  # or NOBODY
-    confidence: NDArray[np.int64]
+    best: NDArray[np.int64]  # indexes `people`, or NOBODY
+    confidence: np.ndarray
     accepted: NDArray[np.bool_]
     by_person: NDArray[np.int32]  # only the probes that have a face
+
+    @classmethod
+    def of(
+        cls,
+        people: Sequence[str],
+        probes: FaceSet,
+        answers: Sequence[tuple[str | None, float, bool]],
+        by_person: NDArray[np.int32] | None = None,
+    ) -> Self:
+        """From each face's best match, confidence and acceptance. The faceless probes follow those."""
+        numbers = {person: number for number, person in enumerate(people)}
+        rows = [*answers, *[(None, UNSCORED, False)] * len(probes.faceless)]
+        return cls(
+            tuple(people),
+            probes.names + [entry.person for entry in probes.faceless],
+            np.arange(len(rows)) < len(answers),
+            np.array([NOBODY if best is None else numbers[best] for best, _, _ in rows], np.int64),
+            np.array([confidence for _, confidence, _ in rows]),
+            np.array([accepted for _, _, accepted in rows], bool),
+            np.empty((0, len(people)), np.int32) if by_person is None else by_person,
+        )
+
+    @classmethod
+    def of_verdicts(
+        cls, gallery: Gallery, probes: FaceSet, verdicts: Sequence[Verdict], people: Sequence[str] = ()
+    ) -> Self:
+        """Any of `people` whom the gallery lacks failed to enrol: their probes are misses, not strangers."""
+        people = tuple(dict.fromkeys((*gallery.people, *people)))
+        answers = [
+            (
+                None if v.winner.pattern == NO_PATTERN else gallery.person(v.winner.pattern),
+                v.confidence,
+                v.accepted,
+            )
+            for v in verdicts
+        ]
+        by_person = best_by_person([v.scores for v in verdicts], gallery.person_of_pattern, len(people))
+        return cls.of(people, probes, answers, by_person)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"]) -> Self:
+        """Batches of probes against one gallery, or the pooled probes of galleries of as many people."""
+        people, names = parts[0].people, []
+        for part in parts:
+            # People are pooled by their place, since one who is enrolled here can be a stranger there.
+            renamed = dict(zip(part.people, people, strict=True))
+            renamed |= {name: f"{name}/stranger" for name in set(people) - set(part.people)}
+            names += [renamed.get(name, name) for name in part.names]
+        arrays = ("has_face", "best", "confidence", "accepted", "by_person")
+        return cls(people, names, *(np.concatenate([getattr(part, a) for part in parts]) for a in arrays))
+
+    @cached_property
+    def subject(self) -> NDArray[np.int64]:
+        """Numbers `people` first, and then each stranger."""
+        numbers = {name: number for number, name in enumerate(dict.fromkeys((*self.people, *self.names)))}
+        return np.array([numbers[name] for name in self.names], np.int64)
+
+    @cached_property
+    def truth(self) -> NDArray[np.int64]:
+        return np.where(self.subject < len(self.people), self.subject, STRANGER)
 
     @property
     def known(self) -> NDArray[np.bool_]:
@@ -42,8 +127,30 @@ class Outcomes:
 
     @property
     def strangers(self) -> NDArray[np.bool_]:
-        """Those whose face was found, since no other can be let in."""
+        """Those whose face was found, since no other can be accepted."""
         return ~self.known & self.has_face
+
+    @property
+    def rank1(self) -> Rate:
+        return Rate(self.right, self.known)
+
+    @property
+    def recall(self) -> Rate:
+        return Rate(self.right & self.accepted, self.known)
+
+    @property
+    def far(self) -> Rate:
+        return Rate(self.accepted, self.strangers)
+
+    @property
+    def frr(self) -> Rate:
+        return Rate(~self.accepted, self.known)
+
+    @property
+    def recall_at_1_percent_far(self) -> Rate:
+        """A point on the curve, at the threshold that accepts 1% of these very strangers."""
+        threshold = threshold_at_1_percent_far(self.confidence[self.strangers])
+        return Rate(self.right & (self.confidence > threshold), self.known)
 
     @cached_property
     def curve(self) -> Curve | None:
@@ -55,27 +162,26 @@ class Outcomes:
 
     def closed_set_figures(self) -> dict[str, Estimate | None]:
         return {
-            "rank1": self._share(self.right, self.known),
+            "rank1": self.estimate(self.rank1),
             "eer": self._curve_figure(lambda curve: curve.eer),
             "auc": self._curve_figure(lambda curve: curve.auc),
-            "precision": self._share(self.right, self.accepted),
-            "recall": self._share(self.right & self.accepted, self.known),
+            "precision": self.estimate(Rate(self.right, self.accepted)),
+            "recall": self.estimate(self.recall),
             "macro_f1": self._macro_f1(),
-            "frr": self._share(~self.accepted, self.known),
+            "frr": self.estimate(self.frr),
         }
 
     def open_set_figures(self) -> dict[str, Estimate | None]:
         if not self.strangers.any():
             return dict.fromkeys(("far", "open_set_rate", "open_set_rate_at_1_percent"))
-        above_strangers = self.confidence > bar_at_1_percent(self.confidence[self.strangers])
         return {
-            "far": self._share(self.accepted, self.strangers),
-            "open_set_rate": self._share(self.right & self.accepted, self.known),
-            "open_set_rate_at_1_percent": self._share(self.right & above_strangers, self.known),
+            "far": self.estimate(self.far),
+            "open_set_rate": self.estimate(self.recall),
+            "open_set_rate_at_1_percent": self.estimate(self.recall_at_1_percent_far),
         }
 
-    def _share(self, hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> Estimate | None:
-        return share(hits[among], self.subject[among])
+    def estimate(self, rate: Rate) -> Estimate | None:
+        return share(rate.hits[rate.among], self.subject[rate.among])
 
     def _macro_f1(self) -> Estimate | None:
         people, probes = np.unique(self.truth[self.known], return_counts=True)

@@ -21,7 +21,7 @@ def best_by_person(by_pattern: ArrayLike, person_of_pattern: ArrayLike, people: 
     return best
 
 
-def bar_at_1_percent(strangers: ArrayLike) -> int:
+def threshold_at_1_percent_far(strangers: ArrayLike) -> int:
     """The confidence that at most 1% of these strangers exceed."""
     falling = np.sort(strangers)[::-1]
     return int(falling[len(falling) // 100])

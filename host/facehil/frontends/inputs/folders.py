@@ -25,6 +25,13 @@ class Entry(NamedTuple):
     person: str
 
 
+class DataSet(NamedTuple):
+    """Names faces for budgets and baselines. A new version is compared with the one that it replaces."""
+
+    name: str
+    version: str = ""  # the published sets have none
+
+
 @dataclass(frozen=True)
 class Listing:
     entries: tuple[Entry, ...]
@@ -107,12 +114,12 @@ def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:
     return inputs, others
 
 
-def data_name(folder: Path, files: Iterable[Path]) -> str:
-    """For budgets and baselines: other photos under the same folder name are another data set."""
-    listing = [
-        (path.relative_to(folder).as_posix(), path.stat().st_size) for path in sorted(files) if path.exists()
-    ]
-    return f"{composed(folder.resolve().name)[:24]}-{hashlib.sha256(repr(listing).encode()).hexdigest()[:8]}"
+def data_set(folder: Path, entries: Iterable[Entry]) -> DataSet:
+    """The folder's name, and a digest of its files' names and sizes."""
+    files = sorted(path for path, _ in entries if path.exists())
+    listing = [(path.relative_to(folder).as_posix(), path.stat().st_size) for path in files]
+    digest = hashlib.sha256(repr(listing).encode()).hexdigest()
+    return DataSet(composed(folder.resolve().name)[:24], digest[:8])
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

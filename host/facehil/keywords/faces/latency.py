@@ -133,7 +133,7 @@ class LatencyKeywords(FaceTopic):
         gallery = self.faces.session.gallery
         if gallery.recogniser != PixelByPixel.name:
             raise FacehilError(f"There is no pixel-by-pixel kernel for {gallery.recogniser}.")
-        self.faces.start_session(PixelByPixel(), gallery, self.faces.cast.data)
+        self.faces.start_session(PixelByPixel(), gallery, self.faces.split.data)
 
     def _profile(self, run: Run, frame: int, page: str | None) -> tuple[Profile, str]:
         from facehil.profile.traced import flash_settings, profile_span

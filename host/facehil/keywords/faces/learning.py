@@ -2,15 +2,17 @@
 
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.frontends.face import Face
 from facehil.keywords.faces import FaceTopic
-from facehil.learning import Learner
-from facehil.recognisers.robust.store import STORE_ADDRESS, STORE_BYTES
+from facehil.keywords.rig import measures
+
+if TYPE_CHECKING:
+    from facehil.frontends.face import Face
 
 
 class LearningKeywords(FaceTopic):
@@ -26,15 +28,19 @@ class LearningKeywords(FaceTopic):
 
         | `Learn Person` | Ada | ${CURDIR}/visitors/ada |
         """
+        from facehil.learning import Learner
+
         for line in Learner(self.faces.session, detector).learn_from(name, photos).lines():
             logger.warn(line)
 
     @keyword
     def learn_a_stranger(self) -> str:
         """Teaches the device every other probe of the first stranger, and returns that person's name."""
+        from facehil.learning import Learner
+
         session = self.faces.session
         name = next(
-            (name for name in self.faces.cast.probes.names if name not in session.gallery.people), None
+            (name for name in self.faces.split.probes.names if name not in session.gallery.people), None
         )
         if name is None:
             raise NotMeasurableError("Everyone in these faces is enrolled, so there is nobody to learn.")
@@ -44,6 +50,9 @@ class LearningKeywords(FaceTopic):
     @keyword
     def forget_person(self, name: str) -> None:
         """Has the device erase a learnt person. Where the target can read memory, checks that it did."""
+        from facehil.learning import Learner
+        from facehil.recognisers.robust.store import STORE_ADDRESS, STORE_BYTES
+
         session = self.faces.session
         before = session.gallery
         Learner(session).forget(name)
@@ -58,11 +67,15 @@ class LearningKeywords(FaceTopic):
     @keyword
     def forget_everyone(self) -> None:
         """Has the device erase all that it has learnt. The built-in gallery stays."""
+        from facehil.learning import Learner
+
         Learner(self.faces.session).forget_everyone()
 
     @keyword
     def get_learnt_people(self) -> dict[str, int]:
         """The people learnt on the device, and how many photos it holds of each."""
+        from facehil.learning import Learner
+
         return Learner(self.faces.session).people
 
     @keyword
@@ -71,6 +84,7 @@ class LearningKeywords(FaceTopic):
         self.faces.session.reset()
 
     @keyword
+    @measures
     def get_share_named_as(self, name: str) -> float:
         """The share of a person's probes that the device accepts under that name.
 
@@ -83,6 +97,6 @@ class LearningKeywords(FaceTopic):
         verdicts = session.identify(frames, paced=False).verdicts
         return fmean(v.accepted and session.gallery.person(v.winner.pattern) == name for v in verdicts)
 
-    def _probes_of(self, name: str) -> list[Face]:
-        probes = self.faces.cast.probes
+    def _probes_of(self, name: str) -> "list[Face]":
+        probes = self.faces.split.probes
         return [face for face, own in zip(probes.faces, probes.names, strict=True) if own == name]

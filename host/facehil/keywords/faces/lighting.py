@@ -1,12 +1,14 @@
 """Keywords that probe under worse light than the enrolled photos had."""
 
+from typing import TYPE_CHECKING
+
 from robotlibcore import keyword
 
-from facehil.evaluation.cast import Cast
-from facehil.evaluation.trial import Trial
 from facehil.keywords.faces import FaceTopic
-from facehil.papers.lighting import in_dim_light, lit_between, yale_cast
-from facehil.recognisers import load_recogniser
+
+if TYPE_CHECKING:
+    from facehil.evaluation.split import Split
+    from facehil.evaluation.trial import Trial
 
 
 class LightingKeywords(FaceTopic):
@@ -18,17 +20,26 @@ class LightingKeywords(FaceTopic):
 
         The other photos are the probes. The set is the folder ``yaleb`` in ``FACEHIL_DATA``.
         """
-        self.faces.start_on(yale_cast(enrolled_degrees), load_recogniser(name))
+        from facehil.papers.lighting import yale_split
+        from facehil.recognisers import load_recogniser
+
+        self.faces.start_on(yale_split(enrolled_degrees), load_recogniser(name))
 
     @keyword
-    def identify_probes_lit_between(self, above_degrees: int, up_to_degrees: int) -> Trial:
+    def identify_probes_lit_between(self, above_degrees: int, up_to_degrees: int) -> "Trial":
         """`Identify Probes`, for the Yale B probes with the light at these angles."""
-        return self._trial(lit_between(self.faces.cast, above_degrees, up_to_degrees))
+        from facehil.papers.lighting import lit_between
+
+        return self._trial(lit_between(self.faces.split, above_degrees, up_to_degrees))
 
     @keyword
-    def identify_probes_in_dim_light(self, stops: float) -> Trial:
+    def identify_probes_in_dim_light(self, stops: float) -> "Trial":
         """`Identify Probes`, with each probe ``stops`` darker, given sensor noise and detected afresh."""
-        return self._trial(in_dim_light(self.faces.cast, stops, self.faces.session.recogniser.detector))
+        from facehil.papers.lighting import in_dim_light
 
-    def _trial(self, cast: Cast) -> Trial:
-        return self.faces.trial(self.faces.session.encode(cast.probes.faces), cast=cast)
+        return self._trial(in_dim_light(self.faces.split, stops, self.faces.session.recogniser.detector))
+
+    def _trial(self, split: "Split") -> "Trial":
+        from facehil.evaluation.trial import Trial
+
+        return Trial.run(split, self.faces.matcher)

@@ -3,25 +3,20 @@
 import re
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robot.api import logger
 from robot.utils import DotDict
 from robotlibcore import keyword
 
-from facehil import evaluation
-from facehil.evaluation.calibration import DEFAULT_FAR
-from facehil.evaluation.enrolment import DEFAULT_RECOGNISER
-from facehil.evaluation.omissions import Omissions
-from facehil.evaluation.page import write_evaluation_page
-from facehil.evaluation.sightings import UNKNOWN
-from facehil.frontends.downloads.orl import orl_folder
-from facehil.frontends.inputs.folders import data_name, list_folder
-from facehil.frontends.inputs.research import research_folder
 from facehil.keywords.faces import FaceTopic
 from facehil.keywords.recorder import variable
-from facehil.papers.paper_protocol import ProtocolFigures, run_protocol
 from facehil.results.figure import Measurement
 from facehil.util.files import UnreadableError
+
+if TYPE_CHECKING:
+    from facehil.evaluation.skipped import SkippedFiles
+    from facehil.papers.paper_protocol import ProtocolFigures
 
 
 class OwnFaceKeywords(FaceTopic):
@@ -32,10 +27,10 @@ class OwnFaceKeywords(FaceTopic):
         self,
         source: Path,
         gallery: Path,
-        recogniser: str = DEFAULT_RECOGNISER,
+        recogniser: str = "robust",
         name: str | None = None,
         detector: str | None = None,
-        far: float = DEFAULT_FAR,
+        far: float = 0.01,
         overwrite: bool = False,
     ) -> None:
         """Writes a gallery file from a folder a person, as ``facehil enrol`` does.
@@ -43,10 +38,10 @@ class OwnFaceKeywords(FaceTopic):
         With ``name``, everything in ``source`` is that one person. Fails if the gallery does not fit the
         chip. ``detector=cropped`` skips detection.
         """
-        made = evaluation.enrol(
-            source, gallery, recogniser, name=name, detector=detector, far=far, overwrite=overwrite
-        )
-        _log(made.omissions)
+        from facehil.evaluation import enrol
+
+        made = enrol(source, gallery, recogniser, name=name, detector=detector, far=far, overwrite=overwrite)
+        _log(made.skipped)
 
     @keyword
     def identify_faces(
@@ -68,10 +63,14 @@ class OwnFaceKeywords(FaceTopic):
         | ${names}= | `Identify Faces` | team.gallery | meeting.jpg |
         | Should Be Equal | ${names} | ['Ada', 'unknown'] | type=list |
         """
-        result = evaluation.identify(
+        from facehil.evaluation import identify
+        from facehil.evaluation.sightings import UNKNOWN
+        from facehil.frontends.inputs.folders import DataSet
+
+        result = identify(
             gallery,
             source,
-            target=partial(self.faces.start_session, data=gallery.name),
+            target=partial(self.faces.start_session, data=DataSet(gallery.name)),
             recogniser=recogniser,
             detector=detector,
             draw=draw,
@@ -80,20 +79,20 @@ class OwnFaceKeywords(FaceTopic):
             frames=frames,
             overwrite=overwrite,
         )
-        _log(result.omissions)
-        if source in result.omissions.unreadable:
-            raise UnreadableError(source, result.omissions.unreadable[source])
+        _log(result.skipped)
+        if source in result.skipped.unreadable:
+            raise UnreadableError(source, result.skipped.unreadable[source])
         return [sighting.person or UNKNOWN for sighting in result.sightings]
 
     @keyword
     def evaluate_faces(
         self,
         folder: Path | None = None,
-        recogniser: str = DEFAULT_RECOGNISER,
+        recogniser: str = "robust",
         enrol: int | None = None,
         enrol_list: Path | None = None,
         detector: str | None = None,
-        far: float = DEFAULT_FAR,
+        far: float = 0.01,
         page: str | None = None,
     ) -> DotDict:
         """Does what ``facehil evaluate`` does, and returns figures for `Check Figure`.
@@ -106,9 +105,14 @@ class OwnFaceKeywords(FaceTopic):
         | ${result}= | `Evaluate Faces` | photos | enrol=3 | page=photos |
         | `Check Figure` | named | ${result.rank1} | at_least=0.9 | unit=share | better=higher |
         """
+        from facehil.evaluation import evaluate
+        from facehil.evaluation.page import write_evaluation_page
+        from facehil.frontends.downloads.orl import orl_folder
+        from facehil.frontends.inputs.folders import data_set, list_folder
+
         folder = Path(folder or variable("FACES") or orl_folder())
-        data = data_name(folder, (entry.path for entry in list_folder(folder).entries))
-        result = evaluation.evaluate(
+        data = data_set(folder, list_folder(folder).entries)
+        result = evaluate(
             folder,
             recogniser,
             enrol=enrol,
@@ -118,7 +122,7 @@ class OwnFaceKeywords(FaceTopic):
             far=far,
             sweeps=page is not None,
         )
-        _log(result.omissions)
+        _log(result.skipped)
         logger.info(result.as_text())
         link = ""
         if page is not None:
@@ -136,15 +140,18 @@ class OwnFaceKeywords(FaceTopic):
         return DotDict(figures, probes=result.probes, cycles_worst=cycles_worst)
 
     @keyword
-    def run_the_papers_protocol(self) -> ProtocolFigures:
+    def run_the_papers_protocol(self) -> "ProtocolFigures":
         """Enrols each person of the CMU set alone, in three poses, and probes with everyone.
 
         Returns figures for `Check Figure`: ``people``, ``probes``, ``faces_found``, ``best_genuine_score``,
         ``stranger_front_score``, ``stranger_side_score``, ``pose_told``, ``eer``, ``frr`` and ``far``.
         """
-        return run_protocol(research_folder("cmu"), partial(self.faces.start_session, data="cmu"))
+        from facehil.frontends.inputs.research import research_folder
+        from facehil.papers.paper_protocol import DATA, run_protocol
+
+        return run_protocol(research_folder("cmu"), partial(self.faces.start_session, data=DATA))
 
 
-def _log(omissions: Omissions) -> None:
-    for line in omissions.lines():
+def _log(skipped: "SkippedFiles") -> None:
+    for line in skipped.lines():
         logger.info(line)

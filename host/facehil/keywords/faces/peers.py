@@ -1,54 +1,65 @@
 """Keywords that set a recogniser beside its peers and its plain C, and in a paper's own terms."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from robotlibcore import keyword
 
-from facehil.evaluation.trial import Trial
 from facehil.keywords.faces import FaceTopic
-from facehil.papers import peers
-from facehil.papers.against_lbph import Contest, SetName, casts
-from facehil.papers.attendance_counts import Counts, verification_auc
-from facehil.recognisers import load_recogniser
-from facehil.recognisers.latency import measure_latency
-from facehil.recognisers.session import Run
+from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
+
+if TYPE_CHECKING:
+    from facehil.evaluation.trial import Trial
+    from facehil.papers.against_lbph import Contest
+    from facehil.papers.attendance_counts import Counts
+    from facehil.recognisers.session import Run
 
 
 class PeerKeywords(FaceTopic):
     tag = "papers"
 
     @keyword
-    def count_outcomes(self, trial: Trial, threshold: float | None = None) -> Counts:
+    def count_outcomes(self, trial: "Trial", threshold: float | None = None) -> "Counts":
         """The ``precision``, ``recall``, ``f1`` and ``accuracy`` of a trial.
 
         ``threshold`` is a fraction of the full score. By default it is the gallery's own.
         """
+        from facehil.papers.attendance_counts import Counts
+
         return Counts.of(
             trial, trial.gallery.threshold if threshold is None else round(threshold * trial.full_score)
         )
 
     @keyword("Get Verification AUC")
-    def get_verification_auc(self, trial: Trial) -> Measurement:
+    @measures
+    def get_verification_auc(self, trial: "Trial") -> Measurement:
         """The area under the ROC curve, when every probe claims in turn to be every enrolled person."""
+        from facehil.papers.attendance_counts import verification_auc
+
         return verification_auc(trial)
 
     @keyword
+    @measures
     def get_rank1_of_peer(self, peer: Literal["opencv", "orb", "network"]) -> Measurement:
         """Rank-1 of another matcher, run on the host with the same enrolled faces and probes.
 
         ``opencv`` is OpenCV's version of the running ``lbph``, ``eigen`` or ``fisher``. ``network`` skips
         the test if no network is installed.
         """
+        from facehil.papers.peers import network_rank1, opencv_rank1, orb_rank1
+
         if peer == "opencv":
-            return peers.opencv_rank1(self.faces.session.recogniser.name, self.faces.cast)
-        return (peers.orb_rank1 if peer == "orb" else peers.network_rank1)(self.faces.cast)
+            return opencv_rank1(self.faces.session.recogniser.name, self.faces.split)
+        return (orb_rank1 if peer == "orb" else network_rank1)(self.faces.split)
 
     @keyword
-    def get_share_of_plain_c_cycles(self, run: Run) -> Measurement:
+    @measures
+    def get_share_of_plain_c_cycles(self, run: "Run") -> Measurement:
         """The cycles of the run's first decision, over those of a build with ``FACEHIL_PLAIN_C``."""
-        session, data = self.faces.session, self.rig.context.data
+        from facehil.recognisers.latency import measure_latency
+
+        session, data = self.faces.session, self.faces.data
         recogniser, gallery = session.recogniser, session.gallery
         first = replace(run, frames=run.frames[:1], responses=run.responses[:1])
         plain = measure_latency(
@@ -60,8 +71,13 @@ class PeerKeywords(FaceTopic):
 
     @keyword("Compare With LBPH")
     def compare_with_lbph(
-        self, recogniser: str, faces: SetName, people: int = 40, photos: int = 5, splits: int = 1
-    ) -> Contest:
+        self,
+        recogniser: str,
+        faces: Literal["orl", "yaleb", "cmu"],
+        people: int = 40,
+        photos: int = 5,
+        splits: int = 1,
+    ) -> "Contest":
         """Runs the recogniser on the device, and OpenCV's Haar and LBPH on the host, on the same splits.
 
         | =faces= | =What is enrolled= |
@@ -73,13 +89,15 @@ class PeerKeywords(FaceTopic):
         ``lbph_rank1`` and ``share_of_lbph_errors``; with strangers, also ``named_and_accepted``,
         ``strangers_let_in`` and ``named_and_accepted_at_1_percent``.
         """
+        from facehil.papers.against_lbph import Contest, draw_splits
+        from facehil.recognisers import load_recogniser
+
         method, trials = load_recogniser(recogniser), []
-        for cast in casts(faces, method.detector, people, photos, splits):
-            enrolled = cast.enrolled
+        for split in draw_splits(faces, method.detector, people, photos, splits):
+            enrolled = split.enrolled
             # With no stranger, no figure depends on the threshold.
-            has_strangers = bool(set(cast.probes.names) - set(enrolled.names))
             self.faces.start_on(
-                cast, method, None if has_strangers else method.enrol(enrolled.faces, enrolled.names)
+                split, method, None if split.has_strangers else method.enrol(enrolled.faces, enrolled.names)
             )
-            trials.append(self.faces.trial(self.faces.probe_frames()))
-        return Contest(trials, lambda: casts(faces, "haar", people, photos, splits))
+            trials.append(self.faces.trial())
+        return Contest(trials, lambda: draw_splits(faces, "haar", people, photos, splits))

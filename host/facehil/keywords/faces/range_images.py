@@ -1,13 +1,12 @@
-"""Keywords for synthetic scans. They import the front end late, because numba is slow to load."""
+"""Keywords for synthetic scans."""
 
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from robotlibcore import keyword
 
-from facehil.frontends.inputs.research import research_folder
 from facehil.keywords.faces import FaceTopic
-from facehil.recognisers import load_recogniser
+from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 
 if TYPE_CHECKING:
@@ -52,6 +51,7 @@ class RangeImageKeywords(FaceTopic):
         )
 
     @keyword
+    @measures
     def get_share_of_false_faces(self, shapes: int = 30) -> Measurement:
         """Shows the face check hollow masks, lumpy balls and heaps of pyramids."""
         from facehil.papers.range_scans import count_false_faces
@@ -62,17 +62,20 @@ class RangeImageKeywords(FaceTopic):
     @keyword
     def cast_synthetic_people(self, people: int = 40, strangers: int = 10) -> Any:
         """Two scans of each person to enrol, and two of everyone to probe with."""
-        from facehil.papers.range_scans import synthetic_cast
+        from facehil.papers.range_scans import synthetic_split
 
-        return synthetic_cast(_face_kit(), people, strangers)
+        return synthetic_split(_face_kit(), people, strangers)
 
     @keyword
     def start_recogniser_on_scans(self, name: str, cast: Any) -> None:
         """Like `Start Recogniser`, for the result of `Cast Synthetic People`."""
+        from facehil.recognisers import load_recogniser
+
         self.faces.start_on(cast, load_recogniser(name))
 
 
 def _face_kit() -> "FaceKit":
+    from facehil.frontends.inputs.research import research_folder
     from facehil.frontends.range.synthetic import FaceKit
 
     return FaceKit(research_folder("face3d") / "face.npz")

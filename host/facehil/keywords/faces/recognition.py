@@ -1,21 +1,20 @@
 """Keywords that enrol people and ask the device who the probes are."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from robot.api import logger
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.evaluation.cast import cast_faces
-from facehil.evaluation.trial import Trial
 from facehil.keywords.faces import FaceTopic
 from facehil.keywords.recorder import variable
-from facehil.link.messages import GROUP_NAMES, Variant
-from facehil.recognisers import load_recogniser
-from facehil.recognisers.bits.paper import Paper
+from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 from facehil.util.text import printable
+
+if TYPE_CHECKING:
+    from facehil.evaluation.trial import Trial
 
 
 class RecognitionKeywords(FaceTopic):
@@ -29,15 +28,19 @@ class RecognitionKeywords(FaceTopic):
         enrolled. All other photos are the probes, so the remaining people are strangers. The threshold
         for "unknown" is set on the enrolled photos alone.
         """
+        from facehil.evaluation.split import suite_split
+        from facehil.recognisers import load_recogniser
+
         self.rig.target  # noqa: B018  (an emulator starts while the faces load)
         recogniser, folder = load_recogniser(name), variable("FACES")
-        cast = cast_faces(Path(folder) if folder else None, recogniser.detector, people, photos)
-        for path in cast.left_out:
-            logger.info(printable(f"No face could be read from {path}"))
-        self.faces.start_on(cast, recogniser)
+        split = suite_split(Path(folder) if folder else None, recogniser.detector, people, photos)
+        self.faces.start_on(split, recogniser)
+        split.probes  # noqa: B018  (read now, so that the log can name every skipped file)
+        for line in split.skipped.lines():
+            logger.info(printable(line))
 
     @keyword
-    def identify_probes(self, size: str | None = None, resized: bool = False, paced: bool = True) -> Trial:
+    def identify_probes(self, size: str | None = None, resized: bool = False, paced: bool = True) -> "Trial":
         """Sends every probe, and returns figures for `Check Figure`.
 
         They are ``frames``, ``rank1``, ``eer``, ``best_genuine_score``, ``best_impostor_score``,
@@ -51,24 +54,30 @@ class RecognitionKeywords(FaceTopic):
         return self.faces.trial(self.faces.probe_frames(size, resized), paced)
 
     @keyword
-    def verdicts_should_be_equal(self, actual: Trial, expected: Trial) -> None:
+    def verdicts_should_be_equal(self, actual: "Trial", expected: "Trial") -> None:
         """Two trials of the same probes must have the same winners and scores."""
-        for label, got, wanted in zip(
-            actual.cast.probe_labels, actual.verdicts, expected.verdicts, strict=True
-        ):
+        from facehil.evaluation.trial import probe_labels
+
+        pairs = zip(actual.verdicts, expected.verdicts, strict=True)
+        for label, (got, wanted) in zip(probe_labels(actual.split.probes), pairs, strict=False):
             if got != wanted:
                 raise FacehilError(f"{label}: expected {wanted.groups}, but the device said {got.groups}.")
 
     @keyword
+    @measures
     def get_best_stranger_score(
-        self, trial: Trial, *groups: Literal["front", "left", "right"]
+        self, trial: "Trial", *groups: Literal["front", "left", "right"]
     ) -> Measurement:
         """The highest score that anyone who is not enrolled got from these threads."""
+        from facehil.link.messages import GROUP_NAMES
+
         return trial.best_stranger_score([GROUP_NAMES.index(group) for group in groups])
 
     @keyword
     def get_lowest_score_of_a_pattern_against_itself(self) -> float:
         """Sends each stored pattern of the ``paper`` recogniser as a frame."""
+        from facehil.recognisers.bits.paper import Paper
+
         session = self.faces.session
         if not isinstance(session.recogniser, Paper):
             raise FacehilError(f"The {session.recogniser.name} recogniser does not store patterns whole.")
@@ -80,7 +89,7 @@ class RecognitionKeywords(FaceTopic):
     @keyword
     def get_lowest_score_of_an_enrolled_face(self) -> float:
         """Sends each enrolled photo, and takes the best score of that person's patterns."""
-        session, enrolled = self.faces.session, self.faces.cast.enrolled
+        session, enrolled = self.faces.session, self.faces.split.enrolled
         gallery = session.gallery
         run = session.identify(session.encode(enrolled.faces), all_scores=True)
         own_bests = (
@@ -92,11 +101,16 @@ class RecognitionKeywords(FaceTopic):
     @keyword
     def variants_should_agree(self) -> None:
         """One thread must answer as three do, and a scan of one pose as that pose's thread does."""
+        from facehil.evaluation.trial import probe_labels
+        from facehil.link.messages import Variant
+
         session, frames = self.faces.session, self.faces.probe_frames()
         threads, single, posed = (
             session.identify(frames, variant, paced=False).verdicts for variant in Variant
         )
-        for number, (label, frame) in enumerate(zip(self.faces.cast.probe_labels, frames, strict=True)):
+        for number, (label, frame) in enumerate(
+            zip(probe_labels(self.faces.split.probes), frames, strict=False)
+        ):
             for variant, expected, actual in (
                 ("one thread", threads[number], single[number]),
                 ("one pose", threads[number].groups[frame.pose], posed[number].winner),

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import calibrated_gallery
-from facehil.evaluation.cast import Cast
+from facehil.evaluation.matching import Matcher
+from facehil.evaluation.split import Split
 from facehil.evaluation.trial import Trial
+from facehil.frontends.inputs.folders import DataSet
 from facehil.keywords.recorder import variable
 from facehil.keywords.rig import Rig
 from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
+from facehil.recognisers.bits.sizes import encode_at_size
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.session import Session
 from facehil.util.paths import FIRMWARE_DIR
@@ -20,7 +23,8 @@ class FaceRig:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         self._session: Session | None = None
-        self._cast: Cast | None = None
+        self._split: Split | None = None
+        self.data = DataSet("none")  # the faces of the running session
         self._frames: dict[tuple[str | None, bool], list[Frame]] = {}
         self._counted = (0, 0)  # the session's replies and mismatches that the record has already
         rig.after_keyword.append(self.check_replies)
@@ -32,41 +36,49 @@ class FaceRig:
         return self._session
 
     @property
-    def cast(self) -> Cast:
+    def split(self) -> Split:
         """The probes of the recogniser that `Start Recogniser` started."""
-        if self._cast is None:
+        if self._split is None:
             raise FacehilError("There are no probes. Use `Start Recogniser` first.")
-        return self._cast
+        return self._split
 
-    def start_on(self, cast: Cast, recogniser: Recogniser, gallery: Gallery | None = None) -> None:
-        """Boot for these probes. By default the cast is enrolled, with a calibrated threshold."""
-        gallery = gallery or calibrated_gallery(recogniser, cast.enrolled.faces, cast.enrolled.names)
-        self.start_session(recogniser, gallery, cast.data)
-        self._cast = cast
-
-    def trial(self, frames: Sequence[Frame], paced: bool = False, cast: Cast | None = None) -> Trial:
-        """Send the frames of the probes of `cast`, by default the running one."""
+    @property
+    def matcher(self) -> Matcher:
         session = self.session
-        verdicts = session.identify(frames, all_scores=True, paced=paced).verdicts
-        return Trial(cast or self.cast, session.gallery, session.recogniser.full_score, verdicts)
+        return Matcher(session.recogniser, session.gallery, lambda *_: session)
+
+    def start_on(self, split: Split, recogniser: Recogniser, gallery: Gallery | None = None) -> None:
+        """Boot for these probes. By default the split is enrolled, with a calibrated threshold."""
+        gallery = gallery or calibrated_gallery(recogniser, split.enrolled.faces, split.enrolled.names)
+        self.start_session(recogniser, gallery, split.data)
+        self._split = split
+
+    def trial(self, frames: Sequence[Frame] = (), paced: bool = False) -> Trial:
+        """Send the probes, as their usual frames or as these."""
+        return Trial.run(self.split, self.matcher, frames or self.probe_frames(), paced)
 
     def probe_frames(self, size: str | None = None, resized: bool = False) -> list[Frame]:
-        """The cast's probes, encoded once. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
+        """The probes, encoded once. `size` is ROWSxCOLUMNS, for the recognisers that take any size."""
         if (size, resized) not in self._frames:
-            session = self.session
-            self._frames[size, resized] = self.cast.encode(session.recogniser, session.gallery, size, resized)
+            session, faces = self.session, self.split.probes.faces
+            self._frames[size, resized] = (
+                session.encode(faces)
+                if size is None
+                else encode_at_size(session.recogniser, session.gallery, faces, size, resized)
+            )
         return self._frames[size, resized]
 
     def start_session(
-        self, recogniser: Recogniser, gallery: Gallery, data: str, defines: Sequence[str] = ()
+        self, recogniser: Recogniser, gallery: Gallery, data: DataSet, defines: Sequence[str] = ()
     ) -> Session:
-        """Build and boot. `data` names the faces, such as "orl"; figures compare only on the same ones."""
+        """Build and boot. Figures compare only on the same `data`."""
         self.check_replies()
         self._session, self._counted, self._frames = None, (0, 0), {}
         self._rig.firmware = None
         firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
         self._session = session = Session(self._rig.target, recogniser, gallery, defines, firmware_dir)
-        self._rig.run_on(None, session.device.hello.kernel, session.image.compiler, data)
+        self._rig.run_on(None, session.device.hello.kernel, session.image.compiler, *data)
+        self.data = data
         return session
 
     def check_replies(self) -> None:

@@ -10,7 +10,7 @@ from facehil.frontends.loading import Reading
 
 
 @dataclass
-class Omissions:
+class SkippedFiles:
     unreadable: dict[Path, str] = field(default_factory=dict)  # with the reason
     no_face: list[Path] = field(default_factory=list)
     several_faces: list[Path] = field(default_factory=list)
