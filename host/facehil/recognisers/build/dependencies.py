@@ -32,7 +32,7 @@ def with_shadows(files: set[str], include_dirs: Iterable[str]) -> set[str] | Non
     names = {os.fsdecode(name) for text in texts for name in _HAS_INCLUDE.findall(text)}
     for file in map(Path, files):
         names |= {str(file.relative_to(folder)) for folder in folders.intersection(file.parents)}
-    return files | {str(folder / name) for folder in folders for name in names}
+    return files | {str(_first_missing(folder / name)) for folder in folders for name in names}
 
 
 def snapshot(paths: Iterable[str]) -> Snapshot:
@@ -41,6 +41,11 @@ def snapshot(paths: Iterable[str]) -> Snapshot:
 
 def changed_since(files: Snapshot, time_ns: int) -> bool:
     return any(signature[0] >= time_ns for signature in files.values() if signature)
+
+
+def _first_missing(path: Path) -> Path:
+    """One folder that is absent stands for all the files that it could hold."""
+    return path if path.parent.exists() else _first_missing(path.parent)
 
 
 def _signature(path: str) -> list[int] | None:
