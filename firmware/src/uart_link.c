@@ -35,6 +35,8 @@ static void on_uart_interrupt(const struct device *device, void *unused)
 	ARG_UNUSED(unused);
 	uart_irq_update(device);
 	if (uart_irq_rx_ready(device) <= 0) {
+		/* An overrun can hold the interrupt raised with no byte waiting, until this clears it. */
+		uart_err_check(device);
 		return;
 	}
 	for (;;) {

@@ -9,6 +9,7 @@
 #define DR(dev) REGISTER((dev)->registers + 0x04)
 #define BRR(dev) REGISTER((dev)->registers + 0x08)
 #define CR1(dev) REGISTER((dev)->registers + 0x0C)
+#define SR_ORE (1u << 3)
 #define SR_RXNE (1u << 5)
 #define SR_TXE (1u << 7)
 #define CR1_RE (1u << 2)
@@ -75,6 +76,15 @@ int uart_fifo_read(const struct device *dev, uint8_t *rx_data, const int size)
 	}
 	*rx_data = (uint8_t)DR(dev);
 	return 1;
+}
+
+COLD int uart_err_check(const struct device *dev)
+{
+	if (!(SR(dev) & SR_ORE)) {
+		return 0;
+	}
+	(void)DR(dev); /* only a read of SR and then of DR clears it */
+	return UART_ERROR_OVERRUN;
 }
 
 void uart_poll_out(const struct device *dev, unsigned char out_char)

@@ -77,6 +77,11 @@ int uart_fifo_read(const struct device *dev, uint8_t *rx_data, const int size)
 	return 1;
 }
 
+int uart_err_check(const struct device *dev)
+{
+	return 0;
+}
+
 void uart_poll_out(const struct device *dev, unsigned char out_char)
 {
 	while (STATE & TX) {
