@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from facehil.chip import load_board
 from facehil.evaluation.split import suite_split
 from facehil.link import protocol
 from facehil.link.messages import Variant
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.session import Session
-from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.targets.renode.process import renode_command
 from facehil.util.cache import cached
 
@@ -38,7 +38,7 @@ def stock_frames_per_s(paper, ratios, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stock")
     packet = protocol.encode_request(protocol.identify_request(frames[0], Variant.THREE_THREADS, False), 1)
     variables = {
-        "PLATFORM": DEFAULT_PLATFORM,
+        "PLATFORM": load_board().platform,
         "ELF": session.image.elf,
         "LETTERS": "A" * (len(packet) - 1),
         "FRAMES": 40,

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from facehil.elf import read_elf
-from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.timing import Trace, capture, model_cycles
 from small_images import link
 
@@ -97,7 +96,6 @@ def assemble(folder, text, elsewhere=""):
 def run_cases(target, folder, cases, elsewhere=""):
     texts = (_CASE.format(number=n, body=c.body, before=c.before) for n, c in enumerate(cases.values()))
     elf, addresses = assemble(folder, "".join(texts), elsewhere)
-    target.platform, target.uart = DEFAULT_PLATFORM, None
     target.boot(elf)
     with capture(target, folder / "trace") as trace:
         target.monitor('emulation RunFor "0.005"')

@@ -30,10 +30,7 @@ def renode_process():
 
 @pytest.fixture
 def renode(renode_process):
-    """One Renode for the whole run, set back to the default platform. Boot your image on it."""
-    from facehil.targets.renode import DEFAULT_PLATFORM
-
-    renode_process.platform, renode_process.uart, renode_process.baud = DEFAULT_PLATFORM, "usart2", 115_200
+    """One Renode for the whole run. Boot your image on it."""
     return renode_process
 
 

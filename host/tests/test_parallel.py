@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from facehil.util.parallel import map_in_threads, meanwhile
+from facehil.util.parallel import in_background, map_in_threads
 
 
 def test_results_keep_their_order_and_only_so_many_are_made_ahead():
@@ -15,11 +15,11 @@ def test_results_keep_their_order_and_only_so_many_are_made_ahead():
 
 def test_work_goes_on_during_the_block():
     both_here = threading.Barrier(2)
-    with meanwhile(lambda: both_here.wait(60)) as future:
+    with in_background(lambda: both_here.wait(60)) as future:
         own_place = both_here.wait(60)
     assert {own_place, future.result()} == {0, 1}
 
 
 def test_an_error_of_the_work_outranks_the_blocks():
-    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 / 0):
+    with pytest.raises(ZeroDivisionError), in_background(lambda: 1 / 0):
         raise TimeoutError

@@ -129,6 +129,10 @@ namespace Facehil
             case Operation.ReadMemory:
                 reply.Write(machine.SystemBus.ReadBytes(request.ReadUInt32(), request.ReadInt32(), context: cpu));
                 break;
+            case Operation.WriteMemory:
+                var address = request.ReadUInt32();
+                machine.SystemBus.WriteBytes(ReadBlob(request), address, context: cpu);
+                break;
             case Operation.Memories:
                 foreach(var memory in monitor.Machine.SystemBus.GetRegisteredPeripherals().Where(r => r.Peripheral is IMemory))
                 {
@@ -301,6 +305,6 @@ namespace Facehil
         private readonly NetworkStream stream;
         private readonly Monitor monitor;
 
-        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, WatchRegister, LastWrite }
+        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, WatchRegister, LastWrite, WriteMemory }
     }
 }

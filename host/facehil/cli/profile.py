@@ -26,43 +26,46 @@ def profile(
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table of the text.")] = 10,
     platform: Annotated[
-        Path | None, typer.Option(metavar="REPL", help="The Renode platform, if not the NUCLEO-F401RE.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="A board or Renode platform, if not the NUCLEO-F401RE."),
     ] = None,
     chip: Annotated[
-        str, typer.Option(metavar="NAME|TOML", help="The chip whose clock and flash are modelled.")
-    ] = "stm32f401re",
+        str | None, typer.Option(metavar="NAME|TOML", help="The chip to model, in place of the board's.")
+    ] = None,
     limit_instructions: Annotated[
         int, typer.Option(min=1, help="Give up if the call has not returned this long after reset.")
     ] = 1_000_000_000,
 ) -> None:
     """Model the cycles of one call, and show where they go."""
-    from facehil.chip import load_chip
     from facehil.elf import read_elf
     from facehil.elf.lookup import find_function
     from facehil.errors import FirmwareError
-    from facehil.targets.renode import DEFAULT_PLATFORM, RenodeTarget
+    from facehil.targets import open_target
 
-    address, facts = find_function(read_elf(elf), function).address, load_chip(chip)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-    with RenodeTarget(platform or DEFAULT_PLATFORM, uart=None) as target, target.scratch() as folder:
+    find_function(read_elf(elf), function)  # a wrong name is refused before an emulator starts
+    with open_target() as target:
         # Imported while Renode starts.
-        from facehil.profile.traced import flash_settings, profile_span
-        from facehil.profile.views import describe_flash, profile_text, write_profile
-        from facehil.timing import capture_call
+        from facehil.firmware import Firmware
+        from facehil.profile.views import check_profile_folder, describe_flash, profile_text, write_profile
 
-        try:
-            call = capture_call(target, elf, address, folder / "trace", limit_instructions, facts)
-        except FirmwareError as error:
-            raise FirmwareError(f"Cannot profile {function}. {error}") from error
-        measured = profile_span(elf, call.trace, call.span, facts, wait_states, accelerator)
-        conditions = f"Run in Renode. {describe_flash(wait_states, accelerator)}"
         if out:
-            settings = flash_settings(call.trace, call.span, facts)
-            page = write_profile(measured, out, f"Profile of {function} in {elf.name}", conditions, settings)
-            options.say_where(page)
+            check_profile_folder(out)
+        firmware = Firmware(
+            elf, platform, target=target, chip=chip, wait_states=wait_states, accelerator=accelerator
+        )
+        try:
+            cost = firmware.measure_first_call(
+                function, limit_instructions, "flash settings" if out else "profile"
+            )
+        except FirmwareError as error:
+            raise FirmwareError(f"Cannot profile {error}") from error
+    assert cost.profile
+    conditions = f"Run in Renode. {describe_flash(wait_states, accelerator)}"
+    if out:
+        title = f"Profile of {function} in {elf.name}"
+        options.say_where(write_profile(cost.profile, out, title, conditions, cost.settings))
     if as_json:
         asked = {"function": function, "wait_states": wait_states, "accelerator": accelerator}
-        print(json.dumps(asked | measured.as_json()))
+        print(json.dumps(asked | cost.profile.as_json()))
     else:
-        print(profile_text(measured, function, conditions, top))
+        print(profile_text(cost.profile, function, conditions, top))

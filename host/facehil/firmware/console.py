@@ -3,12 +3,15 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from facehil.errors import FacehilError, FirmwareError
 from facehil.targets.base import Answer, Exchange, Target
 
 Found = TypeVar("Found")
+Direction = Literal["sent", "got"]
+# Words for bytes on the UART. One that hides their content keeps it out of every error and report.
+Describer = Callable[[Direction, bytes], str]
 
 _FIRST_STEP_S = 0.002
 _LONGEST_STEP_S = 0.25
@@ -23,13 +26,18 @@ class Console:
     """`diagnose` says what the core is doing, and `find_crash` whether there is no use in waiting."""
 
     def __init__(
-        self, target: Target, diagnose: Callable[[], str], find_crash: Callable[[], str | None]
+        self,
+        target: Target,
+        diagnose: Callable[[], str],
+        find_crash: Callable[[], str | None],
+        describe: Describer | None,
     ) -> None:
         self.unread = bytearray()
         self._target = target
         self._diagnose = diagnose
         self._find_crash = find_crash
-        self._traffic: deque[tuple[str, bytes]] = deque(maxlen=_TRAFFIC_LINES)
+        self.describe: Describer = describe or (lambda _, data: show(data))
+        self._traffic: deque[tuple[Direction, bytes]] = deque(maxlen=_TRAFFIC_LINES)
 
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
         answers = self._target.exchange(exchanges, paced)
@@ -39,12 +47,16 @@ class Console:
         return answers
 
     def describe_traffic(self) -> str:
-        lines = "".join(f"\n  {direction:4} {show(data)}" for direction, data in self._traffic)
+        lines = "".join(
+            f"\n  {direction:4} {self.describe(direction, data)}" for direction, data in self._traffic
+        )
         return f"Last traffic:{lines or ' none'}"
 
     def send(self, data: bytes) -> None:
         if not self.exchange([Exchange(data)])[0].complete:
-            raise FirmwareError(f"The firmware stopped before it took {show(data)}. {self._diagnose()}")
+            raise FirmwareError(
+                f"The firmware stopped before it took {self.describe('sent', data)}. {self._diagnose()}"
+            )
 
     def listen(self, duration_s: float) -> None:
         self._log("got", received := self._target.listen(duration_s))
@@ -57,14 +69,14 @@ class Console:
 
         def find() -> bytes | None:
             start = self.unread.find(data)
-            return None if start < 0 else self._take(start + len(data))
+            return None if start < 0 else self.take(start + len(data))
 
         return self._wait(show(data), find, timeout_s, as_text=_is_text(data))
 
     def read(self, count: int, timeout_s: float) -> bytes:
         return self._wait(
             f"{count} bytes",
-            lambda: self._take(count) if len(self.unread) >= count else None,
+            lambda: self.take(count) if len(self.unread) >= count else None,
             timeout_s,
             False,
         )
@@ -78,7 +90,7 @@ class Console:
             while (end := self.unread.find(b"\n", start)) >= 0:
                 line, start = self.unread[start:end].decode(errors="replace"), end + 1
                 if match := pattern.search(_TERMINAL_CODES.sub("", line).strip("\r")):
-                    self._take(start)
+                    self.take(start)
                     return match
             return None
 
@@ -100,13 +112,13 @@ class Console:
             crashed = bool(self._find_crash())
         return found
 
-    def _log(self, direction: str, data: bytes) -> None:
+    def _log(self, direction: Direction, data: bytes) -> None:
         if self._traffic and self._traffic[-1][0] == direction:
             data = self._traffic.pop()[1] + data
         if data:
             self._traffic.append((direction, data[-_TRAFFIC_LINE_BYTES:]))
 
-    def _take(self, count: int) -> bytes:
+    def take(self, count: int) -> bytes:
         taken = bytes(self.unread[:count])
         del self.unread[:count]
         return taken

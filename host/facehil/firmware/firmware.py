@@ -1,23 +1,29 @@
 """The Python face of the harness for firmware that knows nothing of it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from facehil.chip import Board, Region, load_chip
+from facehil.chip import Region, load_board, load_chip
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex, read_layout
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
-from facehil.firmware.console import Console, growing_steps, show
+from facehil.firmware.console import Console, Describer, growing_steps
 from facehil.firmware.memory import memory_use, paint_stacks, stack_use
-from facehil.firmware.readings import Cost, Reading
+from facehil.firmware.readings import Cost, Detail, Reading
 from facehil.targets import open_target
-from facehil.targets.base import DEFAULT_BAUD, Exchange, Target, wire_time_s
+from facehil.targets.base import Answer, Exchange, Target, wire_time_s
+from facehil.targets.capabilities import (
+    CountsResets,
+    VirtualTime,
+    WritesMemory,
+    require_memory,
+    require_tracing,
+)
 from facehil.targets.diagnosis import diagnose, find_crash
-from facehil.targets.renode import DEFAULT_PLATFORM, RenodeTarget
-from facehil.targets.renode.platforms import find_platform
 
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap, Stopwatch
@@ -30,9 +36,10 @@ _MOST_READ_BYTES = 16 << 20
 class Firmware:
     """Boots an ELF or Intel HEX file. In Renode it runs only while a call waits for it, in virtual time.
 
-    `platform` is a .repl file or the name of one of Renode's; by default the NUCLEO-F401RE, with `usart2`.
-    `target` is a name, or an open Target, which is then left open. `chip` and `wait_states` go to the timing
-    model. With `boot=False`, the image is taken to be on the target already.
+    `platform` names a board, a .repl file or one of Renode's platforms; `uart`, `baud` and `chip` replace the
+    board's. `target` is a name, or an open Target, which is then left open. `wait_states` and `accelerator`
+    go to the timing model. With `boot=False`, the image is taken to be on the target already.
+    `describe_traffic` puts the UART's bytes into words, for those that must not appear in a report.
     """
 
     def __init__(
@@ -41,39 +48,45 @@ class Firmware:
         platform: str | Path | None = None,
         uart: str | None = None,
         *,
-        baud: int = DEFAULT_BAUD,
+        baud: int | None = None,
         target: str | Target = "renode",
-        chip: str | Path = "stm32f401re",
+        chip: str | Path | None = None,
         wait_states: int | None = None,
+        accelerator: bool | None = None,
         boot: bool = True,
+        describe_traffic: Describer | None = None,
     ) -> None:
         self.image = Path(image)
         read_layout(self.image)  # a bad file is refused before an emulator starts
-        if baud < 10:
+        if baud is not None and not 10 <= baud < 2**32:
             raise FacehilError(f"The baud rate cannot be {baud}.")
         self._elf = None if is_hex(self.image) else read_elf(self.image)
-        self._chip, self._wait_states = load_chip(chip), wait_states
-        self._platform, self._uart, self._baud = platform, uart, baud
-        self._has_uart = True
-        self.board = Board(Path(platform or DEFAULT_PLATFORM).stem)
+        board = load_board(platform)
+        self.board = replace(
+            board,
+            uart=uart or board.uart,
+            baud=baud or board.baud,
+            chip=load_chip(chip) if chip else board.chip,
+        )
+        self._flash_overrides = wait_states, accelerator
         self._painted: list[Region] = []
         self._resets_excused = 0
         with ExitStack() as owned:
             self.target = owned.enter_context(open_target(target)) if isinstance(target, str) else target
-            self._console = Console(self.target, self.diagnose, self._crash)
+            self._console = Console(self.target, self.diagnose, self._crash, describe_traffic)
             if boot:
                 self.power_cycle()
-            elif isinstance(self.target, RenodeTarget):
-                self._has_uart, self._baud = bool(self.target.uart), self.target.baud
+            elif running := self.target.board:
+                self.board = replace(running, chip=self.board.chip if chip or platform else running.chip)
             self._owned = owned.pop_all()
 
     def power_cycle(self) -> None:
         """Load the image afresh."""
-        with self._on_our_platform():
-            self.target.boot(self.image)
+        self.target.boot(self.image, self.board)
+        self.board = self.target.board or self.board  # QEMU has only some boards
         self._console.unread.clear()
         self._resets_excused = 0
-        if self._elf and isinstance(self.target, RenodeTarget):
+        if self._elf and isinstance(self.target, WritesMemory):
             self._painted = paint_stacks(self.target, self._elf)
 
     def reset(self) -> None:
@@ -85,8 +98,8 @@ class Firmware:
     def run_for(self, duration_s: float) -> None:
         """Let it run, and fail if it has then faulted, overflowed a stack or gone into a boot loop."""
         for step_s in growing_steps(duration_s):
-            if isinstance(self.target, RenodeTarget) and not self._has_uart:
-                self.target.monitor(f'emulation RunFor "{step_s:.6f}"')
+            if isinstance(self.target, VirtualTime) and not self.board.uart:
+                self.target.run_for(step_s)
             else:
                 self._console.listen(step_s)
             if crash := self._crash():
@@ -100,18 +113,30 @@ class Firmware:
         """Where the core is, and the UART's last traffic. For a failure's message, so it never fails."""
         try:
             place = self.diagnose()
-        except FacehilError as error:
+        except (FacehilError, OSError) as error:
             place = str(error)
         return f"{place}\n{self._console.describe_traffic()}"
 
     def send(self, data: bytes) -> None:
         """At the baud rate. A UART that is not yet turned on drops them, so wait for the firmware first."""
-        with suppress(NotMeasurableError):
+        if isinstance(self.target, CountsResets):
             self._resets_excused = self.target.resets()  # restarts that were asked for are no boot loop
         self._console.send(data)
 
     def send_line(self, text: str, end: str = "\n") -> None:
         self.send((text + end).encode())
+
+    def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
+        """Many requests and replies in one call to the target, up to the first that is not complete.
+
+        Bytes that have come already are no part of a reply. Unpaced is quicker, but cannot be timed.
+        """
+        return self._console.exchange(exchanges, paced)
+
+    def listen(self, duration_s: float) -> bytes:
+        """Let it run, and take all the bytes that are still unread."""
+        self._console.listen(duration_s)
+        return self._console.take(len(self._console.unread))
 
     def expect(self, data: bytes, timeout_s: float = TIMEOUT_S) -> bytes:
         """Wait for these bytes, and return them with all that came before."""
@@ -144,7 +169,7 @@ class Firmware:
             )
         if not 0 <= address <= 2**32 - size_bytes:
             raise FacehilError(f"{address:#x} is no 32-bit address.")
-        return self.target.read_memory(address, size_bytes)
+        return require_memory(self.target).read_memory(address, size_bytes)
 
     def flash(self) -> Reading:
         return memory_use(self.image, "flash")
@@ -158,36 +183,35 @@ class Firmware:
             raise NotMeasurableError("A HEX file does not say where its stacks are. Give the ELF.")
         return stack_use(self.target, self.image, self._elf, array, self._painted)
 
-    def measure(self, start: str | None = None, end: str | None = None) -> AbstractContextManager["Lap"]:
+    def measure(
+        self, start: str | None = None, end: str | None = None, detail: Detail = "profile"
+    ) -> AbstractContextManager["Lap"]:
         """Times what runs in the `with` block: the calls of `start`, from `start` to `end`, or all of it."""
-        return self._stopwatch().lap(start, end)
+        return self._stopwatch(detail).lap(start, end)
 
     def measure_reply(self, request: bytes, timeout_s: float = TIMEOUT_S) -> Cost:
         """From the request's last byte to the reply's first. The reply is left to be expected."""
-        from facehil.timing import Span
-
         if not request:
             raise FacehilError("A request needs at least one byte.")
-        stopwatch = self._stopwatch()
+        stopwatch, words = self._stopwatch("profile"), self._console.describe("sent", request)
         self.send(request[:-1])
-        self._console.listen(wire_time_s(2, self._baud))  # what came before is no part of the reply
+        self._console.listen(wire_time_s(2, self.board.baud))  # what came before is no part of the reply
         with stopwatch.lap(None, None) as lap:
-            answer = self._console.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])[0]
+            (answer,) = self.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])
             self._console.unread += answer.received
-            if answer.started_at_instruction is None or answer.instructions is None:
-                raise FirmwareError(
-                    f"No reply came to {show(request)} within {timeout_s:g} s. {self.diagnose()}"
-                )
-            lap.what = f"Reply to {show(request)}"
-            lap.spans.append(Span(answer.started_at_instruction, answer.instructions))
+            if answer.instructions is None:
+                raise FirmwareError(f"No reply came to {words} within {timeout_s:g} s. {self.diagnose()}")
+            lap.what = f"Reply to {words}"
+            lap.add_reply(answer)
         return lap.cost
 
-    def measure_first_call(self, function: str, limit_instructions: int = LIMIT_INSTRUCTIONS) -> Cost:
+    def measure_first_call(
+        self, function: str, limit_instructions: int = LIMIT_INSTRUCTIONS, detail: Detail = "profile"
+    ) -> Cost:
         """Its first call after power-on, with no input. The firmware then starts afresh."""
-        stopwatch = self._stopwatch()
+        stopwatch = self._stopwatch(detail)
         try:
-            with self._on_our_platform():
-                return stopwatch.first_call(function, limit_instructions)
+            return stopwatch.first_call(function, limit_instructions)
         finally:
             self.power_cycle()
 
@@ -200,21 +224,6 @@ class Firmware:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _on_our_platform(self) -> Iterator[None]:
-        """Only while it boots, since others may use the target after us."""
-        if not isinstance(target := self.target, RenodeTarget):
-            yield
-            return
-        before = target.platform, target.uart, target.baud
-        platform = find_platform(self._platform or DEFAULT_PLATFORM)
-        uart = self._uart or ("usart2" if platform == DEFAULT_PLATFORM else None)
-        target.platform, target.uart, target.baud, self._has_uart = platform, uart, self._baud, bool(uart)
-        try:
-            yield
-        finally:
-            target.platform, target.uart, target.baud = before
-
     def _crash(self) -> str | None:
         return find_crash(self.target, self.image, self._resets_excused)
 
@@ -225,11 +234,8 @@ class Firmware:
             )
         return self._elf
 
-    def _stopwatch(self) -> "Stopwatch":
-        if not isinstance(self.target, RenodeTarget):
-            raise NotMeasurableError(
-                f"The {self.target.name} target cannot trace the firmware to count cycles."
-            )
+    def _stopwatch(self, detail: Detail) -> "Stopwatch":
+        require_tracing(self.target)
         from facehil.firmware.stopwatch import Stopwatch
 
-        return Stopwatch(self.target, self.image, self._elf, self._chip, self._wait_states)
+        return Stopwatch(self.target, self.board, self.image, self._elf, *self._flash_overrides, detail)

@@ -12,7 +12,7 @@ from facehil.firmware.readings import Reading
 from facehil.footprint import measure_footprint
 from facehil.footprint.model import TITLES, Memory
 from facehil.targets.base import Target
-from facehil.targets.renode import RenodeTarget, quote
+from facehil.targets.capabilities import WritesMemory, require_memory
 
 _PAINT = b"\xaa"  # Zephyr's own
 _KNOWN_PAINTS = (_PAINT * 4, b"\xa5" * 4, b"\xcc" * 4, b"\xef" * 4, b"\xef\xbe\xad\xde")
@@ -31,9 +31,9 @@ def memory_use(image: Path, memory: Memory) -> Reading:
     )
 
 
-def paint_stacks(target: RenodeTarget, elf: Elf) -> list[Region]:
+def paint_stacks(target: WritesMemory, elf: Elf) -> list[Region]:
     """Before the first instruction runs. Returns the places where start-up code will leave the paint."""
-    # Kernels keep their threads' stacks in sections with such names.
+    # An RTOS keeps its threads' stacks in sections with such names.
     regions = [
         Region(section.address, section.size_bytes)
         for section in elf.sections
@@ -43,10 +43,8 @@ def paint_stacks(target: RenodeTarget, elf: Elf) -> list[Region]:
     if (main := main_stack(elf)) and not any(main.origin in section for section in filled):
         regions.append(main)
     regions = [region for region in regions if 0 < region.size_bytes <= _MOST_PAINTED_BYTES]
-    with target.scratch() as folder:
-        for region in regions:
-            (folder / "paint").write_bytes(_PAINT * region.size_bytes)
-            target.monitor(f"sysbus LoadBinary {quote(folder / 'paint')} {region.origin}")
+    for region in regions:
+        target.write_memory(region.origin, _PAINT * region.size_bytes)
     return regions
 
 
@@ -61,7 +59,7 @@ def stack_use(target: Target, image: Path, elf: Elf, array: str | None, painted:
         region, what = found, "Main stack"
     else:
         raise NotMeasurableError("The image does not show where its main stack ends. Name the stack's array.")
-    words = target.read_memory(region.origin, region.size_bytes)
+    words = require_memory(target).read_memory(region.origin, region.size_bytes)
     if words[:4] not in _KNOWN_PAINTS and not any(region.origin in place for place in painted):
         raise NotMeasurableError(
             f"{what} is not painted. Fill it with 0xAA or 0xA5 at start-up (in Zephyr, CONFIG_INIT_STACKS), "

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from facehil.profile.model import FlashSetting, Profile
 
 
+# How much a cost holds beside its cycles. Each step takes another pass over the trace.
+Detail = Literal["totals", "profile", "flash settings"]
+
+
 class BudgetError(FacehilError, AssertionError):
     """A reading is over its budget."""
 
@@ -41,18 +45,42 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Cost(Reading):
-    """Of the costliest run, if the code ran several times. Time asleep is left out."""
+    """Of the costliest timed run, if the code ran several times. Time asleep is left out."""
 
     unit: str = "modelled cycles"
-    instructions: int
+    instructions: int | None  # None where a chip counted the cycles
     cycles_low: int  # below `cycles` only where the model cannot settle an instruction's cost
     runs: int
     profile: "Profile | None" = field(repr=False)  # a HEX file has no symbols to make one from
-    timed: int = 1  # how many of the runs
+    run_cycles: Sequence[int] = field(default=(), repr=False)  # of each run that was timed
     flash_setting: str = field(default="", repr=False)  # in words, at the end of the span
     flash_set_at: int | None = field(default=None, repr=False)  # the PC of the last write to FLASH_ACR
     settings: "Sequence[FlashSetting]" = field(default=(), repr=False)  # its cycles at other flash settings
 
+    @classmethod
+    def measured(cls, what: str, image: Path, run_cycles: Sequence[int]) -> Self:
+        """From a real chip's own counter."""
+        return cls(
+            what=what,
+            value=max(run_cycles),
+            unit="measured cycles",
+            image=image,
+            instructions=None,
+            cycles_low=max(run_cycles),
+            runs=len(run_cycles),
+            run_cycles=run_cycles,
+            profile=None,
+        )
+
     @property
     def cycles(self) -> int:
         return self.value
+
+    @property
+    def timed(self) -> int:
+        return len(self.run_cycles)
+
+    @property
+    def source(self) -> str:
+        """Modelled or measured."""
+        return self.unit.split()[0]

@@ -1,4 +1,4 @@
-"""Finds the calls of a function, or the stretches between two addresses, in a trace's rows."""
+"""Finds the calls of a function, or the ranges between two addresses, in a trace's rows."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,7 +13,7 @@ _CALL, _RETURN = int(Flag.CALL), int(Flag.RETURN)
 _ENTRY, _EXIT = int(Flag.EXCEPTION_ENTRY), int(Flag.EXCEPTION_RETURN)
 
 
-def stretches(chunks: Iterable[np.ndarray], first: int, start: int, end: int) -> Iterator[Span]:
+def address_ranges(chunks: Iterable[np.ndarray], first: int, start: int, end: int) -> Iterator[Span]:
     """From each arrival at `start` to the next at `end`. `first` is the number of the first row."""
     began = None
     for rows in chunks:
@@ -30,33 +30,33 @@ def stretches(chunks: Iterable[np.ndarray], first: int, start: int, end: int) ->
 def calls(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[Span]:
     """Each outermost call, with its callees and whatever interrupts it.
 
-    A call ends where its caller goes on, not at a count of returns, which other threads would upset.
+    A call ends at its return address, not at a count of returns, which other threads would upset.
     """
-    waiting: list[int] = []  # where each caller goes on
+    waiting: list[int] = []  # return addresses
     began: int | None = None
     depth = nested = 0
-    goes_on: int | None = None
+    return_address: int | None = None
     after_return = False
     for number, pc, flags, next_pc in _turning_points(chunks, first, entry):
         if flags & _ENTRY:
             waiting.append(_HANDLER)
-        elif began is not None and pc == goes_on and after_return:
+        elif began is not None and pc == return_address and after_return:
             if not nested:
                 yield Span(began, number - began)
                 began = None
             nested -= 1
         if began is None and pc == entry:
-            began, depth, nested, goes_on = number, len(waiting), 0, waiting[-1] if waiting else None
+            began, depth, nested, return_address = number, len(waiting), 0, waiting[-1] if waiting else None
         after_return = bool(flags & (_RETURN | _EXIT))
         if flags & _CALL:
             waiting.append(next_pc)
-            nested += next_pc == goes_on
+            nested += next_pc == return_address
         elif after_return:
             # A handler has no caller, and a tail call's may have been called before the trace began.
             if (
                 began is not None
                 and len(waiting) == depth
-                and goes_on == (_HANDLER if flags & _EXIT else None)
+                and return_address == (_HANDLER if flags & _EXIT else None)
             ):
                 yield Span(began, number + 1 - began)
                 began = None

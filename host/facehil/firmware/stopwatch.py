@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from facehil.chip import Chip
+from facehil.chip import Board
 from facehil.elf import Elf
 from facehil.elf.lookup import find_function
 from facehil.errors import FacehilError, FirmwareError
-from facehil.firmware.readings import Cost
-from facehil.firmware.spans import calls, stretches
+from facehil.firmware.readings import Cost, Detail
+from facehil.firmware.spans import address_ranges, calls
 from facehil.profile.model import Profile
-from facehil.profile.traced import profile_span
+from facehil.profile.traced import flash_settings, profile_span
+from facehil.targets.base import Answer, Target
+from facehil.targets.capabilities import require_tracing
 from facehil.targets.diagnosis import diagnose
-from facehil.targets.renode import RenodeTarget
-from facehil.timing import Span, Total, Trace, capture, capture_call, model_cycles, total_cycles
+from facehil.timing import Span, Total, Trace, capture, capture_call, load_model, model_cycles, total_cycles
+from facehil.util.parallel import in_background
 
 
 class Lap:
@@ -27,6 +29,14 @@ class Lap:
         self.spans: list[Span] = []
         self._cost: Cost | None = None
 
+    def add_reply(self, answer: Answer) -> None:
+        """Time an exchange of the block, from its last byte sent to its first received."""
+        if answer.started_at_instruction is None or answer.instructions is None:
+            raise FirmwareError(
+                f"{self.what}: an exchange had no request or no reply, so it cannot be timed."
+            )
+        self.spans.append(Span(answer.started_at_instruction, answer.instructions))
+
     @property
     def cost(self) -> Cost:
         if self._cost is None:
@@ -36,18 +46,20 @@ class Lap:
 
 @dataclass(frozen=True)
 class Stopwatch:
-    target: RenodeTarget
+    target: Target
+    board: Board
     image: Path
     elf: Elf | None
-    chip: Chip
     wait_states: int | None
+    accelerator: bool | None
+    detail: Detail
 
     def first_call(self, function: str, limit_instructions: int) -> Cost:
         entry = self._address(function)
-        with self.target.scratch() as folder:
+        with require_tracing(self.target).scratch() as folder:
             try:
                 call = capture_call(
-                    self.target, self.image, entry, folder / "trace", limit_instructions, self.chip
+                    self.target, self.image, entry, folder / "trace", limit_instructions, self.board
                 )
             except FirmwareError as error:
                 raise FirmwareError(f"{function}: {error}") from None
@@ -55,17 +67,19 @@ class Stopwatch:
 
     @contextmanager
     def lap(self, start: str | None, end: str | None) -> Iterator[Lap]:
-        """With neither symbol, the block may add its own spans; if it adds none, the whole trace counts."""
+        """With neither symbol, the block may add replies; if it adds none, the whole trace counts."""
         if end and not start:
             raise FacehilError(f"A span that ends at {end} needs a start.")
         addresses = [self._address(symbol) for symbol in (start, end) if symbol]
         lap = Lap(f"From {start} to {end}" if end else f"Call of {start}" if start else "Span")
-        with self.target.scratch() as folder:
-            with capture(self.target, folder / "trace", self.chip) as trace:
+        with require_tracing(self.target).scratch() as folder:
+            with in_background(load_model), capture(self.target, folder / "trace") as trace:
                 yield lap
             if addresses:
-                find = stretches if end else calls
-                lap.spans = list(find(model_cycles(trace, self.chip), trace.first_instruction, *addresses))
+                find = address_ranges if end else calls
+                lap.spans = list(
+                    find(model_cycles(trace, self.board.chip), trace.first_instruction, *addresses)
+                )
             elif not lap.spans and trace.instructions:
                 lap.spans = [Span(trace.first_instruction, trace.instructions)]
             if not lap.spans:
@@ -83,33 +97,32 @@ class Stopwatch:
         return find_function(self.elf, symbol).address & ~1
 
     def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
-        worst: Total | Profile
-        if self.elf is None:
-            profile, (span, worst) = None, self._slowest(trace, spans)
-        else:
-            # Each pass over a long trace takes seconds, so a lone span gets only one.
-            span = spans[0] if len(spans) == 1 else self._slowest(trace, spans)[0]
-            profile = worst = profile_span(self.image, trace, span, self.chip, self.wait_states)
-        from facehil.timing.flash import describe_setting
+        from facehil.timing.flash import describe_setting  # it brings numba with it
 
-        write = self.target.last_flash_control_write(sum(span))
+        chip, overrides = self.board.chip, (self.wait_states, self.accelerator)
+        profiled = self.elf is not None and self.detail != "totals"
+        totals: Sequence[Total | Profile] = ()
+        if len(spans) > 1 or not profiled:  # each pass over a long trace takes seconds
+            totals = total_cycles(trace, spans, chip, *overrides)
+        number = max(range(len(totals)), key=lambda run: totals[run].cycles, default=0)
+        profile = profile_span(self.image, trace, spans[number], chip, *overrides) if profiled else None
+        totals = totals or ([profile] if profile else [])
+        largest = totals[number]
+        write = require_tracing(self.target).last_flash_control_write(sum(spans[number]))
         runs = f", the costliest of {len(spans):,} runs" if len(spans) > 1 else ""
         return Cost(
-            image=self.image,
-            remark=f"{worst.instructions:,} instructions on a Cortex-M4{runs}.",
-            timed=len(spans),
-            flash_setting=describe_setting(write.value if write else trace.flash_control, self.wait_states),
-            flash_set_at=write.pc if write else None,
             what=what,
-            value=worst.cycles,
+            value=largest.cycles,
             parts=profile.function_cycles if profile else {},
             hint="The cost's `profile` has each function and line." if profile else "",
-            instructions=worst.instructions,
-            cycles_low=worst.cycles_low,
+            remark=f"{largest.instructions:,} instructions on a {chip.core}{runs}.",
+            image=self.image,
+            instructions=largest.instructions,
+            cycles_low=max(total.cycles_low for total in totals),
             runs=len(spans),
+            run_cycles=[total.cycles for total in totals],
             profile=profile,
+            flash_setting=describe_setting(write.value if write else trace.flash_control, *overrides),
+            flash_set_at=write.pc if write else None,
+            settings=flash_settings(trace, spans[number], chip) if self.detail == "flash settings" else (),
         )
-
-    def _slowest(self, trace: Trace, spans: Sequence[Span]) -> tuple[Span, Total]:
-        totals = total_cycles(trace, spans, self.chip, self.wait_states)
-        return max(zip(spans, totals, strict=True), key=lambda timed: timed[1].cycles)

@@ -14,7 +14,6 @@ from facehil.firmware.console import show
 from facehil.firmware.firmware import TIMEOUT_S
 from facehil.keywords.rig import Topic
 from facehil.results.figure import Context
-from facehil.targets.base import DEFAULT_BAUD
 
 TIMEOUT = timedelta(seconds=TIMEOUT_S)
 
@@ -37,8 +36,8 @@ class FirmwareKeywords(Topic):
         image: Path,
         platform: str | None = None,
         uart: str | None = None,
-        baud: int = DEFAULT_BAUD,
-        chip: str = "stm32f401re",
+        baud: int | None = None,
+        chip: str | None = None,
         wait_states: int | None = None,
     ) -> None:
         """Loads a Cortex-M ELF or Intel HEX file in place of whatever ran before.

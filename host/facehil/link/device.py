@@ -1,18 +1,17 @@
 """The conversation with our firmware on any target."""
 
 import struct
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from facehil.errors import FirmwareError
+from facehil.firmware import Firmware
 from facehil.link import protocol
 from facehil.link.messages import GROUP_NAMES, Frame, Variant, Verdict
 from facehil.link.protocol import DELIMITER, LINK_ERRORS, Error, Reply, Request, RequestType
 from facehil.targets.base import Answer, Exchange, Target
-from facehil.targets.diagnosis import diagnose
 
 THREAD_NAMES = ("main", *GROUP_NAMES)
 _BATCH_BYTES = 256 * 1024
@@ -61,17 +60,14 @@ class Device:
     """Boots `elf` on the target and talks to it."""
 
     def __init__(self, target: Target, elf: Path, timeout_s: float = 5.0) -> None:
-        self.target = target
-        self.elf = elf
+        self.firmware = Firmware(elf, target=target, describe_traffic=protocol.describe_packets)
         self.timeout_s = timeout_s
         self.retries = 0
-        self._traffic: deque[str] = deque(maxlen=6)
         self._sequence = 0
-        target.boot(elf)
         self.hello = self._greet()
 
     def reset(self) -> None:
-        self.target.reset()
+        self.firmware.reset()
         self.hello = self._greet()
 
     def identify(
@@ -95,7 +91,7 @@ class Device:
 
     def ask(self, requests: Sequence[Request], paced: bool = True) -> list[Response]:
         """Each request's reply, in order."""
-        if not self.target.lossless:
+        if not self.firmware.target.lossless:
             return [self._ask_until_answered(request) for request in requests]
         return [response for batch in _batches(requests) for response in self._ask_batch(batch, paced)]
 
@@ -105,11 +101,10 @@ class Device:
         return protocol.encode_request(request, self._sequence)
 
     def failure(self, what: str) -> FirmwareError:
-        traffic = "".join(f"\n  {line}" for line in self._traffic)
-        return FirmwareError(f"{what} {diagnose(self.target, self.elf)}\nLast traffic:{traffic}")
+        return FirmwareError(f"{what} {self.firmware.describe_state()}")
 
     def _greet(self) -> Hello:
-        self.target.listen(_START_UP_S)
+        self.firmware.listen(_START_UP_S)
         payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
         return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
 
@@ -122,10 +117,9 @@ class Device:
             sends = [b"".join(sends)] + [b""] * (len(sends) - 1)
         exchanges = [Exchange(send, DELIMITER, timeout_s=self.timeout_s) for send in sends]
         for (request, packet, sequence), answer in zip(
-            numbered, self.target.exchange(exchanges, paced), strict=False
+            numbered, self.firmware.exchange(exchanges, paced), strict=False
         ):
-            self._traffic.append(f"sent {protocol.describe_request(request, sequence)}")
-            reply = self._read(answer)
+            reply = _reply_in(answer)
             if not answer.complete:
                 raise self.failure(f"No reply came within {self.timeout_s:g} s.")
             if reply is None or reply.error in LINK_ERRORS or reply.sequence != sequence:
@@ -139,7 +133,6 @@ class Device:
         silences = 0
         for attempt in range(_ATTEMPTS):
             self.retries += attempt > 0
-            self._traffic.append(f"sent {protocol.describe_request(request, self._sequence)}")
             answer, reply = self._exchange_one(packet, timeout_s)
             if reply and reply.error not in LINK_ERRORS:
                 return _response(request, packet, reply, answer)
@@ -147,28 +140,23 @@ class Device:
             if silences == _SILENT_ATTEMPTS:
                 raise self.failure(f"No reply came to {silences} requests, with {timeout_s:g} s for each.")
             # Damage can split a packet in two, and each half gets an error reply of its own.
-            self.target.listen(0.02)
+            self.firmware.listen(0.02)
         raise self.failure(f"The request or its reply was damaged {_ATTEMPTS} times in a row.")
 
     def _exchange_one(self, packet: bytes, timeout_s: float) -> tuple[Answer, Reply | None]:
         for stale_replies in range(_ATTEMPTS):
             send = b"" if stale_replies else packet
-            answer = self.target.exchange([Exchange(send, DELIMITER, timeout_s=timeout_s)])[0]
+            answer = self.firmware.exchange([Exchange(send, DELIMITER, timeout_s=timeout_s)])[0]
             if answer.received == DELIMITER:
                 continue
-            reply = self._read(answer)
+            reply = _reply_in(answer)
             if reply is None or reply.error in LINK_ERRORS or reply.sequence == self._sequence:
                 return answer, reply
         return answer, None
 
-    def _read(self, answer: Answer) -> Reply | None:
-        reply = protocol.decode_reply(answer.received) if answer.complete else None
-        if reply is None:
-            self._traffic.append(f"got  {len(answer.received)} bytes that are no reply")
-        else:
-            result = f"error {reply.error.name.lower()}" if reply.error else f"{len(reply.payload)} bytes"
-            self._traffic.append(f"got  #{reply.sequence} {result}")
-        return reply
+
+def _reply_in(answer: Answer) -> Reply | None:
+    return protocol.decode_reply(answer.received) if answer.complete else None
 
 
 def _response(request: Request, packet: bytes, reply: Reply, answer: Answer) -> Response:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -18,6 +19,7 @@ MAX_DATA_BYTES = 16_384
 _REQUEST_HEADER = struct.Struct("<BBHIBBH")
 _REPLY_HEADER = struct.Struct("<BBBH")
 _VERDICT = struct.Struct("<" + "Hi" * 4 + "i?B")
+_PACKETS_SHOWN = 2
 _NO_FRAME = Frame(0, 0, b"")
 
 
@@ -127,5 +129,24 @@ def decode_verdict(payload: bytes) -> Verdict:
 
 def describe_request(request: Request, sequence: int) -> str:
     """For logs and errors, so it leaves out the frame's data."""
-    name = RequestType(request.type).name if request.type <= max(RequestType) else f"command {request.type}"
+    name = RequestType(request.type).name if request.type in set(RequestType) else f"command {request.type}"
     return f"#{sequence} {name.lower()}" + (f" {request.frame}" if request.frame.data else "")
+
+
+def describe_packets(direction: str, wire: bytes) -> str:
+    """The last packets of some traffic, with none of their data."""
+    packets = list(filter(None, wire.split(DELIMITER)))
+    words = [_describe_packet(direction, packet) for packet in packets[-_PACKETS_SHOWN:]]
+    return "… " * (len(packets) > _PACKETS_SHOWN) + (", ".join(words) or "a delimiter")
+
+
+def _describe_packet(direction: str, packet: bytes) -> str:
+    with suppress(struct.error, FirmwareError):
+        if direction == "sent":
+            header, data = decode_request(packet)
+            frame = Frame(header.rows, header.columns, data)
+            return describe_request(Request(header.type, header.argument, frame), header.sequence)
+        if reply := decode_reply(packet):
+            result = f"error {reply.error.name.lower()}" if reply.error else f"{len(reply.payload)} bytes"
+            return f"#{reply.sequence} {result}"
+    return f"{len(packet):,} bytes that are no sound packet"

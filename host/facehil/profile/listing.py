@@ -14,7 +14,7 @@ from facehil.profile.loops import find_loops
 from facehil.profile.model import Cost, Profile
 
 _MAX_FUNCTIONS = 12
-_MAX_INSTRUCTIONS = 1000  # in a function's listing; a longer one keeps its costliest stretch
+_MAX_INSTRUCTIONS = 1000  # in a function's listing; a longer one keeps its costliest address_range
 _SMALLEST_SHARE = 0.005
 
 
@@ -83,22 +83,22 @@ def _costliest_stretch(instructions: list[Instruction]) -> list[Instruction]:
 
 
 def _disassemble(elf: Elf, instructions: list[Instruction]) -> None:
-    stretches: list[list[Instruction]] = []
+    ranges: list[list[Instruction]] = []
     for instruction in instructions:
         instruction.line = elf.debug.line_at(instruction.address)
         instruction.text = f".inst {instruction.code.hex()}"
-        if stretches and stretches[-1][-1].address + len(stretches[-1][-1].code) == instruction.address:
-            stretches[-1].append(instruction)
+        if ranges and ranges[-1][-1].address + len(ranges[-1][-1].code) == instruction.address:
+            ranges[-1].append(instruction)
         else:
-            instruction.follows_gap = bool(stretches)
-            stretches.append([instruction])
+            instruction.follows_gap = bool(ranges)
+            ranges.append([instruction])
     decoder = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
     decoder.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
-    for stretch in stretches:  # decoded whole, so that an IT block's conditions carry over
+    for address_range in ranges:  # decoded whole, so that an IT block's conditions carry over
         decoded = decoder.disasm_lite(
-            b"".join(instruction.code for instruction in stretch), stretch[0].address
+            b"".join(instruction.code for instruction in address_range), address_range[0].address
         )
-        for instruction, (_, _, mnemonic, operands) in zip(stretch, decoded, strict=False):
+        for instruction, (_, _, mnemonic, operands) in zip(address_range, decoded, strict=False):
             if mnemonic.startswith("b") and operands.startswith("#"):
                 callee = elf.function_at(target := int(operands[1:], 0))
                 operands = callee.label if callee and callee.address == target else operands[1:]

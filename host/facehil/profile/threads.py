@@ -1,7 +1,7 @@
 """Follows which thread or handler has the core.
 
 A thread is known by where the context switch saved its r4 to r11, since that is where it is restored from.
-This needs nothing from the kernel; its symbols only give the names.
+This needs nothing from the RTOS; its symbols only give the names.
 """
 
 import re
@@ -35,7 +35,7 @@ def queue_operation(function_name: str) -> str | None:
 
 
 def queue_at(elf: Elf, address: int) -> str:
-    """The variable at an address that a queue operation reads, unless it is the kernel's own or a stack."""
+    """The variable at an address that a queue operation reads, unless it is the RTOS's own or a stack."""
     variable = elf.variable_at(address)
     if variable is None or re.search("^_kernel$|stack", variable.name) or _ZEPHYR_THREAD.match(variable.name):
         return ""

@@ -1,4 +1,4 @@
-"""From a stretch of a captured trace to a profile."""
+"""From a span of a captured trace to a profile."""
 
 from itertools import product
 from pathlib import Path

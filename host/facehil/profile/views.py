@@ -1,12 +1,14 @@
 """A profile as text, and as a folder with a page and exports."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from facehil.elf.dwarf import SourceLine, short_names
+from facehil.errors import FacehilError
 from facehil.profile.exports import event_label, perfetto_trace, speedscope_profile
 from facehil.profile.listing import hot_listings
 from facehil.profile.model import FlashSetting, Profile
@@ -18,6 +20,13 @@ from facehil.util.text import table
 
 _MAX_LINES = 300
 _MAX_SOURCE_BYTES = 2_000_000
+# How each file of a profile is known as one that facehil wrote.
+_MARKS = {
+    "profile.html": rb"(?s)<!doctype html>.*?facehil</title>",
+    "profile.json": rb'\{"instructions":\d+,"cycles":\d+,"cycles_low":.*"flash_settings":',
+    "profile.perfetto.json": rb'\{"traceEvents":\[\{"ph":"M","pid":1,"name":"process_name".*"name":"Core"',
+    "profile.speedscope.json": rb'\{"\$schema":"[^"]*","exporter":"facehil"',
+}
 
 # Each cause's name, its colour in style.css, and what it means.
 CAUSES = {
@@ -89,10 +98,24 @@ def profile_text(profile: Profile, title: str, conditions: str, top: int) -> str
     return "\n\n".join(blocks + profile.notes)
 
 
+def check_profile_folder(folder: Path) -> None:
+    """Makes the folder, and refuses it if a profile would replace a file that facehil did not write."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, mark in _MARKS.items():
+        path = folder / name
+        if path.is_symlink() or (
+            path.exists() and not (path.is_file() and re.match(mark, path.read_bytes()))
+        ):
+            raise FacehilError(
+                f"{path} exists, and facehil did not write it. Move it, or name another folder."
+            )
+
+
 def write_profile(
     profile: Profile, folder: Path, title: str, subtitle: str = "", settings: Sequence[FlashSetting] = ()
 ) -> Path:
     """Write profile.html, profile.json and the two exports, and return the page's path."""
+    check_profile_folder(folder)
     for name, content in (
         ("profile.json", profile.as_json() | {"flash_settings": [setting._asdict() for setting in settings]}),
         ("profile.perfetto.json", perfetto_trace(profile, title)),

@@ -13,7 +13,7 @@ from facehil.recognisers.build import build_image
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
 from facehil.targets.base import Target
-from facehil.util.parallel import meanwhile
+from facehil.util.parallel import in_background
 from facehil.util.paths import FIRMWARE_DIR
 
 
@@ -50,9 +50,10 @@ class Session:
         self.recogniser = recogniser
         self.built_in_gallery = gallery
         self.image = build_image(
-            recogniser, gallery, board=target.board, defines=defines, firmware_dir=firmware_dir
+            recogniser, gallery, board=target.default_board, defines=defines, firmware_dir=firmware_dir
         )
         self.device = Device(target, self.image.elf)
+        self.firmware = self.device.firmware
         if self.device.hello.image_digest != self.image.digest:
             raise FirmwareError(
                 f"The device runs another image. Flash this one and run again: {self.image.elf}"
@@ -87,7 +88,7 @@ class Session:
         Back to back, the next frame is on the wire while the device scores this one.
         """
         self.reference.check_variant(variant)  # or a kernel with state would move on without its twin
-        with meanwhile(lambda: self.reference.identify(frames, variant, all_scores)) as expected:
+        with in_background(lambda: self.reference.identify(frames, variant, all_scores)) as expected:
             responses = self.device.identify(frames, variant, all_scores, paced, back_to_back)
         verdicts = [response.verdict for response in responses]
         mismatches = {

@@ -2,8 +2,9 @@
 
 import re
 
+from facehil.chip import DEFAULT_BAUD
 from facehil.errors import FacehilError
-from facehil.targets.base import DEFAULT_BAUD, Target
+from facehil.targets.base import Target
 
 _SERIAL = re.compile(r"serial:(?P<port>.+?)(@(?P<baud>[1-9]\d*))?")
 

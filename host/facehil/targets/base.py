@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
-from facehil.chip import Region
+from facehil.chip import DEFAULT_BAUD, DEFAULT_BOARD, Board
 from facehil.errors import NotMeasurableError
 
-DEFAULT_BAUD = 115_200
 _BITS_A_BYTE = 10  # with its start and stop bits
 
 
@@ -18,7 +17,7 @@ def wire_time_s(byte_count: float, baud: int = DEFAULT_BAUD) -> float:
     return byte_count * _BITS_A_BYTE / baud
 
 
-def obituary(emulator: str, code: int, output: str) -> str:
+def describe_exit(emulator: str, code: int, output: str) -> str:
     """Why its process has gone."""
     cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"stopped with exit code {code}"
     return f"{emulator} {cause}." + (f" Its last output:\n{output.strip()[-1500:]}" if output.strip() else "")
@@ -44,23 +43,27 @@ class Answer:
     elapsed_s: float | None = None  # virtual time of the whole exchange
 
 
-class RegisterWrite(NamedTuple):
-    pc: int
-    value: int  # of the whole register afterwards
-
-
 class Target(ABC):
+    """capabilities.py has what only some targets can do."""
+
     name: str
-    version: str = ""  # of the emulator, such as "Renode 1.16.1"
-    board: str = "nucleo_f401re"  # the board file that our own firmware needs here
-    # "modelled": it can be traced for the timing model. "measured": the chip's cycle counter is real.
-    cycle_source: Literal["modelled", "measured"] | None = None
+    default_board: str = DEFAULT_BOARD  # the one to build an image for
+    board: Board | None = None  # an emulator's, once it has booted
     lossless: bool = True  # False for a real wire, over which requests go one at a time and are retried
-    memories: Sequence[Region] = ()  # of the machine that has booted, where they are known
     keeps_flash: bool = True  # False where the firmware's own writes to flash are lost
 
+    @property
+    def version(self) -> str:
+        """The emulator's, such as "Renode 1.16.1"."""
+        return ""
+
+    @property
+    def cycle_source(self) -> Literal["modelled", "measured"] | None:
+        """Modelled if it can be traced for the timing model, and measured if the chip's counter is real."""
+        return None
+
     @abstractmethod
-    def boot(self, image: Path) -> None:
+    def boot(self, image: Path, board: Board | None = None) -> None:
         """Start `image` from power-on, in place of whatever ran before."""
 
     @abstractmethod
@@ -83,20 +86,8 @@ class Target(ABC):
         """Let the firmware run, and return all that it has sent and nobody has read."""
         return self.exchange([Exchange(count=2**31 - 1, timeout_s=duration_s)])[0].received
 
-    def resets(self) -> int:
-        """How often the firmware has reset itself since the last `boot` or `reset`."""
-        raise NotMeasurableError(f"The {self.name} target cannot count resets.")
-
-    def halted(self) -> bool:
-        """Whether the emulator has given up on the core, as Renode does where it finds no code to run."""
-        return False
-
-    def read_memory(self, address: int, size_bytes: int) -> bytes:
-        raise NotMeasurableError(f"The {self.name} target cannot read memory.")
-
-    def registers(self) -> dict[str, int]:
-        """The core's r0 to r12, sp, lr, pc, xpsr and, where the target can tell, msp and psp."""
-        raise NotMeasurableError(f"The {self.name} target cannot read registers.")
+    def cannot(self, to_do: str) -> NotMeasurableError:
+        return NotMeasurableError(f"The {self.name} target cannot {to_do}.")
 
     def __enter__(self) -> Self:
         return self

@@ -8,8 +8,9 @@ from facehil.chip import Region
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.stacks import main_stack
-from facehil.errors import FacehilError, NotMeasurableError
+from facehil.errors import FacehilError
 from facehil.targets.base import Target
+from facehil.targets.capabilities import InspectsCore
 
 _FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
 _MEMORY_MANAGEMENT_FAULT = 4
@@ -43,10 +44,9 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
     """One or two sentences that name the cause and the place."""
     if crash := find_crash(target, image, resets_excused):
         return crash
-    try:
-        pc = target.registers()["pc"]
-    except NotMeasurableError:
+    if not isinstance(target, InspectsCore):
         return f"The {target.name} target cannot tell where the firmware is. Check that it runs {image}."
+    pc = target.registers()["pc"]
     if pc < 2:
         return "The firmware has not run yet."
     sleeping = pc < _SYSTEM_ADDRESSES and target.read_memory(pc - 2, 2) == _WFI
@@ -55,10 +55,9 @@ def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
 
 def find_crash(target: Target, image: Path, resets_excused: int = 0) -> str | None:
     """A boot loop, a stack overflow or a fault, if the target can see one."""
-    try:
-        registers = target.registers()
-    except NotMeasurableError:
+    if not isinstance(target, InspectsCore):
         return None
+    registers = target.registers()
     elf, pc = _symbols(image), registers["pc"]
     if (resets := target.resets() - resets_excused) >= _BOOT_LOOP_RESETS:
         return f"Boot loop: the firmware reset itself {resets} times, and is now at {_place(elf, pc)}."
@@ -76,7 +75,7 @@ def _symbols(image: Path) -> Elf | None:
     return None if is_hex(image) else read_elf(image)
 
 
-def describe_lockup(target: Target, image: Path, registers: Registers) -> str:
+def describe_lockup(target: InspectsCore, image: Path, registers: Registers) -> str:
     """For an emulator that ends when the core locks up, and leaves only its registers."""
     elf = _symbols(image)
     return _stack_overflow(target, elf, registers) or (
@@ -88,7 +87,9 @@ def _place(elf: Elf | None, address: int) -> str:
     return f"{address:#010x}" + (f" in {elf.describe(address)}" if elf and elf.function_at(address) else "")
 
 
-def _describe_fault(target: Target, fault: str, registers: Registers, place: Callable[[int], str]) -> str:
+def _describe_fault(
+    target: InspectsCore, fault: str, registers: Registers, place: Callable[[int], str]
+) -> str:
     status = int.from_bytes(target.read_memory(_CFSR, 4), "little")
     if status & _NO_ROOM_FOR_THE_FRAME:
         return f"Stack overflow: a stack has left the SRAM or reached its guard ({fault.lower()})."
@@ -100,7 +101,9 @@ def _describe_fault(target: Target, fault: str, registers: Registers, place: Cal
     return f"{headline}. Its handler is at {place(registers['pc'])}."
 
 
-def _stacked_lr_and_pc(target: Target, registers: Registers, in_thumb_state: bool) -> tuple[int, int] | None:
+def _stacked_lr_and_pc(
+    target: InspectsCore, registers: Registers, in_thumb_state: bool
+) -> tuple[int, int] | None:
     """From the frame that the core pushed. The handler may have pushed more since, and called on."""
 
     def words_at(address: int, count: int) -> list[int]:
@@ -120,7 +123,7 @@ def _stacked_lr_and_pc(target: Target, registers: Registers, in_thumb_state: boo
     return None
 
 
-def _stack_overflow(target: Target, elf: Elf | None, registers: Registers) -> str | None:
+def _stack_overflow(target: InspectsCore, elf: Elf | None, registers: Registers) -> str | None:
     cause = (elf and _overran_a_known_stack(elf, registers)) or _left_memory(target.memories, registers)
     return cause and f"Stack overflow: {cause}. The core is at {_place(elf, registers['pc'])}."
 

@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 import serial
 from serial.tools.list_ports import comports
 
+from facehil.chip import DEFAULT_BAUD, Board
 from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, NotMeasurableError
-from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.stream import StreamTarget
 
 _LINE_RESETS = ("dtr", "rts", "break")
@@ -33,7 +34,6 @@ class SerialTarget(StreamTarget):
     """
 
     name = "serial"
-    cycle_source = "measured"
     lossless = False
 
     def __init__(
@@ -49,7 +49,11 @@ class SerialTarget(StreamTarget):
         self._port.port = port
         self._open(patience_s=0)
 
-    def boot(self, image: Path) -> None:
+    @property
+    def cycle_source(self) -> Literal["measured"]:
+        return "measured"
+
+    def boot(self, image: Path, board: Board | None = None) -> None:
         """With no flash command, the first image named is taken to be the one on the board."""
         content = read_content(image)
         wanted = (image, content.tobinstr())

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from facehil.chip import Chip, load_chip
+from facehil.chip.model import Bus, SlowRegion
 from facehil.errors import FacehilError
 from facehil.timing.rows import ROW, Cause
 from facehil.timing.window import Span, Trace
-from facehil.util.parallel import map_in_threads, one_ahead
+from facehil.util.parallel import map_in_threads, prefetch
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,8 @@ class _Model:
         from facehil.timing.fetch import FETCH
         from facehil.timing.flash import new_flash
 
-        slow = [
-            (part.origin, part.origin + part.size_bytes, part.most_wait_cycles) for part in chip.slow_regions
-        ]
+        parts: list[Bus | SlowRegion] = [*chip.buses, *chip.slow_regions]
+        slow = [(part.origin, part.origin + part.size_bytes, part.most_wait_cycles) for part in parts]
         flash = new_flash(chip, flash_control, wait_states, accelerator)
         self._state = (new_core(), np.zeros(1, FETCH)[0], flash, np.array(slow, "i8").reshape(-1, 3))
         self._pipeline = _compiled_pipeline()
@@ -69,7 +69,7 @@ def model_cycles(
     `wait_states` and `accelerator` (prefetch and both caches) override what the firmware writes to FLASH_ACR.
     """
     model = _Model(chip or load_chip(), trace.flash_control, wait_states, accelerator)
-    return one_ahead(map(model.run, _decoded(trace)))
+    return prefetch(map(model.run, _decoded(trace)))
 
 
 def cycles_by_setting(
@@ -144,7 +144,7 @@ def _cut(
 def _decoded(trace: Trace) -> Iterator[_Chunk]:
     from facehil.timing.trace import read_records
 
-    return one_ahead(map(_decode, _with_lookahead(read_records(trace))))
+    return prefetch(map(_decode, _with_lookahead(read_records(trace))))
 
 
 def _decode(records: np.ndarray) -> _Chunk:

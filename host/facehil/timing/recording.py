@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from facehil.chip import Chip, load_chip
+from facehil.chip import Board, load_board
 from facehil.errors import FacehilError, FirmwareError
+from facehil.targets.base import Target
+from facehil.targets.capabilities import Traces, require_tracing
 from facehil.targets.diagnosis import diagnose
-from facehil.targets.renode import RenodeTarget, quote
+from facehil.targets.renode import quote
 from facehil.timing.model import load_model
 from facehil.timing.window import Call, Span, Trace
-from facehil.util.parallel import meanwhile
+from facehil.util.parallel import in_background
 from facehil.util.paths import SIM_DIR
 
 _SOURCES = [
@@ -27,43 +29,43 @@ _NOT_CALLED = (
     "If the function is inlined where it is used, mark it __attribute__((noinline)).",
 )
 _NO_RETURN = ("did not return", "A function that never returns has no cost: name one that it calls.")
-_have_recorder: weakref.WeakSet[RenodeTarget] = weakref.WeakSet()
+_have_recorder: weakref.WeakSet[Traces] = weakref.WeakSet()
 
 
 @contextmanager
-def capture(target: RenodeTarget, path: Path, chip: Chip | None = None) -> Iterator[Trace]:
+def capture(target: Target, path: Path) -> Iterator[Trace]:
     """Record into `path` whatever the target executes inside the block. Read the trace afterwards."""
-    _load_recorder(target)
-    control_register = (chip or load_chip()).flash_interface.control_register
+    tracer = _load_recorder(target)
+    control_register = (target.board or load_board()).chip.flash_interface.control_register
     # Renode's own flash controller forgets the prefetch and cache bits, so reading it back comes second.
-    write = target.last_flash_control_write()
+    write = tracer.last_flash_control_write()
     flash_control = (
-        write.value if write else int(target.monitor(f"sysbus ReadDoubleWord {control_register}"), 16)
+        write.value if write else int(tracer.monitor(f"sysbus ReadDoubleWord {control_register}"), 16)
     )
     try:
         path.touch(mode=0o600)
     except OSError as error:
         raise FacehilError(f"Cannot write the trace {path}: {error.strerror}.") from error
-    first = int(target.monitor(f"cpu StartRecording {quote(path.absolute())}"))
+    first = int(tracer.monitor(f"cpu StartRecording {quote(path.absolute())}"))
     trace = Trace(path, first, flash_control=flash_control)
     try:
         yield trace
     except BaseException:
         with suppress(FacehilError):  # the first error says more
-            target.monitor("cpu StopRecording")
+            tracer.monitor("cpu StopRecording")
         raise
-    if (end := target.monitor("cpu StopRecording")) == "reset":
+    if (end := tracer.monitor("cpu StopRecording")) == "reset":
         raise FirmwareError("The chip was reset while it was being traced, so its cycles cannot be counted.")
     trace.instructions = int(end) - first
 
 
 def capture_call(
-    target: RenodeTarget,
+    target: Target,
     elf: Path,
     entry_address: int,
     path: Path,
     limit_instructions: int = 1_000_000_000,
-    chip: Chip | None = None,
+    board: Board | None = None,
 ) -> Call:
     """Boot `elf` and record the first call of the function at `entry_address`. It leaves the CPU halted.
 
@@ -71,9 +73,9 @@ def capture_call(
     """
     entry_address &= ~1
     # A first run at full speed finds the call. Runs repeat exactly, so the second knows when to record.
-    with meanwhile(load_model):
-        target.boot(elf)
-        _load_recorder(target)
+    with in_background(load_model):
+        target.boot(elf, board)
+        tracer = _load_recorder(target)
         span = _run_through_call(target, elf, entry_address, limit_instructions)
     needed_bytes, free_bytes = span.instructions * _LEAST_RECORD_BYTES, shutil.disk_usage(path.parent).free
     if needed_bytes > free_bytes:
@@ -81,16 +83,16 @@ def capture_call(
             f"The call runs {span.instructions:,} instructions, and their trace needs more than the "
             f"{free_bytes // 10**6:,} MB that are free in {path.parent}."
         )
-    target.boot(elf)
+    target.boot(elf, board)
     warm_up_start = max(0, span.start_instruction - _WARM_UP_INSTRUCTIONS)
-    target.monitor(f"cpu RunToInstruction {warm_up_start} {limit_instructions}")
-    with capture(target, path, chip) as trace:
+    tracer.monitor(f"cpu RunToInstruction {warm_up_start} {limit_instructions}")
+    with capture(target, path) as trace:
         span = _run_through_call(target, elf, entry_address, limit_instructions)
     return Call(trace, span)
 
 
-def _run_through_call(target: RenodeTarget, elf: Path, entry_address: int, limit_instructions: int) -> Span:
-    answer = target.monitor(f"cpu RunThroughCall {entry_address} {limit_instructions}")
+def _run_through_call(target: Target, elf: Path, entry_address: int, limit_instructions: int) -> Span:
+    answer = _load_recorder(target).monitor(f"cpu RunThroughCall {entry_address} {limit_instructions}")
     entered, returned = map(int, answer.split())
     if returned < 0:
         what, advice = _NOT_CALLED if entered < 0 else _NO_RETURN
@@ -102,7 +104,8 @@ def _run_through_call(target: RenodeTarget, elf: Path, entry_address: int, limit
     return Span(entered, returned - entered)
 
 
-def _load_recorder(target: RenodeTarget) -> None:
-    if target not in _have_recorder:
-        target.monitor(f"include {' '.join(map(quote, _SOURCES))}")
-        _have_recorder.add(target)
+def _load_recorder(target: Target) -> Traces:
+    if (tracer := require_tracing(target)) not in _have_recorder:
+        tracer.monitor(f"include {' '.join(map(quote, _SOURCES))}")
+        _have_recorder.add(tracer)
+    return tracer

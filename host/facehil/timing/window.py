@@ -1,4 +1,4 @@
-"""A recorded stretch of a run, and parts of it."""
+"""A recorded window of a run, and parts of it."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -33,7 +33,7 @@ def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item], ahead:
         pool.shutdown(cancel_futures=True)
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def prefetch(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, none of them None, each made in another thread while the caller has the one before."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
@@ -43,7 +43,7 @@ def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 
 @contextmanager
-def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
+def in_background(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Does `work` in another thread while the block waits for a device. Its error outranks the block's."""
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(work)

@@ -10,7 +10,6 @@ from facehil import BudgetError, Firmware
 from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.recognisers.session import Session
-from facehil.targets.renode import DEFAULT_PLATFORM
 from own_images import checksum_elf, mischief_elf
 from small_images import link, needs_gcc
 from toy_recogniser import Toy
@@ -206,7 +205,7 @@ def test_renodes_own_platforms_by_name(renode, platform):
     firmware = started(checksum_elf(), renode, platform=platform, uart="usart2")
     firmware.send_line("123456789")
     firmware.expect_line("cbf43926")
-    assert renode.platform == DEFAULT_PLATFORM
+    assert started(checksum_elf(), renode).board.name == "nucleo_f401re"
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.link.protocol import DELIMITER
 from facehil.recognisers import load_recogniser
+from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.session import Session
 from facehil.targets.base import Exchange, wire_time_s
 
@@ -89,3 +90,21 @@ def test_a_variant_that_the_recogniser_lacks_is_never_sent(renode, monkeypatch):
     with pytest.raises(FacehilError, match="not poses"):
         session.identify(FRAMES, Variant.ONE_POSE)
     assert renode.state().executed_instructions == before
+
+
+def test_the_firmwares_state_shows_packets_and_never_their_data(renode):
+    session = start(renode)
+    session.identify(FRAMES, back_to_back=True)
+    session.firmware.send(FRAMES[0].data.replace(DELIMITER, b"1"))
+    assert session.firmware.describe_state().splitlines()[-3:] == [
+        "  sent … #12 identify Frame(60×60, 450 bytes), #13 identify Frame(60×60, 450 bytes)",
+        "  got  … #12 30 bytes, #13 30 bytes",
+        "  sent 450 bytes that are no sound packet",
+    ]
+
+
+def test_the_largest_of_a_sample_says_that_it_is_one(renode):
+    session = start(renode)
+    largest = measure_latency(session, session.identify(FRAMES * 2)).largest
+    assert largest.timed < largest.runs == 24
+    assert largest.remark.startswith(f"The largest of {largest.timed} timed frames of 24.")

@@ -41,8 +41,8 @@ class LossyLink(Target):
         received, self.unread = self.unread[:end], self.unread[end:]
         return [Answer(received, complete)]
 
-    def boot(self, image):
-        self.wired_to.boot(image)
+    def boot(self, image, board=None):
+        self.wired_to.boot(image, board)
 
     def reset(self):
         self.wired_to.reset()

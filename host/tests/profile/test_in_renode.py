@@ -16,9 +16,8 @@ from facehil.profile.exports import event_label
 from facehil.profile.listing import hot_listings
 from facehil.profile.traced import flash_settings, profile_span
 from facehil.recognisers.bits.paper import Paper
-from facehil.recognisers.latency import traced
+from facehil.recognisers.latency import time_decisions
 from facehil.recognisers.session import Session
-from facehil.targets.renode import DEFAULT_PLATFORM
 from facehil.timing import capture_call, total_cycles
 from scripted_runs import assert_adds_up, stacks
 from small_images import link, needs_gcc
@@ -59,7 +58,6 @@ def traced_work(request, renode_process, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     image = link(folder, {"main.c": PROGRAM}, request.param)
     address = read_elf(image).symbol("work").address
-    renode_process.platform, renode_process.uart = DEFAULT_PLATFORM, None
     call = capture_call(renode_process, image, address, folder / "trace")
     return image, call.trace, call.span
 
@@ -106,8 +104,7 @@ def test_other_flash_settings(traced_work):
 def test_a_decision_shows_three_threads_and_their_queues(renode):
     rng, paper = np.random.default_rng(0), Paper()
     session = Session(renode, paper, random_gallery(paper, rng, paper_groups(4)))
-    with traced(session, random_frames(rng, [(60, 60)])) as (trace, (span,)):
-        profile = profile_span(session.image.elf, trace, span)
+    profile = time_decisions(session, random_frames(rng, [(60, 60)]))[0].profile
 
     assert_adds_up(profile)
     assert {"main", "front", "left", "right", "PendSV", "IRQ 38"} <= profile.threads.keys()
@@ -136,6 +133,18 @@ def test_command(renode, tmp_path, monkeypatch):
     assert sum(export["weights"]) == export["endValue"] == report["cycles"]
     never = str(run("unreached", "--limit-instructions", "100000").exception)
     assert "Cannot profile unreached" in never and "was not called" in never
+    assert run("sum", "--out", str(tmp_path / "out"), "--platform", "stm32f4_discovery").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["html", "json", "perfetto.json", "speedscope.json"])
+def test_the_command_replaces_no_file_of_the_users(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("facehil.targets.renode.RenodeTarget", contextlib.nullcontext)  # nothing may boot
+    (out := tmp_path / "out").mkdir()
+    (mine := out / f"profile.{name}").write_text('{"instructions":1}')
+    image = link(tmp_path, {"main.c": PROGRAM})
+    result = CliRunner().invoke(app, ["profile", str(image), "--function", "sum", "--out", str(out)])
+    assert f"{mine} exists, and facehil did not write it" in str(result.exception)
+    assert (list(out.iterdir()), mine.read_text()) == ([mine], '{"instructions":1}')
 
 
 @needs_gcc

@@ -1,9 +1,5 @@
 """Figure tables and chips, as people type them."""
 
-import pytest
-
-from facehil.chip import CHIPS_DIR, load_chip
-from facehil.errors import FacehilError
 from facehil.results.catalogue import define, read_catalogue
 from facehil.results.figure import Context
 
@@ -20,10 +16,3 @@ def test_hidden_files_are_no_figure_tables(tmp_path):
     (tmp_path / "._a.toml").write_bytes(b"\x00\x05\x16\x07")
     (tmp_path / ".#a.toml").symlink_to("an editor's lock")
     assert read_catalogue([tmp_path]) == {"a.b": {"at_most": 1}}
-
-
-def test_a_misspelt_slow_region_is_not_dropped(tmp_path):
-    text = (CHIPS_DIR / "stm32f401re.toml").read_text()
-    (tmp_path / "chip.toml").write_text(text.replace("[[slow_regions]]", "[[slow_region]]", 1))
-    with pytest.raises(FacehilError, match=r"unknown table \[\[slow_region\]\]"):
-        load_chip(tmp_path / "chip.toml")

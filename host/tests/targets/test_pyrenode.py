@@ -17,7 +17,7 @@ OWN_SCRIPT = """
 import sys
 from facehil import Firmware, hand_over
 from facehil.targets import open_target
-from facehil.targets.renode import DEFAULT_PLATFORM
+from facehil.chip import load_board
 
 def check(firmware):
     firmware.expect_line("ready")
@@ -33,7 +33,7 @@ from pyrenode3.wrappers import Emulation
 emulation = Emulation()
 emulation.clear()
 machine = emulation.add_mach("mine")
-machine.load_repl(str(DEFAULT_PLATFORM))
+machine.load_repl(load_board().platform)
 machine.load_elf(sys.argv[1])
 with hand_over(machine, uart="usart2") as target:
     check(Firmware(sys.argv[1], target=target, boot=False))

@@ -81,7 +81,7 @@ class Board:
 def board(tmp_path, monkeypatch):
     monkeypatch.delenv("FACEHIL_FLASH", raising=False)
     monkeypatch.delenv("FACEHIL_RESET", raising=False)
-    monkeypatch.setattr(SerialTarget, "board", "netduinoplus2")
+    monkeypatch.setattr(SerialTarget, "default_board", "netduinoplus2")
     board = Board(tmp_path)
     yield board
     board.unplug()

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from facehil.chip import CHIPS_DIR, load_chip
 from facehil.elf import read_elf
-from facehil.errors import FacehilError
 from facehil.timing import Flag
 from facehil.timing.decode import Kind, decode_all
 from sequences import assemble
@@ -78,24 +76,3 @@ def test_every_form_of_instruction_has_a_rule(tmp_path):
 def test_operands_are_understood(tmp_path, text, facts):
     instruction = decoded(tmp_path, text)[1][-1]
     assert {name: instruction[name] for name in facts} == facts
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "words"),
-    [
-        ("clock_hz", "clock", "lacks 'clock_hz'"),
-        ("line_bytes = 16", "line_bytes = 0", "line_bytes must be a whole number from 1"),
-        ("524_288", '"512K"', "size_bytes must be a whole number"),
-        ("[sram]", "[sram", "does not describe a chip"),
-    ],
-)
-def test_a_bad_chip_file_is_refused(tmp_path, old, new, words):
-    (tmp_path / "chip.toml").write_text((CHIPS_DIR / "stm32f401re.toml").read_text().replace(old, new))
-    with pytest.raises(FacehilError, match=words):
-        load_chip(tmp_path / "chip.toml")
-
-
-def test_chips_are_found_by_name_or_path():
-    assert load_chip("STM32F401RE") == load_chip(CHIPS_DIR / "stm32f401re.toml") == load_chip()
-    with pytest.raises(FacehilError, match="Name one of stm32f401re"):
-        load_chip("z80")

@@ -40,7 +40,7 @@ def starter_suite(
     if platform is None and not _fits_the_default_chip(image):
         trial.platform = _BARE_PLATFORM
         trial.remarks.append(
-            "The image does not fit an STM32F401RE, so it runs on a bare core with no peripherals. "
+            f"The image does not fit an {load_chip().name}, so it runs on a bare core with no peripherals. "
             "Name your chip with --platform and --uart, or in the suite."
         )
     with Firmware(image, trial.platform, uart) as firmware:

@@ -1,7 +1,8 @@
 """The keywords of the face application. They import its packages only when they run."""
 
+from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from facehil.keywords.rig import Rig, Topic
 
@@ -10,6 +11,18 @@ if TYPE_CHECKING:
 
 # The data sets that the suites come with, which a table of budgets may name.
 DATA_SETS = ("orl", "yaleb", "cmu", "scenes", "face3d-synthetic")
+
+
+Member = TypeVar("Member", bound=Enum)
+
+
+def member(kind: type[Member], name_or_value: str | int) -> Member:
+    """Keywords take a Literal in place of an enum, whose module would be imported with the library."""
+    return (
+        kind(name_or_value)
+        if isinstance(name_or_value, int)
+        else kind[name_or_value.upper().replace(" ", "_")]
+    )
 
 
 class FaceTopic(Topic):

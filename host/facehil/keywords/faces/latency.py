@@ -1,21 +1,22 @@
 """Keywords that measure what a decision costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import TYPE_CHECKING, Literal
 
 from robotlibcore import keyword
 
-from facehil.chip import load_chip
-from facehil.errors import FacehilError, NotMeasurableError
-from facehil.keywords.faces import FaceTopic
-from facehil.link.messages import Variant
-from facehil.profile.model import Profile
-from facehil.recognisers.bits.paper import PixelByPixel
-from facehil.recognisers.latency import measure_latency, traced
-from facehil.recognisers.session import Run
+from facehil.errors import FacehilError
+from facehil.keywords.faces import FaceTopic, member
+from facehil.keywords.faces.pages import measured
+from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 from facehil.targets.base import wire_time_s
 
+if TYPE_CHECKING:
+    from facehil.recognisers.session import Run
+
+VariantName = Literal["three threads", "one thread", "one pose"]
 _STREAMED_FRAMES = 20
 
 
@@ -29,12 +30,7 @@ class Instructions:
 class Cycles:
     mean: Measurement
     worst: Measurement
-
-    @property
-    def worst_ms(self) -> Measurement:
-        return Measurement(
-            load_chip().milliseconds(self.worst.value), unit=self.worst.unit.replace("cycles", "ms")
-        )
+    worst_ms: Measurement
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,55 +49,68 @@ class LatencyKeywords(FaceTopic):
 
     @keyword
     def run_decisions(
-        self, variant: Variant = Variant.THREE_THREADS, size: str | None = None, frames: int | None = None
-    ) -> Run:
+        self, variant: VariantName | int = "three threads", size: str | None = None, frames: int | None = None
+    ) -> "Run":
         """Sends the probes, or the first ``frames`` of them, at the baud rate.
 
         Pass the result to `Count Instructions` and `Count Cycles`. ``size`` is as in `Identify Probes`.
         """
-        return self.faces.session.identify(self.faces.probe_frames(size)[:frames], variant)
+        from facehil.link.messages import Variant
+
+        return self.faces.session.identify(self.faces.probe_frames(size)[:frames], member(Variant, variant))
 
     @keyword
-    def count_instructions(self, run: Run) -> Instructions:
+    @measures
+    def count_instructions(self, run: "Run") -> Instructions:
         """The ``mean`` and ``worst`` instructions of a decision, counted on every frame."""
         if (counts := run.instructions) is None:
-            raise NotMeasurableError(f"The {self.rig.target.name} target cannot count instructions.")
+            raise self.faces.session.target.cannot("count instructions")
         remark = f"Counted on {len(counts)} frames."
         return Instructions(Measurement(round(fmean(counts))), Measurement(max(counts), remark=remark))
 
     @keyword
-    def count_cycles(self, run: Run, page: str | None = None) -> Cycles:
+    @measures
+    def count_cycles(self, run: "Run", page: str | None = None) -> Cycles:
         """The ``mean``, ``worst`` and ``worst_ms`` of a decision: modelled in Renode, measured on a board.
 
-        The model traces the frames with the most instructions and a seeded sample. ``worst`` carries its
-        cycles by function, so that a regression can be named. With ``page``, the report gets a profile
-        of that decision under this name.
+        The model times the frames with the most instructions and a seeded sample, so ``worst`` is the largest
+        of those, and says how many they were. It carries its cycles by function, so that a regression can
+        be named. With ``page``, the report gets a profile of that decision under this name.
         """
+        from facehil.recognisers.latency import measure_latency, time_decisions
+
         session = self.faces.session
         latency = measure_latency(session, run)
-        unit, timed = f"{latency.source} cycles", len(latency.cycles_by_frame)
-        mean = Measurement(round(latency.cycles_mean), unit=unit)
-        if latency.source == "measured":
-            return Cycles(mean, Measurement(latency.cycles_worst, remark=f"On {timed} frames.", unit=unit))
-        remark = f"{timed} of {len(run.frames)} frames traced."
-        if latency.cycles_worst_low < latency.cycles_worst:
-            remark += f" The model gives a range, from {latency.cycles_worst_low:,}."
-        profile, link = self._profile(run, latency.worst_frame, page)
-        worst = Measurement(
-            latency.cycles_worst, profile.function_cycles, page=link, remark=remark, unit=unit
+        variant = run.variant.name.lower().replace("_", " ")
+        largest = replace(
+            latency.largest, what=f"The largest timed {session.recogniser.name} decision, {variant}"
         )
-        return Cycles(mean, worst)
+        if largest.source == "modelled":
+            # Alone, since each pass of the model over all the timed frames would take much longer.
+            frames = [run.frames[latency.largest_frame]]
+            alone, _ = time_decisions(session, frames, run.variant, "flash settings" if page else "profile")
+            largest = replace(largest, parts=alone.parts, profile=alone.profile, settings=alone.settings)
+        largest_ms = session.firmware.board.chip.milliseconds(largest.cycles)
+        return Cycles(
+            measured(self.rig, latency.mean),
+            measured(self.rig, largest, page),
+            Measurement(largest_ms, remark=largest.remark, unit=f"{largest.source} ms"),
+        )
 
     @keyword
-    def split_end_to_end_latency(self, run: Run) -> EndToEnd:
+    @measures
+    def split_end_to_end_latency(self, run: "Run") -> EndToEnd:
         """The decision with the most instructions, and its bytes on the wire, in milliseconds.
 
         ``total`` is the sum of ``wire``, ``scoring`` (the recogniser's kernel), ``merge`` (finding each
         group's best and the winner) and ``queueing`` (the rest: the interrupt, the end of the parsing,
         queues, context switches and the start of the reply).
         """
-        counts = run.instructions or [0]
-        profile, _ = self._profile(run, counts.index(max(counts)), page=None)
+        from facehil.recognisers.latency import time_decisions
+
+        session, counts = self.faces.session, run.instructions or [0]
+        profile = time_decisions(session, [run.frames[counts.index(max(counts))]], run.variant)[0].profile
+        assert profile
         scoring = merge = 0
         for stack, own_cycles in profile.stacks.items():
             names = {step.name for step in stack}
@@ -110,44 +119,32 @@ class LatencyKeywords(FaceTopic):
             elif names & {"decision_score_group", "merge", "recogniser_settle"}:
                 merge += own_cycles
         wire_bytes = fmean(each.request_bytes + len(each.answer.received) for each in run.responses)
-        parts_ms = [1000 * wire_time_s(wire_bytes)]
-        parts_ms += map(load_chip().milliseconds, (profile.cycles - scoring - merge, scoring, merge))
+        parts_ms = [1000 * wire_time_s(wire_bytes, session.firmware.board.baud)]
+        parts_ms += map(profile.chip.milliseconds, (profile.cycles - scoring - merge, scoring, merge))
         return EndToEnd(Measurement(sum(parts_ms)), *map(Measurement, parts_ms))
 
     @keyword
-    def get_time_saved_by_sending_ahead(self, variant: Variant) -> Measurement:
+    @measures
+    def get_time_saved_by_sending_ahead(self, variant: VariantName | int) -> Measurement:
         """Milliseconds of virtual time saved a frame when the next is sent while this one is scored."""
+        from facehil.link.messages import Variant
+
         frames = self.faces.probe_frames()[:_STREAMED_FRAMES]
         totals_s = []
         for back_to_back in (False, True):
-            run = self.faces.session.identify(frames, variant, back_to_back=back_to_back)
+            run = self.faces.session.identify(frames, member(Variant, variant), back_to_back=back_to_back)
             times_s = [r.answer.elapsed_s for r in run.responses if r.answer.elapsed_s is not None]
             if not times_s:
-                raise NotMeasurableError(f"The {self.rig.target.name} target has no virtual time.")
+                raise self.faces.session.target.cannot("time an exchange in virtual time")
             totals_s.append(sum(times_s))
         return Measurement(1000 * (totals_s[0] - totals_s[1]) / len(frames))
 
     @keyword
     def rebuild_pixel_by_pixel(self) -> None:
         """Boots the same ``paper`` gallery on the plainest kernel, as a yardstick."""
+        from facehil.recognisers.bits.paper import PixelByPixel
+
         gallery = self.faces.session.gallery
         if gallery.recogniser != PixelByPixel.name:
             raise FacehilError(f"There is no pixel-by-pixel kernel for {gallery.recogniser}.")
         self.faces.start_session(PixelByPixel(), gallery, self.faces.split.data)
-
-    def _profile(self, run: Run, frame: int, page: str | None) -> tuple[Profile, str]:
-        from facehil.profile.traced import flash_settings, profile_span
-        from facehil.profile.views import write_profile
-
-        session = self.faces.session
-        with traced(session, [run.frames[frame]], run.variant) as (trace, (span,)):
-            profile = profile_span(session.image.elf, trace, span)
-            if page is None:
-                return profile, ""
-            settings = flash_settings(trace, span)
-        folder, link = self.rig.page(page)
-        title = f"The worst {session.recogniser.name} decision, {run.variant.name.lower().replace('_', ' ')}"
-        written = write_profile(
-            profile, folder, title, subtitle=f"Ran on {self.rig.context}.", settings=settings
-        )
-        return profile, f"{link}/{written.name}"

@@ -58,7 +58,7 @@ class LearningKeywords(FaceTopic):
         Learner(session).forget(name)
         kept = set(map(bytes, session.gallery.arrays["templates"]))
         try:
-            flash = session.target.read_memory(STORE_ADDRESS, STORE_BYTES)
+            flash = session.firmware.read_bytes(STORE_ADDRESS, STORE_BYTES)
         except NotMeasurableError:
             return
         if any(template in flash for template in set(map(bytes, before.arrays["templates"])) - kept):

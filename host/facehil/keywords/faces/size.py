@@ -1,13 +1,13 @@
 """Keywords that measure the face application's memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from robotlibcore import keyword
 
-from facehil.footprint import measure_footprint
-from facehil.footprint.views import write_footprint_page
 from facehil.keywords.faces import FaceTopic
+from facehil.keywords.faces.pages import measured
+from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 
 
@@ -22,22 +22,21 @@ class SizeKeywords(FaceTopic):
     tag = "recogniser"
 
     @keyword
+    @measures
     def measure_recogniser_size(self) -> Size:
         """The running image's bytes of ``patterns``, ``flash`` and ``sram``, with a treemap in the report."""
         session = self.faces.session
-        footprint = measure_footprint(session.image.elf)
-        path, link = self.rig.page(f"{session.recogniser.name}-footprint.html")
-        write_footprint_page(footprint, path)
-        in_flash = footprint.symbol_bytes("flash")
-        tables = {name: size for name, size in in_flash.items() if name.startswith("gallery_")}
-        return Size(
-            Measurement(session.image.pattern_bytes, tables, page=link),
-            Measurement(footprint.flash_bytes, in_flash, page=link),
-            Measurement(footprint.sram_bytes, footprint.symbol_bytes("sram"), page=link),
-        )
+        flash = session.firmware.flash()
+        tables = {name: size for name, size in flash.parts.items() if name.startswith("gallery_")}
+        patterns = replace(flash, what="Patterns", value=session.image.pattern_bytes, parts=tables)
+        page = f"{session.recogniser.name}-footprint.html"
+        return Size(*(measured(self.rig, each, page) for each in (patterns, flash, session.firmware.sram())))
 
     @keyword
+    @measures
     def get_stack_high_water_mark(self, thread: Literal["main", "front", "left", "right"]) -> Measurement:
         """The most bytes of its stack that the thread has used since reset, as the device reports it."""
-        use = self.faces.session.device.status().stacks[thread]
-        return Measurement(use.used_bytes, remark=f"The stack has {use.size_bytes:,}.")
+        session = self.faces.session
+        use = session.device.status().stacks[thread]
+        room = f"The stack has {use.size_bytes:,}."
+        return Measurement(use.used_bytes, remark=room)

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.targets.base import obituary
+from facehil.targets.base import describe_exit
 
 PROGRAM = "qemu-system-arm"
 INSTALL_HINT = "sudo apt install qemu-system-arm"
@@ -25,7 +25,7 @@ _READ_BYTES = 1 << 16
 
 class QemuStoppedError(FacehilError):
     def __init__(self, code: int, output: str) -> None:
-        super().__init__(obituary("QEMU", code, output))
+        super().__init__(describe_exit("QEMU", code, output))
         self.output = output
 
 

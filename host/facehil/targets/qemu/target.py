@@ -2,42 +2,29 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from facehil.chip import Region
+from facehil.chip import DEFAULT_BAUD, Board, Region, load_board
 from facehil.elf.image_file import check_fit, is_hex, read_layout
 from facehil.errors import FacehilError, FirmwareError
-from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.diagnosis import describe_lockup
 from facehil.targets.qemu.process import INSTALL_HINT, PROGRAM, QemuProcess, QemuStoppedError
 from facehil.targets.stream import StreamTarget
 
-_KIB = 1024
+_BOARD_AT_ZERO = "mps2_an386"
 _START_UP_S = 0.05  # QEMU drops the bytes that come before the firmware has turned its UART on
 _REGISTER = re.compile(r"\b(R\d\d|XPSR)=([0-9a-f]{8})")
 _REGISTER_NAMES = {f"R{n:02}": f"r{n}" for n in range(13)} | {"R13": "sp", "R14": "lr", "R15": "pc"}
 
 
-@dataclass(frozen=True)
-class _Machine:
-    name: str
-    memories: list[Region]
-    uart_number: int
-
-
-# The UARTs are USART2, as on the NUCLEO-F401RE, and the UART0 of Zephyr's mps2/an386.
-_STM32 = _Machine("netduinoplus2", [Region(0x0800_0000, 1024 * _KIB), Region(0x2000_0000, 128 * _KIB)], 1)
-_MPS2 = _Machine("mps2-an386", [Region(0, 4096 * _KIB), Region(0x2000_0000, 4096 * _KIB)], 0)
-
-
 class QemuTarget(StreamTarget):
-    """An image linked at address 0 runs on mps2-an386, and any other on netduinoplus2."""
+    """For a board that names no QEMU machine, it picks one by the address that the image is linked at."""
 
     name = "qemu"
-    board = "netduinoplus2"
+    default_board = "netduinoplus2"
+    memories: Sequence[Region] = ()
     keeps_flash = False
 
     def __init__(self) -> None:
@@ -47,17 +34,23 @@ class QemuTarget(StreamTarget):
         self.process: QemuProcess | None = None
         self._image = Path()
 
-    def boot(self, image: Path) -> None:
+    @property
+    def version(self) -> str:
+        return self.process.version if self.process else "QEMU"
+
+    def boot(self, image: Path, board: Board | None = None) -> None:
         layout = read_layout(image)
-        machine = _MPS2 if layout.vector_table == 0 else _STM32
-        check_fit(image, layout, machine.memories)
+        if not (board and board.qemu):
+            board = load_board(self.default_board if layout.vector_table else _BOARD_AT_ZERO)
+        machine = board.qemu
+        assert machine
+        check_fit(image, layout, memories := [machine.flash, machine.sram])
         self.close()
-        self._image, self.memories = image.absolute(), machine.memories
+        self._image, self.board, self.memories = image.absolute(), board, memories
         escaped = str(self._image).replace(",", ",,")
         load = ["-device", f"loader,file={escaped}"] if is_hex(image) else ["-kernel", str(self._image)]
-        uarts = ["-serial", "null"] * machine.uart_number + ["-serial", "chardev:uart"]
-        self.process = QemuProcess(["-machine", machine.name, *uarts, *load])
-        self.version = self.process.version
+        uarts = ["-serial", "null"] * machine.serial_index + ["-serial", "chardev:uart"]
+        self.process = QemuProcess(["-machine", machine.machine.replace(",", ",,"), *uarts, *load])
         self.reset()  # the core reads its vectors at reset, and a HEX file is loaded only after the first
 
     def reset(self) -> None:
@@ -82,6 +75,9 @@ class QemuTarget(StreamTarget):
     def registers(self) -> dict[str, int]:
         with self._running() as process:
             return _registers(process.execute("human-monitor-command", {"command-line": "info registers"}))
+
+    def halted(self) -> bool:
+        return False  # QEMU ends instead
 
     def close(self) -> None:
         if self.process:

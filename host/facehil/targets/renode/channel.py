@@ -29,6 +29,7 @@ class Operation(IntEnum):
     STATE = 7
     WATCH_REGISTER = 8
     LAST_WRITE = 9
+    WRITE_MEMORY = 10
 
 
 def quote(text: object) -> str:
@@ -46,12 +47,12 @@ def blob(content: bytes) -> bytes:
 class Channel:
     """Listens at once. The first call waits for Renode to connect, so that it starts in the background.
 
-    `obituary` says why Renode has gone, and returns None while it lives.
+    `describe_exit` says why Renode has gone, and returns None while it lives.
     """
 
-    def __init__(self, obituary: Callable[[], str | None]) -> None:
+    def __init__(self, describe_exit: Callable[[], str | None]) -> None:
         self.name = f"facehil-{uuid.uuid4().hex}"
-        self._obituary = obituary
+        self._describe_exit = describe_exit
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind("\0" + self.name)
         self._listener.listen()
@@ -61,7 +62,9 @@ class Channel:
 
     def call(self, operation: Operation, arguments: bytes = b"") -> bytes:
         if self._midway:
-            raise FacehilError(self._obituary() or "Renode was interrupted and cannot go on. Start it again.")
+            raise FacehilError(
+                self._describe_exit() or "Renode was interrupted and cannot go on. Start it again."
+            )
         self._midway = True
         self._accept()
         try:
@@ -69,7 +72,7 @@ class Channel:
             succeeded, size_bytes = _REPLY_HEAD.unpack(self._receive(_REPLY_HEAD.size))
             reply = self._receive(size_bytes)
         except ConnectionError as error:
-            raise FacehilError(self._obituary() or "Renode stopped unexpectedly.") from error
+            raise FacehilError(self._describe_exit() or "Renode stopped unexpectedly.") from error
         self._midway = False
         if not succeeded:
             raise FacehilError(f"Renode: {reply.decode().strip()}")
@@ -93,7 +96,7 @@ class Channel:
             try:
                 connection, _ = self._listener.accept()
             except TimeoutError:
-                if reason := self._obituary():
+                if reason := self._describe_exit():
                     raise FacehilError(reason) from None
                 if time.monotonic() > deadline:
                     raise FacehilError(f"Renode did not start within {_START_TIMEOUT_S} s.") from None

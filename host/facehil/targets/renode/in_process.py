@@ -4,10 +4,11 @@ import importlib.util
 import os
 import sys
 import threading
+from dataclasses import replace
 from typing import Any
 
+from facehil.chip import DEFAULT_BAUD, load_board
 from facehil.errors import FacehilError
-from facehil.targets.base import DEFAULT_BAUD
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 from facehil.targets.renode.install import renode_prefix
 from facehil.targets.renode.process import DOTNET_SETTINGS
@@ -68,8 +69,8 @@ class InProcessRenode:
 class PyrenodeTarget(RenodeTarget):
     name = "pyrenode"
 
-    def __init__(self, uart: str | None = "usart2", baud: int = DEFAULT_BAUD) -> None:
-        super().__init__(uart=uart, baud=baud, host=InProcessRenode())
+    def __init__(self) -> None:
+        super().__init__(host=InProcessRenode())
 
 
 def hand_over(machine: Any, uart: str | None, baud: int = DEFAULT_BAUD) -> PyrenodeTarget:
@@ -78,9 +79,9 @@ def hand_over(machine: Any, uart: str | None, baud: int = DEFAULT_BAUD) -> Pyren
 
     EmulationManager.Instance.CurrentEmulation.PauseAll()
     _load_monitor().internal.Machine = machine.internal
-    target = PyrenodeTarget(uart, baud)
+    target = PyrenodeTarget()
     try:
-        target.attach(_vector_table(machine))
+        target.attach(_vector_table(machine), replace(load_board(), uart=uart, baud=baud))
     except BaseException:
         target.close()
         raise

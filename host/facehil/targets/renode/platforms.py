@@ -42,7 +42,7 @@ def _locate(name: str) -> Path:
         return known[wanted]
     similar = difflib.get_close_matches(Path(wanted).name, known, n=5)
     raise FacehilError(
-        f"There is no platform called {name}. Name a .repl file, {', '.join(sorted(ours))}, "
+        f"There is no platform called {name}. Name a .toml or .repl file, {', '.join(sorted(ours))}, "
         f"or one of those in {root / 'platforms'}" + (f", such as {', '.join(similar)}." if similar else ".")
     )
 

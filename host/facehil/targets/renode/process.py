@@ -9,15 +9,16 @@ import tempfile
 import weakref
 from pathlib import Path
 
+from facehil.chip import DEFAULT_BOARD
 from facehil.errors import FacehilError
-from facehil.targets.base import obituary
+from facehil.targets.base import describe_exit
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 from facehil.targets.renode.install import RENODE_VERSION, renode_prefix
 from facehil.util.cache import require_linux
 from facehil.util.files import write_atomically
 from facehil.util.paths import SIM_DIR, cache_dir
 
-DEFAULT_PLATFORM = SIM_DIR / "platforms" / "nucleo_f401re.repl"
+_WARM_UP_PLATFORM = SIM_DIR / "platforms" / f"{DEFAULT_BOARD}.repl"
 _CONFIG = "[general]\ncompiler-cache-enabled = True\n"
 DOTNET_SETTINGS = {
     "DOTNET_EnableDiagnostics": "0",  # or .NET opens a socket and two pipes of its own
@@ -56,11 +57,11 @@ class RenodeProcess:
             shutil.copy(assembly, self._compiled)
         (self.folder / "renode" / "config").write_text(_CONFIG)
 
-        self.channel = Channel(self._obituary)
+        self.channel = Channel(self._describe_exit)
         script = (
             f"include {' '.join(map(quote, SERVER_SOURCES))}; "
             # A first platform takes half a second, which can pass while the host is busy.
-            f"mach create; machine LoadPlatformDescription {quote(DEFAULT_PLATFORM)}; Clear; "
+            f"mach create; machine LoadPlatformDescription {quote(_WARM_UP_PLATFORM)}; Clear; "
             f"emulation ServeFacehil {quote(self.channel.name)} {quote(self.folder)}"
         )
         private = {"XDG_CONFIG_HOME": str(self.folder), "TMPDIR": str(self.folder)}
@@ -89,12 +90,14 @@ class RenodeProcess:
             if self._kept and not (self._kept / assembly.name).exists():
                 write_atomically(self._kept / assembly.name, assembly.read_bytes())
 
-    def _obituary(self) -> str | None:
+    def _describe_exit(self) -> str | None:
         try:
             code = self._process.wait(timeout=0.05)
         except subprocess.TimeoutExpired:
             return None
-        return obituary("Renode", code, self._log.read_text(errors="replace") if self._log.exists() else "")
+        return describe_exit(
+            "Renode", code, self._log.read_text(errors="replace") if self._log.exists() else ""
+        )
 
 
 def _stop(process: subprocess.Popen[bytes], channel: Channel, folder: Path) -> None:

@@ -7,15 +7,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from facehil.chip import Region, load_chip
+from facehil.chip import Board, Region, load_board
 from facehil.elf.image_file import check_fit, is_hex, read_content, read_layout
-from facehil.errors import FacehilError
-from facehil.targets.base import DEFAULT_BAUD, Answer, Exchange, RegisterWrite, Target
+from facehil.errors import FacehilError, NotMeasurableError
+from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.capabilities import RegisterWrite
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
-from facehil.targets.renode.process import DEFAULT_PLATFORM, RenodeProcess
+from facehil.targets.renode.install import RENODE_VERSION
+from facehil.targets.renode.platforms import find_platform
+from facehil.targets.renode.process import RenodeProcess
 
+_TESTED_VERSION = f"Renode {RENODE_VERSION}"
+_TESTED_COMMIT = "d66b0c2a"  # nightly builds keep the number of the release before them
 _ANSWER = struct.Struct("<?qqdi")
 _STATE = struct.Struct("<Qdi?19I")
 _CORE_REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr")
@@ -44,34 +49,36 @@ class State(NamedTuple):
 
 
 class RenodeTarget(Target):
-    """Renode starts in the background, and the first call waits for it.
-
-    `platform`, `uart` (None for no UART) and `baud` may be changed between boots.
-    """
+    """Renode starts in the background, and the first call waits for it."""
 
     name = "renode"
-    cycle_source = "modelled"
+    memories: Sequence[Region] = ()
 
-    def __init__(
-        self,
-        platform: Path = DEFAULT_PLATFORM,
-        uart: str | None = "usart2",
-        baud: int = DEFAULT_BAUD,
-        host: Host | None = None,
-    ) -> None:
-        self.platform = platform
-        self.uart = uart
-        self.baud = baud
+    def __init__(self, *, host: Host | None = None) -> None:
         self.host = host or RenodeProcess()
         self._own_resets = 0
 
     @cached_property
-    def version(self) -> str:  # type: ignore[override]
-        number = re.search(r"\d+\.\d+\.\d+", said := self.monitor("version"))
-        return f"Renode {number[0] if number else said}"
+    def version(self) -> str:
+        found = re.search(r"(\d+\.\d+\.\d+).*?([0-9a-f]{8})-", self.monitor("version"), re.DOTALL)
+        if not found:
+            return "Renode of an unknown version"
+        return f"Renode {found[1]}" + ("" if found[2] == _TESTED_COMMIT else f"+{found[2]}")
+
+    @property
+    def cycle_source(self) -> Literal["modelled"] | None:
+        """A newer Renode paces the UART itself, so the same marks would enclose other instructions."""
+        return "modelled" if self.version == _TESTED_VERSION else None
+
+    def cannot(self, to_do: str) -> NotMeasurableError:
+        if self.cycle_source:
+            return super().cannot(to_do)
+        return NotMeasurableError(
+            f"{self.version} cannot {to_do}: timing is tested only on {_TESTED_VERSION}. "
+            "Unset FACEHIL_RENODE or PYRENODE_*, and facehil installs that."
+        )
 
     def monitor(self, command: str) -> str:
-        """Run a Monitor command, with the emulation paused. Pass text through `quote`."""
         output = self.host.channel.call(Operation.MONITOR, blob(command.encode())).decode().strip()
         if command.startswith("include "):
             self.host.keep_compiled()
@@ -79,33 +86,33 @@ class RenodeTarget(Target):
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A temporary folder for files that Renode reads or writes, such as traces."""
         with tempfile.TemporaryDirectory(dir=self.host.folder, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
-    def boot(self, image: Path) -> None:
+    def boot(self, image: Path, board: Board | None = None) -> None:
         """Load `image` into a new machine. No instruction runs until time is let pass."""
-        layout = read_layout(image)
-        if not self.platform.is_file():
-            raise FacehilError(f"The platform file {self.platform} does not exist.")
+        layout, board = read_layout(image), board or load_board()
+        if not board.platform:
+            raise FacehilError(f"The board {board.name} names no Renode platform.")
+        platform = find_platform(board.platform)
         self.host.channel.call(Operation.DETACH)
         self.host.keep_compiled()
         # Only errors are logged: firmware that polls a register with no model would fill the disk.
         self.monitor("Clear; logLevel 3; mach create")
-        self.monitor(f"machine LoadPlatformDescription {quote(self.platform.absolute())}")
+        self.monitor(f"machine LoadPlatformDescription {quote(platform.absolute())}")
         check_fit(image, layout, self._find_memories())
         self._load(image)
-        self.attach(layout.vector_table)
+        self.attach(layout.vector_table, board)
 
-    def attach(self, vector_table: int) -> None:
+    def attach(self, vector_table: int, board: Board) -> None:
         """Take over the Monitor's current machine."""
         # Timers fire at their own times whatever the quantum, so a long one only saves thread switches.
         self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
-        arguments = struct.pack("<II", vector_table, self.baud) + blob((self.uart or "").encode())
+        arguments = struct.pack("<II", vector_table, board.baud) + blob((board.uart or "").encode())
         self.host.channel.call(Operation.ATTACH, arguments)
-        register = load_chip().flash_interface.control_register
+        register = board.chip.flash_interface.control_register
         self.host.channel.call(Operation.WATCH_REGISTER, struct.pack("<I", register))
-        self.memories = self._find_memories()
+        self.board, self.memories = board, self._find_memories()
         self._own_resets = 0
 
     def reset(self) -> None:
@@ -119,7 +126,16 @@ class RenodeTarget(Target):
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
         packed = (struct.pack("<id", e.count, e.timeout_s) + blob(e.send) + blob(e.until) for e in exchanges)
         arguments = struct.pack("<?i", paced, len(exchanges)) + b"".join(packed)
-        return list(_answers(self.host.channel.call(Operation.EXCHANGE, arguments)))
+        answers = _answers(self.host.channel.call(Operation.EXCHANGE, arguments))
+        return [
+            answer if self.cycle_source else Answer(answer.received, answer.complete) for answer in answers
+        ]
+
+    def run_for(self, duration_s: float) -> None:
+        self.monitor(f'emulation RunFor "{duration_s:.6f}"')
+
+    def write_memory(self, address: int, content: bytes) -> None:
+        self.host.channel.call(Operation.WRITE_MEMORY, struct.pack("<I", address) + blob(content))
 
     def read_memory(self, address: int, size_bytes: int) -> bytes:
         return self.host.channel.call(Operation.READ_MEMORY, struct.pack("<Ii", address, size_bytes))

@@ -1,0 +1,73 @@
+"""What only some targets can do. Ask with `isinstance`, or with a `require_` function where it is needed."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from facehil.chip import Region
+from facehil.targets.base import Target
+
+
+class RegisterWrite(NamedTuple):
+    pc: int
+    value: int  # of the whole register afterwards
+
+
+@runtime_checkable
+class ReadsMemory(Protocol):
+    def read_memory(self, address: int, size_bytes: int) -> bytes: ...
+
+
+@runtime_checkable
+class WritesMemory(Protocol):
+    def write_memory(self, address: int, content: bytes) -> None: ...
+
+
+@runtime_checkable
+class CountsResets(Protocol):
+    def resets(self) -> int:
+        """How often the firmware has reset itself since the last `boot` or `reset`."""
+
+
+@runtime_checkable
+class InspectsCore(ReadsMemory, CountsResets, Protocol):
+    memories: Sequence[Region]  # of the machine that has booted
+
+    def registers(self) -> dict[str, int]:
+        """The core's r0 to r12, sp, lr, pc, xpsr and, where the target can tell, msp and psp."""
+
+    def halted(self) -> bool:
+        """Whether the emulator has given up on the core, as Renode does where it finds no code to run."""
+
+
+@runtime_checkable
+class VirtualTime(Protocol):
+    def run_for(self, duration_s: float) -> None:
+        """Let time pass, with or without a UART."""
+
+
+@runtime_checkable
+class Traces(Protocol):
+    """Has Renode's Monitor, through which the timing model records what the core executes."""
+
+    def monitor(self, command: str) -> str:
+        """Run a Monitor command, with the emulation paused. Pass text through `quote`."""
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary folder for files that the emulator reads or writes, such as traces."""
+
+    def last_flash_control_write(self, until_instruction: int = ...) -> RegisterWrite | None:
+        """The firmware's last write to FLASH_ACR since reset."""
+
+
+def require_memory(target: Target) -> ReadsMemory:
+    if not isinstance(target, ReadsMemory):
+        raise target.cannot("read memory")
+    return target
+
+
+def require_tracing(target: Target) -> Traces:
+    if target.cycle_source != "modelled" or not isinstance(target, Traces):
+        raise target.cannot("trace the firmware to count cycles")
+    return target
