@@ -15,7 +15,7 @@ from facehil.frontends.inputs.folders import composed
 from facehil.link.protocol import Request
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.recognisers.robust import store
-from facehil.recognisers.robust.recogniser import Robust, handicaps, templates_of
+from facehil.recognisers.robust.recogniser import Robust, cohort_offsets, templates_of
 from facehil.recognisers.session import Session
 from facehil.targets import open_target
 
@@ -62,7 +62,7 @@ class Learner:
             )
         templates = templates_of(faces)
         person = np.full(len(faces), gallery.people.index(name) if name in gallery.people else _NOBODY)
-        offsets = handicaps(templates, person, gallery.arrays["templates"], gallery.person_of_pattern)
+        offsets = cohort_offsets(templates, person, gallery.arrays["templates"], gallery.person_of_pattern)
         self._change(store.enrol_requests(name.encode(), list(map(bytes, templates)), offsets.tolist()))
 
     def learn_from(self, name: str, source: Path | str) -> SkippedFiles:

@@ -11,6 +11,8 @@ import typer
 from facehil.errors import FacehilError
 from facehil.util.text import printable, printable_lines
 
+_OUR_TITLE = " · facehil</title>".encode()
+
 Recogniser = Annotated[
     str,
     typer.Option(
@@ -52,7 +54,7 @@ def front_end(detector: str | None, cropped: bool) -> str | None:
 def check_page_name(html: Path | None) -> None:
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise FacehilError(f"The page's name must end in .html, which {html} does not.")
-    if html and html.exists() and html.stat().st_size and b"facehil</title>" not in html.read_bytes():
+    if html and html.exists() and html.stat().st_size and _OUR_TITLE not in html.read_bytes():
         raise FacehilError(f"{html} exists, and facehil did not write it. Name another page with --html.")
 
 

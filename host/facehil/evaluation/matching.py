@@ -52,21 +52,23 @@ class Matcher:
         self.run = Provenance(session.target.name, session.device.hello.kernel) if session else Provenance()
         self._costliest: list[tuple[int, Frame]] = []
 
-    def match(
-        self,
-        faces: Sequence[Face],
-        all_scores: bool = False,
-        frames: Sequence[Frame] | None = None,
-        paced: bool = False,
-    ) -> list[Verdict]:
-        """`frames` are the faces', if they are encoded already."""
-        if frames is None:
-            frames = [self.recogniser.encode(face, self.gallery) for face in faces]
-        if self.session and frames:
-            verdicts = self._ask(self.session, frames, all_scores, paced)
-        else:
-            verdicts = self._reference.identify(frames, all_scores=all_scores)
-        return self.recogniser.last_resort(self.gallery, faces, verdicts)
+    def encode(self, faces: Sequence[Face]) -> list[Frame]:
+        return [self.recogniser.encode(face, self.gallery) for face in faces]
+
+    def ask(self, frames: Sequence[Frame], all_scores: bool = False, paced: bool = False) -> list[Verdict]:
+        """The device's own verdicts."""
+        if not self.session or not frames:
+            return self._reference.identify(frames, all_scores=all_scores)
+        run = self.session.identify(frames, all_scores=all_scores, paced=paced)
+        self.run.mismatches = self.session.mismatch_count
+        self.run.first_mismatch = self.session.first_mismatch or None
+        costs = zip(run.instructions or [0] * len(frames), frames, strict=True)
+        self._costliest = heapq.nlargest(_COSTLIEST_FRAMES, [*self._costliest, *costs], lambda cost: cost[0])
+        return run.verdicts
+
+    def match(self, faces: Sequence[Face], all_scores: bool = False) -> list[Verdict]:
+        """The verdicts after the host has had its say."""
+        return self.recogniser.last_resort(self.gallery, faces, self.ask(self.encode(faces), all_scores))
 
     def score(self, probes: FaceSet, people: Sequence[str] = ()) -> Outcomes:
         """`people` are those who should be in the gallery."""
@@ -81,14 +83,6 @@ class Matcher:
             self.run.cycles_worst, self.run.cycles_source = latency.cycles_worst, latency.source
         # These frames have been counted once already, unless they differ only now.
         self.run.mismatches = self.run.mismatches or self.session.mismatch_count
-
-    def _ask(self, session: Session, frames: Sequence[Frame], all_scores: bool, paced: bool) -> list[Verdict]:
-        run = session.identify(frames, all_scores=all_scores, paced=paced)
-        self.run.mismatches = session.mismatch_count
-        self.run.first_mismatch = session.first_mismatch or None
-        costs = zip(run.instructions or [0] * len(frames), frames, strict=True)
-        self._costliest = heapq.nlargest(_COSTLIEST_FRAMES, [*self._costliest, *costs], lambda cost: cost[0])
-        return run.verdicts
 
 
 @contextmanager

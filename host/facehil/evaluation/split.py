@@ -3,8 +3,9 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Self
 
@@ -38,7 +39,8 @@ class Split:
     probe_files: Sequence[Entry]
     detector: str
     read: Reader = read_entries
-    skipped: SkippedFiles = field(default_factory=SkippedFiles, init=False)  # of the files read so far
+    most_faces_each: int | None = None  # to enrol, since a video gives many
+    skipped: SkippedFiles = field(default_factory=SkippedFiles)  # of the files read so far
 
     @classmethod
     def of(
@@ -72,7 +74,9 @@ class Split:
 
     @cached_property
     def enrolled(self) -> FaceSet:
-        return faces_to_enrol(self.enrolment_files, self.detector, self.skipped, self.read)
+        found = faces_to_enrol(self.enrolment_files, self.detector, self.skipped, self.read)
+        by_person = groupby(range(len(found.faces)), found.names.__getitem__)
+        return found.pick(place for _, own in by_person for place in islice(own, self.most_faces_each))
 
     @cached_property
     def probes(self) -> FaceSet:
@@ -120,7 +124,7 @@ def suite_split(folder: Path | None, detector: str, people: int, photos: int) ->
     split = split_folder(folder, choose, None, detector)
     if not set(split.people) & {entry.person for entry in split.probe_files}:
         raise FacehilError(f"{folder} needs a folder for each person, with at least two photos in some.")
-    return split
+    return replace(split, most_faces_each=photos)
 
 
 def first_of_each(

@@ -61,7 +61,8 @@ class Trial:
     def run(
         cls, split: Split, matcher: Matcher, frames: Sequence[Frame] | None = None, paced: bool = False
     ) -> Self:
-        verdicts = matcher.match(split.probes.faces, True, frames, paced)
+        """A suite gates the device, so the host has no say. `frames` are the probes', if encoded already."""
+        verdicts = matcher.ask(frames or matcher.encode(split.probes.faces), all_scores=True, paced=paced)
         outcomes = Outcomes.of_verdicts(matcher.gallery, split.probes, verdicts, split.people)
         return cls(split, matcher.gallery, matcher.recogniser.full_score, verdicts, outcomes)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from facehil.evaluation.skipped import SkippedFiles
 from facehil.evaluation.split import Split
 from facehil.evaluation.sweeps import degraded, dimmed
 from facehil.frontends.inputs.folders import DataSet, Entry, list_folder
@@ -33,7 +34,7 @@ def in_dim_light(split: Split, stops: float, detector: str) -> Split:
         for place, reading in enumerate(readings)
     ]
     read = CachedReader(split.detector, readings, split.read)
-    return replace(split, probe_files=[reading.entry for reading in readings], read=read)
+    return replace(split, probe_files=[r.entry for r in readings], read=read, skipped=SkippedFiles())
 
 
 def _lit_between(entries: Sequence[Entry], above_degrees: int, up_to_degrees: int) -> list[Entry]:

@@ -45,7 +45,7 @@ class Recogniser(ABC):
         """
 
     def enrol_calibrated(self, faces: Sequence[Face], names: Sequence[str], far: float) -> Gallery | None:
-        """For a recogniser that sets its own thresholds, to let in the share `far` of strangers."""
+        """For a recogniser that sets its own thresholds, for the false accept rate `far`."""
         return None
 
     @abstractmethod

@@ -4,6 +4,7 @@ import os
 import uuid
 from contextlib import suppress
 from functools import partial
+from mmap import mmap
 from pathlib import Path
 
 from facehil.errors import FacehilError
@@ -29,7 +30,7 @@ def read_limited(path: Path, limit_bytes: int) -> bytes:
         raise UnreadableError(path, str(error.strerror).lower()) from None
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, content: bytes | mmap, mode: int = 0o666) -> None:
     """Replace `path` with `content`. Pass `mode=0o600` for personal data."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")

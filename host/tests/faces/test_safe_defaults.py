@@ -12,6 +12,7 @@ from facehil.evaluation import enrol, identify
 from facehil.frontends.detectors import find_main_faces
 from facehil.frontends.inputs import meshes
 from facehil.frontends.inputs.folders import list_folder
+from facehil.frontends.inputs.videos import VIDEO_CODECS, VideoWriter, sample_frames
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.build import build_image
 from facehil.recognisers.gallery_file import load_gallery
@@ -60,9 +61,19 @@ def test_enrolling_again_drops_nobody_unasked(gallery, photos):
 def test_a_page_replaces_only_one_of_ours(photos, tmp_path):
     command = ("rank", photos, "--recogniser", "paper", "--html", tmp_path / "index.html")
     assert run(*command).exit_code == run(*command).exit_code == 0
-    (tmp_path / "index.html").write_text("<title>My site</title>")
+    (tmp_path / "index.html").write_text("<title>My notes on facehil</title>")
     with pytest.raises(FacehilError, match="did not write it"):
         run(*command)
+
+
+@pytest.mark.parametrize("ending", VIDEO_CODECS)
+def test_a_video_being_drawn_has_no_name_for_a_killed_command_to_leave(tmp_path, ending):
+    writer = VideoWriter(tmp_path / f"named{ending}", 10, (48, 64, 3))
+    for _ in range(5):
+        writer.write(np.zeros((48, 64, 3), np.uint8))
+    assert list(tmp_path.iterdir()) == []
+    writer.close()
+    assert len(list(sample_frames(tmp_path / f"named{ending}", 5))) == 5
 
 
 @pytest.mark.parametrize("ending", ["avi", "mkv"])

@@ -91,8 +91,8 @@ def test_the_bytes_are_as_the_manual_gives_them(learner, faces):
     expected = struct.pack("<4sIHHI", b"FFHS", 1, 1, 1, 452)
     expected, covered = expected + sealed(expected), b""
     for photo, template in enumerate(templates_of(faces[50:52])):
-        handicap = learner.session.gallery.arrays["handicaps"][6 + photo]
-        slot = struct.pack("<64sHH448si", b"yan", photo, 2, bytes(template), handicap)
+        cohort_offset = learner.session.gallery.arrays["handicaps"][6 + photo]
+        slot = struct.pack("<64sHH448si", b"yan", photo, 2, bytes(template), cohort_offset)
         covered += slot
         expected += slot + sealed(covered)
     assert sectors(learner) == b"\xff" * SECTOR_BYTES + expected.ljust(SECTOR_BYTES, b"\xff")

@@ -32,8 +32,8 @@ RECORDS = [
 
 
 def learn(device, *records):
-    names, templates, handicaps = zip(*records, strict=True)
-    store.carry_out(device, store.enrol_requests(names[0], templates, handicaps))
+    names, templates, cohort_offsets = zip(*records, strict=True)
+    store.carry_out(device, store.enrol_requests(names[0], templates, cohort_offsets))
 
 
 def live_the_history(device):

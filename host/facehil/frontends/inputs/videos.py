@@ -1,8 +1,8 @@
 """Frames from a video file or a camera, and writing them back."""
 
+import mmap
 import os
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from facehil.errors import FacehilError
 from facehil.frontends.inputs.kinds import Kind, kind_of
-from facehil.util.files import UnreadableError
+from facehil.util.files import UnreadableError, write_atomically
 
 MAX_FRAME_PIXELS = 7680 * 4320
 VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
@@ -94,21 +94,22 @@ class VideoWriter:
     def __init__(self, path: Path, frames_per_s: float, shape: tuple[int, ...]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path = path
-        self._draft = Path(tempfile.mkdtemp(prefix=".", dir=path.parent), f"draft{path.suffix.lower()}")
-        codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[self._draft.suffix])
-        self._writer = cv2.VideoWriter(_for_ffmpeg(self._draft), codec, frames_per_s, (shape[1], shape[0]))
-        if not self._writer.isOpened():
-            shutil.rmtree(self._draft.parent)
-            raise FacehilError(f"OpenCV cannot write the video {path}. Try a name that ends in .avi.")
+        codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()])
+        # OpenCV needs a name only to open the draft. With none after that, a killed command leaves no faces.
+        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+            draft = Path(folder, f"draft{path.suffix.lower()}")
+            self._writer = cv2.VideoWriter(_for_ffmpeg(draft), codec, frames_per_s, (shape[1], shape[0]))
+            if not self._writer.isOpened():
+                raise FacehilError(f"OpenCV cannot write the video {path}. Try a name that ends in .avi.")
+            self._draft = draft.open("rb")
 
     def write(self, frame: NDArray[np.uint8]) -> None:
         self._writer.write(frame)
 
     def close(self) -> None:
         self._writer.release()
-        self._draft.chmod(0o600)
-        self._draft.replace(self._path)
-        self._draft.parent.rmdir()
+        with self._draft, mmap.mmap(self._draft.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            write_atomically(self._path, content, mode=0o600)
 
 
 def _for_ffmpeg(path: Path) -> Any:

@@ -58,7 +58,7 @@ class Paper(BitRecogniser):
 
 
 class PixelByPixel(Paper):
-    """The same scores from the plainest kernel: the yardstick for the tuned one."""
+    """The same scores from the plainest kernel, to compare with the tuned one."""
 
     sources = ("paper/pixel_by_pixel.c",)
 

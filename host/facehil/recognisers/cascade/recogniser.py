@@ -64,7 +64,7 @@ class Cascade(GreyRecogniser):
             return gallery
 
     def enrol_device(self, faces: Sequence[Face], names: Sequence[str], far: float = 0.01) -> Gallery:
-        """The device's stages alone, with limits that should let in the share `far` of strangers' photos."""
+        """The device's stages alone, with limits set for the false accept rate `far`."""
         features = Features.of(self._enrolment(faces))
         limits = np.zeros(len(Stage), np.int32)  # 0 for a stage that is left out
         limits[self._stages] = calibrated_limits(self._stages, faces, features, names, far)

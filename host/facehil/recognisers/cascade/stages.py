@@ -35,7 +35,7 @@ _STRANGERS_A_FOLD = 200
 # Less than usual: the reliefs notice a moved feature more than a changed one. Few photos need caution.
 _LOOK_ALIKE_SHIFT, _CAUTIOUS_SHIFT, _MANY_PHOTOS_EACH = 0.05, 0.045, 10
 _LEAST_FREEDOM = 16  # the look-alikes guard a smaller enrolment
-_EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the strangers that may get in
+_EARLY_SHARE, _LAST_SHARE = 0.15, 0.6  # of the false accept rate
 _LEAST_LIMIT = FULL_SCORE // 64  # for each unit of weight: an enrolled photo itself is always within it
 
 

@@ -43,10 +43,10 @@ class Cbir(AlignedRecogniser):
         centres = np.stack([blend(levels[cluster]) for cluster in members])
         # A loose cluster's centre is near every face, so half its members' mean distance counts against it.
         to_centres = Histograms(centres).distances(levels)
-        handicaps = [to_centres[cluster, number].mean() / 2 for number, cluster in enumerate(members)]
+        radius_offsets = [to_centres[cluster, number].mean() / 2 for number, cluster in enumerate(members)]
         arrays = {
             **Histograms(np.concatenate([levels[order], centres])).tables("lbp"),
-            "cluster_handicaps": np.array(handicaps).astype(np.uint16),
+            "cluster_handicaps": np.array(radius_offsets).astype(np.uint16),
             "cluster_ends": np.cumsum([len(cluster) for cluster in members]).astype(np.uint16),
         }
         gallery = self._gallery(names, arrays)
@@ -82,7 +82,7 @@ class Cbir(AlignedRecogniser):
 
 
 class FullSearch(AlignedRecogniser, Lbph):
-    """The yardstick: the same faces, features and distance, with no clusters."""
+    """For comparison: the same faces, features and distance, with no clusters."""
 
     name = "full-search"
 

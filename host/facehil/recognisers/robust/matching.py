@@ -102,7 +102,7 @@ def _close_scores(probe: NDArray[np.uint64], templates: NDArray[np.uint64]) -> N
 
 
 def cross_scores(probes: NDArray[np.uint8], templates: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """Probes × templates: the last round's score on the better side, with no handicap."""
+    """Probes × templates: the last round's score on the better side, before cohort normalisation."""
     sides = [_probe_blocks(probe)[:, None] for probe in probes]
 
     def score(first: int) -> NDArray[np.int64]:
@@ -141,11 +141,11 @@ class Decision(NamedTuple):
 
 class BlockMatcher:
     def __init__(
-        self, cells: NDArray[np.uint8], handicaps: np.ndarray, person_of_pattern: np.ndarray
+        self, cells: NDArray[np.uint8], cohort_offsets: np.ndarray, person_of_pattern: np.ndarray
     ) -> None:
         self._blocks = _template_blocks(cells)
         self._glance_blocks = np.ascontiguousarray(self._blocks[:, 0].T)
-        self._handicaps = (handicaps.astype(np.int64)[:, None] + (0, MIRROR_PENALTY)).ravel()
+        self._offsets = (cohort_offsets.astype(np.int64)[:, None] + (0, MIRROR_PENALTY)).ravel()
         self._people = np.repeat(person_of_pattern, 2)
         self._plan = next(plan for plan in PLANS if len(cells) <= plan.most_patterns)
 
@@ -157,7 +157,7 @@ class BlockMatcher:
         )
         rough = glances[views] + 2 * self._second_look(probe, views)
         views = views[self._best(views, rough, self._plan.finalists, FINALISTS_A_PERSON)]
-        close = _close_scores(probe[views % 2], self._blocks[views // 2]) - self._handicaps[views]
+        close = _close_scores(probe[views % 2], self._blocks[views // 2]) - self._offsets[views]
 
         scores = np.full(len(self._blocks), UNSCORED, np.int32)
         np.maximum.at(scores, views // 2, close)
@@ -168,11 +168,11 @@ class BlockMatcher:
     def _glance(self, probe: NDArray[np.uint64]) -> NDArray[np.int64]:
         sides = probe[:, 0, : self._plan.glance_shifts, :, None]
         scores = [_rough_scores(np.bitwise_count(side ^ self._glance_blocks)) for side in sides]
-        return np.column_stack(scores).ravel() - self._handicaps
+        return np.column_stack(scores).ravel() - self._offsets
 
     def _second_look(self, probe: NDArray[np.uint64], views: np.ndarray) -> NDArray[np.int64]:
         misses = np.bitwise_count(probe[views % 2, 1, :ROUGH_SHIFTS] ^ self._blocks[views // 2, 1, None])
-        return _rough_scores(misses.transpose(1, 2, 0)) - self._handicaps[views]
+        return _rough_scores(misses.transpose(1, 2, 0)) - self._offsets[views]
 
     def _best(self, views: np.ndarray, scores: np.ndarray, count: int, count_a_person: int) -> list[int]:
         """Where the best views are in `views`, best first. A tie goes to the lower view."""

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _THREAD_STACK_BYTES = 896
 _COHORT_FACES = 40
 _PRIOR_FACES = 2  # a small cohort is trusted as if this many usual strangers were in it too
-_HANDICAP_SHARE = 0.75
+_COHORT_WEIGHT = 0.75
 _templates: WeakKeyDictionary[Face, bytes] = WeakKeyDictionary()  # calibration enrols each face five times
 
 
@@ -57,7 +57,7 @@ class Robust(Recogniser):
         arrays: dict[str, np.ndarray] = {
             "encoding": np.array([ENCODING]),
             "templates": templates,
-            "handicaps": handicaps(templates, person_of_pattern, templates, person_of_pattern),
+            "handicaps": cohort_offsets(templates, person_of_pattern, templates, person_of_pattern),
         }
         return Gallery(self.name, people, person_of_pattern, even_group_sizes(len(faces)), arrays)
 
@@ -96,12 +96,12 @@ class Robust(Recogniser):
         """What the device has learnt comes after the built-in patterns, in the last group."""
         if not (records := read_records(device)):
             return built_in
-        names, templates, learnt_handicaps = zip(*records, strict=True)
+        names, templates, learnt_offsets = zip(*records, strict=True)
         learnt = list(dict.fromkeys(names))
         owners = [len(built_in.people) + learnt.index(name) for name in names]
         added = {
             "templates": np.frombuffer(b"".join(templates), np.uint8).reshape(-1, FRAME_BYTES),
-            "handicaps": np.array(learnt_handicaps, np.int16),
+            "handicaps": np.array(learnt_offsets, np.int16),
         }
         *other_groups, last_group = built_in.group_sizes
         return replace(
@@ -137,10 +137,10 @@ def templates_of(faces: Sequence[Face]) -> NDArray[np.uint8]:
     return np.array([np.frombuffer(_templates[face], np.uint8) for face in faces])
 
 
-def handicaps(
+def cohort_offsets(
     templates: NDArray[np.uint8], people: np.ndarray, others: NDArray[np.uint8], other_people: np.ndarray
 ) -> NDArray[np.int16]:
-    """What to take off each template's scores, because some faces look a little like everybody."""
+    """Cohort normalisation: what to take off each template's scores, as some faces resemble everybody."""
     by_person = np.argsort(other_people, kind="stable")
     cohort = by_person[np.linspace(0, len(others) - 1, min(len(others), _COHORT_FACES)).round().astype(int)]
     excess = (
@@ -148,4 +148,4 @@ def handicaps(
     )
     is_stranger = other_people[cohort, None] != people
     mean_excess = (excess * is_stranger).sum(axis=0) / (is_stranger.sum(axis=0) + _PRIOR_FACES)
-    return np.round(_HANDICAP_SHARE * mean_excess).astype(np.int16)
+    return np.round(_COHORT_WEIGHT * mean_excess).astype(np.int16)

@@ -61,7 +61,7 @@ class Inventory(NamedTuple):
 class Record(NamedTuple):
     name: bytes
     template: bytes
-    handicap: int
+    cohort_offset: int
 
     def __repr__(self) -> str:
         return "Record(...)"  # personal data
@@ -75,13 +75,13 @@ def take_inventory(device: "Device") -> Inventory:
 def read_records(device: "Device") -> list[Record]:
     requests = [Request(Command.READ, index) for index in range(take_inventory(device).templates)]
     fields = (_RECORD.unpack(response.payload) for response in device.ask(requests, paced=False))
-    return [Record(name.rstrip(b"\0"), template, handicap) for name, template, handicap in fields]
+    return [Record(name.rstrip(b"\0"), template, cohort_offset) for name, template, cohort_offset in fields]
 
 
-def enrol_requests(name: bytes, templates: Sequence[bytes], handicaps: Sequence[int]) -> list[Request]:
+def enrol_requests(name: bytes, templates: Sequence[bytes], cohort_offsets: Sequence[int]) -> list[Request]:
     return [Request(Command.BEGIN, len(templates), _frame(name))] + [
-        Request(Command.ADD, photo | (handicap & 0xFFFF) << 16, _frame(template))
-        for photo, (template, handicap) in enumerate(zip(templates, handicaps, strict=True))
+        Request(Command.ADD, photo | (cohort_offset & 0xFFFF) << 16, _frame(template))
+        for photo, (template, cohort_offset) in enumerate(zip(templates, cohort_offsets, strict=True))
     ]
 
 
