@@ -11,3 +11,7 @@ class FirmwareError(FacehilError):
 
 class NotMeasurableError(FacehilError):
     """This target cannot give the figure. A suite skips the check, and never passes it."""
+
+
+class NotSelectedError(NotMeasurableError):
+    """The run lacks an optional data set, a model or another test's figure, so it is not a full run."""

@@ -17,18 +17,23 @@ def compare(
     new: Annotated[Path, typer.Argument(help="The later run.")] = Path("reports/latest"),
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     as_json: options.AsJson = False,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if a figure got worse.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if a figure got worse or is missing.")
+    ] = False,
 ) -> None:
     """Show what changed between two runs, and why."""
-    from facehil.results import comparison
+    from facehil.results import causes, comparison
+    from facehil.results.baseline import read_results
     from facehil.results.comparison_text import as_markdown, as_text
-    from facehil.results.record import read_record
 
     # A project has no baseline folder until its first run is accepted.
-    earlier = [] if old.name == "baseline" and not old.exists() else read_record(old).figures
-    if not (later := read_record(new).figures):
-        raise FacehilError(f"{new} holds no figures. Run `robot robot/` first.")
+    earlier = [] if old.name == "baseline" and not old.exists() else read_results(old).figures
+    if (later := read_results(new)).unfinished:
+        raise FacehilError(f"The run in {new} has no result. {later.unfinished}")
     result = comparison.compare(earlier, later)
+    lost = result.missing + result.not_reached
+    if not later.figures and not lost:
+        raise FacehilError(f"{new} holds no figures. Run `robot robot/` first.")
     if as_json:
         changes = [
             {
@@ -36,18 +41,28 @@ def compare(
                 "old": change.old.measured.value,
                 "new": change.new.measured.value,
                 "verdict": change.verdict,
-                "parts": dict(change.changed_parts),
-                "answers": {probe: [was, now] for probe, was, now in change.changed_answers},
+                "parts": dict(causes.changed_parts(*measured)),
+                "answers": {probe: [was, now] for probe, was, now in causes.changed_answers(*measured)},
+                "test": change.new.test,
+                "causes": [cause.text for cause in change.causes],
             }
             for change in result.changes
+            for measured in [(change.old.measured, change.new.measured)]
         ]
-        unmatched = [figure.id for figure in result.unmatched]
+        ids = {"unmatched": [f.id for f in result.unmatched], "missing": [f.id for f in lost]}
         print(
-            json.dumps({"regressions": len(result.regressions), "changes": changes, "unmatched": unmatched})
+            json.dumps(
+                {
+                    "regressions": len(result.regressions),
+                    "changes": changes,
+                    **ids,
+                    "replaced": result.replaced,
+                }
+            )
         )
     else:
         print(as_markdown(result) if markdown else as_text(result))
-    if check and result.regressions:
+    if check and (result.regressions or lost):
         raise typer.Exit(1)
 
 
@@ -59,7 +74,13 @@ def accept(
 ) -> None:
     """Make a run the baseline that later runs are compared with."""
     from facehil.results import baseline
-    from facehil.results.record import read_record
+    from facehil.results.comparison_text import describe_missing
+    from facehil.util.text import printable
 
-    for path in baseline.accept(read_record(run or reports / "latest"), reports):
-        print(f"Wrote {path}. Commit it.")
+    record = baseline.read_results(run or reports / "latest")
+    written, comparison = baseline.accept(record, reports)
+    lines = [f"Accepted as worse: {change.headline}" for change in comparison.regressions]
+    lines += [f"Dropped: {describe_missing(figure)}" for figure in comparison.missing]
+    lines += [f"Kept, as its test failed: {describe_missing(figure)}" for figure in comparison.not_reached]
+    lines += [f"Wrote {path}. Commit it." for path in written] or ["The baseline has these figures already."]
+    print("\n".join(map(printable, lines)))

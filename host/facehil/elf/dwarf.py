@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from io import BytesIO
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from elftools.common.exceptions import DWARFError, ELFError
@@ -39,6 +40,7 @@ _BAD_DATA = (
         RecursionError,
     ),
 )
+_MAX_SOURCE_BYTES = 2_000_000
 
 
 class SourceLine(NamedTuple):
@@ -210,6 +212,15 @@ class DebugInfo:
             sequence = {}
         addresses = sorted(rows)
         return addresses, [rows[address] for address in addresses]
+
+
+def read_source(path: Path) -> list[str]:
+    """Its lines, if it is still where the compiler found it."""
+    try:
+        readable = path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES
+        return path.read_text(encoding="utf-8", errors="replace").split("\n") if readable else []
+    except OSError:
+        return []
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Any Cortex-M image: boot it, talk to it, and hold its cycles and memory to budgets."""
 
 from facehil.firmware.firmware import Firmware
-from facehil.firmware.readings import BudgetError, Cost, Reading
+from facehil.firmware.readings import Cost, Reading
+from facehil.results.figure import BudgetError
 
 __all__ = ["BudgetError", "Cost", "Firmware", "Reading"]

@@ -1,12 +1,11 @@
 """What is measured of an image, and the check against a budget."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from facehil.errors import FacehilError
-from facehil.results.figure import name_the_largest
+from facehil.results.figure import HOST_ONLY, BudgetError, Definition, Figure, Measurement
 
 if TYPE_CHECKING:
     from facehil.profile.model import FlashSetting, Profile
@@ -16,8 +15,7 @@ if TYPE_CHECKING:
 Detail = Literal["totals", "profile", "flash settings"]
 
 
-class BudgetError(FacehilError, AssertionError):
-    """A reading is over its budget."""
+TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +29,19 @@ class Reading:
     image: Path = field(default=Path(), repr=False)
     memory: Literal["flash", "sram", ""] = field(default="", repr=False)  # the one whose symbols `parts` are
 
-    def at_most(self, budget: float) -> Self:
-        if self.value <= budget:
+    # A test runner's, which also records the reading and holds it to the baseline.
+    gate: ClassVar[Callable[["Reading", float, float], None] | None] = None
+
+    def at_most(self, budget: float, name: str = "", tolerance: float = TOLERANCE) -> Self:
+        """Under pytest it goes into the report as `name`, and may grow by `tolerance` over its baseline."""
+        if Reading.gate:
+            Reading.gate(replace(self, what=name or self.what), budget, tolerance)
             return self
-        raise BudgetError(
-            f"{self.what}: expected at most {budget:,.0f}, but it is {self.value:,} {self.unit}."
-            f"{name_the_largest(self.parts)} {self.hint}".rstrip()
-        )
+        definition = Definition(name or self.what, self.unit, at_most=budget)
+        figure = Figure(definition.title, "", HOST_ONLY, definition, Measurement(self.value, self.parts))
+        if figure.status == "fail":
+            raise BudgetError(f"{figure.breach} {self.hint}".rstrip())
+        return self
 
     def __str__(self) -> str:
         return f"{self.what}: {self.value:,} {self.unit}"

@@ -4,11 +4,14 @@ import pkgutil
 from importlib.metadata import version
 from typing import Any
 
-from robot.api import Failure, SkipExecution
+from robot.api import Failure, SkipExecution, logger
 from robotlibcore import DynamicCore
 
 from facehil.errors import FacehilError, NotMeasurableError
+from facehil.firmware.gating import NotMeasured
+from facehil.keywords.faces import DATA_SETS
 from facehil.keywords.rig import Rig
+from facehil.results.figure import BudgetError
 from facehil.util.text import printable_lines
 
 TOPICS = (
@@ -39,7 +42,7 @@ class FaceHil(DynamicCore):
     | FACES | a folder with one folder of photos for each person | the ORL faces |
     | REPORTS | holds ``baseline/`` and ``latest/`` | ``reports`` |
     | FIRMWARE_DIR | the face application's source | the one that comes with facehil |
-    | REQUIRE_BASELINE | fail, and do not skip, when there is no baseline | ``False`` |
+    | REQUIRE_BASELINE | fail on a figure that has no baseline | ``False`` |
 
     = Tags =
 
@@ -54,7 +57,9 @@ class FaceHil(DynamicCore):
     = What every keyword does =
 
     Each reply from the face application is compared with the NumPy reference, and the keyword fails if one
-    differs. A keyword that needs something that the target cannot measure skips its test, with the reason.
+    differs. If the target cannot measure something, the test's other checks still
+    run, and the test then counts as skipped, with the reason.
+    A failure says where the core was, and what the UART last carried.
     Faces and templates are never logged.
     """
 
@@ -62,7 +67,7 @@ class FaceHil(DynamicCore):
     ROBOT_LIBRARY_VERSION = version("facehil")
 
     def __init__(self) -> None:
-        self.rig = Rig()
+        self.rig = Rig(DATA_SETS)
         super().__init__([pkgutil.resolve_name(f"{__name__}.{topic}")(self.rig) for topic in TOPICS])
         self.ROBOT_LIBRARY_LISTENER = self.rig.recorder
 
@@ -70,18 +75,33 @@ class FaceHil(DynamicCore):
         return [self.keywords[name].__self__.tag] if name in self.keywords else []
 
     def run_keyword(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> Any:
+        gate = self.rig.gate
+        figures_before = len(gate.record.figures)
+        if any(isinstance(argument, NotMeasured) for argument in (*args, *(kwargs or {}).values())):
+            return NotMeasured()
         try:
             try:
                 return super().run_keyword(name, args, kwargs)
             finally:
+                for figure in gate.record.figures[figures_before:]:
+                    logger.info(f"{figure.definition.title}: {figure.text}")
                 for check in self.rig.after_keyword:
                     check()
         except NotMeasurableError as error:
+            gate.unmeasured.append(error)
+            if hasattr(self.keywords[name], "measures"):
+                return NotMeasured()
             raise SkipExecution(_plain(error)) from error
-        except FacehilError as error:
+        except BudgetError as error:
+            self.rig.link_from_log(gate.record.figures[-1:])
             raise Failure(_plain(error)) from error
+        except FacehilError as error:
+            # A failure of the gate's has the state of the moment at which its figure was measured.
+            state = [] if self.get_keyword_tags(name) == ["gates"] else self.rig.describe_device().split("\n")
+            unsaid = (line for line in state if line not in str(error))
+            raise Failure(_plain("\n".join([str(error), *unsaid]))) from error
 
 
-def _plain(error: FacehilError) -> str:
+def _plain(error: object) -> str:
     """Robot would show a message as markup if a name made it begin with *HTML*."""
     return printable_lines(error).replace("*HTML*", "* HTML *")

@@ -7,13 +7,11 @@ from pathlib import Path
 from robot.api import logger
 from robotlibcore import keyword
 
-from facehil.elf.toolchain import compiler_of, kernel_of
 from facehil.errors import FacehilError
-from facehil.firmware import Firmware
 from facehil.firmware.console import show
 from facehil.firmware.firmware import TIMEOUT_S
+from facehil.firmware.gating import GatedFirmware
 from facehil.keywords.rig import Topic
-from facehil.results.figure import Context
 
 TIMEOUT = timedelta(seconds=TIMEOUT_S)
 
@@ -51,11 +49,8 @@ class FirmwareKeywords(Topic):
         | `Boot Firmware` | build/zephyr.hex | platform=nrf52840 | uart=uart0 |
         """
         self.rig.firmware = None
-        target = self.rig.target
-        self.rig.firmware = Firmware(
-            image, platform, uart, baud=baud, target=target, chip=chip, wait_states=wait_states
-        )
-        self.rig.set_context(Context(target.name, kernel_of(image), compiler_of(image), image.name))
+        options = {"baud": baud, "target": self.rig.target, "chip": chip, "wait_states": wait_states}
+        self.rig.firmware = GatedFirmware(self.rig.gate, image, platform, uart, **options)
 
     @keyword
     def reset_firmware(self) -> None:

@@ -1,97 +1,187 @@
-"""Gathers a run's figures and test results, and writes the report when the run ends."""
+"""Follows a Robot run for the gate, fails it on what no test has failed on, and writes the report."""
 
-import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from robot.api import logger
 from robot.libraries.BuiltIn import BuiltIn
+from robot.running import TestSuite
+from robot.utils import is_truthy
 
-from facehil.results.baseline import read_baseline
-from facehil.results.record import EndedTest, Record, merge, read_record, write_record
-from facehil.results.report import DETAILS_DIR, write_report
+from facehil.errors import FacehilError
+from facehil.firmware.gating import ReadingGate
+from facehil.keywords.scope import list_tests, top_sources
+from facehil.results.gate import Failure, Place, project_folder
+from facehil.results.record import Record, Scope
+from facehil.results.report import STAGING_DIR, ReportFolders
 
-_STAGING_DIR = ".facehil-run"
+LAST_TEST = "Every figure meets the baseline"
+_KEYWORD = "Nothing Should Be Worse Than The Baseline"
+_STOPPED = "It was stopped before its last test."
 
 
 def variable(name: str, default: Any = None) -> Any:
     return BuiltIn().get_variable_value(f"${{{name}}}", default)
 
 
-def suite_name() -> str:
-    """Its own name, so that it is the same whether the run started at its file or at a folder above."""
-    return variable("SUITE_NAME").rpartition(".")[2]
-
-
-class Places:
-    """A run gathers its results in a folder of its own, and copies the finished report out of it."""
-
-    def __init__(self) -> None:
-        started_in = Path(variable("EXECDIR"))
-        output = Path(variable("OUTPUT_DIR"))
-        # pabot gives each child a folder under pabot_results, which it empties before a run.
-        self.queue_index = variable("PABOTQUEUEINDEX")
-        shared = [folder for folder in output.parents if folder.name == "pabot_results"]
-        self.shared = shared[0] if shared and self.queue_index is not None else None
-        self.staging = output / _STAGING_DIR
-        self.output = self.shared.parent if self.shared else output
-        self.reports = (started_in / variable("REPORTS", "reports")).resolve()
-        self.latest = self.reports / "latest"
-        has_own_folder = self.output.resolve() not in (started_in.resolve(), self.latest)
-        self.report = self.output / "facehil" if has_own_folder else self.latest
-        shutil.rmtree(self.staging, ignore_errors=True)
-
-    def finished_records(self) -> list[Path]:
-        """This process's, and under pabot those of every other child that has ended, in the suites' order."""
-        found = self.shared.glob(f"**/{_STAGING_DIR}/*.json") if self.shared else self.staging.glob("*.json")
-        return sorted(found, key=lambda path: path.name)
-
-
 class Recorder:
-    """Robot calls this listener."""
+    """Robot calls this listener, but only in suites that import the library.
+
+    So it cannot wait for the run's end. After each suite it asks whether the run would fail if it ended
+    there, and if so queues a last test. That is in Robot's own log and exit status, and in pabot's.
+    """
 
     ROBOT_LISTENER_API_VERSION = 3
 
-    def __init__(self, on_close: Callable[[], None]) -> None:
-        self.record = Record()
-        self._on_close = on_close
+    def __init__(self, on_close: Callable[[], None], data_sets: Collection[str]) -> None:
+        self.output = Path()
+        self._on_close, self._data_sets = on_close, data_sets
+        self._root: Any = None
+        self._root_result: Any = None
+        self._last_suite = TestSuite(name="Baseline")
+        self._last_suite.resource.imports.library("FaceHil")
+        self._is_last_test = False
+        self._seen: set[str] = set()  # the sources whose suites have told us of themselves
 
     @cached_property
-    def places(self) -> Places:
-        return Places()
+    def gate(self) -> ReadingGate:
+        started_in, self.output = Path(variable("EXECDIR")), Path(variable("OUTPUT_DIR"))
+        staging = self.output / STAGING_DIR / f"{int(variable('PABOTQUEUEINDEX', 0)):05}"
+        shutil.rmtree(staging.parent, ignore_errors=True)
+        # pabot gives each child a folder under pabot_results, which it empties before a run.
+        shared = next((folder for folder in self.output.parents if folder.name == "pabot_results"), None)
+        shared = shared if variable("PABOTQUEUEINDEX") is not None else None
+        self.output = shared.parent if shared else self.output
+        reports = (started_in / variable("REPORTS", "reports")).resolve()
+        has_own_folder = self.output.resolve() not in (started_in.resolve(), reports / "latest")
+        report = self.output / "facehil" if has_own_folder else reports / "latest"
+        sources = top_sources(self._root) if self._root else []
+        first = Path(sources[0] if sources else variable("SUITE_SOURCE") or started_in).resolve()
+        gate = ReadingGate(
+            ReportFolders(reports, report, staging, shared),
+            project_folder(reports, started_in.resolve(), first),
+            Scope(str(variable("TARGET", "renode")).partition(":")[0]),
+            is_truthy(variable("REQUIRE_BASELINE", False)),
+            self._data_sets,
+        )
+        if source := variable("SUITE_SOURCE"):
+            gate.place = Place(variable("SUITE_NAME").rpartition(".")[2], gate.relative(Path(source)))
+        return gate
 
-    def page(self, name: str) -> tuple[Path, str]:
-        """Where to write a page of details, and its link from the report."""
-        path = self.places.staging / DETAILS_DIR / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path, f"{DETAILS_DIR}/{name}"
+    def judge(self) -> Failure | None:
+        """The figures of the running suite, or in the last test all that is left."""
+        if self._is_last_test:
+            return self._judge_the_run()
+        return self.gate.judge(lambda figure: figure.source == self.gate.place.source)
 
-    def href(self, link: str) -> str:
-        """The way from Robot's log to a page of the report."""
-        return os.path.relpath(self.places.report / link, self.places.output)
+    def start_suite(self, suite: Any, result: Any) -> None:
+        if self._root is None:
+            self._root, self._root_result = suite, result
+            while self._root.parent:
+                self._root, self._root_result = self._root.parent, self._root_result.parent
+        if not BuiltIn().dry_run_active:
+            self._enter(suite)
 
-    def end_test(self, _: Any, result: Any) -> None:
-        self.places  # noqa: B018  (Robot's variables are gone by the time that the run closes)
+    def start_test(self, test: Any, result: Any) -> None:
+        self.start_suite(test.parent, result.parent)
+        self._is_last_test = test.name == LAST_TEST
+        if not BuiltIn().dry_run_active:
+            self._enter(test.parent, test.name)
+
+    def end_test(self, test: Any, result: Any) -> None:
+        self.start_test(test, result)  # a test may import the library itself
+        if BuiltIn().dry_run_active:
+            return
+        on_request = result.message.startswith("Test skipped using") and not result.tags.robot("skip")
         status = "skip" if result.status == "NOT RUN" else result.status.lower()
-        self.record.tests.append(EndedTest(suite_name(), result.name, status, result.message))
+        stumbled = status == "fail" and self.gate.stumbled(result.message)
+        ended = self.gate.end_test("pass" if stumbled else status, result.message, on_request)
+        if ended.status != status:
+            result.status, result.message = ended.status.upper(), ended.message
+        if result.tags.robot("exit") or "terminated by signal" in result.message:
+            self.gate.record.unfinished = _STOPPED
+        is_last = test is [each for each in test.parent.tests if not each.tags.robot("exclude")][-1]
+        if is_last and test.parent is self._root and not self._is_last_test and self._needs_last_test():
+            self._root.tests.create(LAST_TEST).body.create_keyword(_KEYWORD)
+        self._enter(test.parent)
+
+    def end_suite(self, suite: Any, result: Any) -> None:
+        if BuiltIn().dry_run_active or suite is self._root or suite is self._last_suite:
+            return
+        if result.has_teardown and result.teardown.failed:
+            self._note_failure(f"The teardown of {suite.name}", result.teardown.message)
+        if self._last_suite in self._root.suites:
+            self._root.suites.remove(self._last_suite)
+        if self._needs_last_test():
+            self._last_suite.tests.clear()
+            self._last_suite.tests.create(LAST_TEST).body.create_keyword(_KEYWORD)
+            self._root.suites.append(self._last_suite)
+        self._enter(suite.parent, seen=False)
 
     def close(self) -> None:
         self._on_close()
-        if not self.record.tests:
+        if "gate" not in vars(self):
             return
-        places = self.places
-        write_record(places.staging / f"{int(places.queue_index or 0):05}.json", self.record)
-        places.latest.mkdir(parents=True, exist_ok=True)
-        # Under pabot every child publishes all that is there, so the last to end publishes the whole run.
-        with FileLock(places.latest / ".lock"):
-            records = places.finished_records()
-            run, details = merge(map(read_record, records)), [path.parent / DETAILS_DIR for path in records]
-            for folder in {places.report, places.latest}:
-                write_report(folder, run, read_baseline(places.reports), details)
-        if not places.shared:
-            shutil.rmtree(places.staging)
-        logger.console(f"facehil: {places.report / 'index.html'}")
+        gate = self.gate
+        try:
+            if (
+                not self._is_last_test
+                and gate.record.unfinished != _STOPPED
+                and (failure := self._judge_the_run())
+            ):
+                self._fail_afterwards(failure.message)
+            gate.folders.publish(self._record(), gate.accepted)
+        except (FacehilError, OSError) as error:
+            self._fail_afterwards(f"The report could not be written: {error}")
+        else:
+            logger.console(f"facehil: {gate.folders.report / 'index.html'}")
+        if not gate.folders.shared:
+            shutil.rmtree(gate.folders.staging.parent, ignore_errors=True)
+
+    def _enter(self, suite: Any, test: str = "", seen: bool = True) -> None:
+        gate = self.gate
+        gate.place = Place(suite.name, gate.relative(suite.source) if suite.source else suite.name, test)
+        if not gate.record.scope.paths:
+            gate.record.scope.paths += map(gate.relative, top_sources(self._root))
+            gate.record.scope.tests |= list_tests(self._root, gate)
+        if seen:
+            self._seen.add(gate.place.source)
+
+    def _record(self) -> Record:
+        """A selected suite that has not imported the library measures nothing, as if its tests were gone."""
+        gate, scope = self.gate, self.gate.record.scope
+        selected = (
+            {gate.relative(test.source) for test in self._root.all_tests if test.source}
+            if self._root
+            else set()
+        )
+        return replace(
+            gate.record,
+            scope=replace(scope, tests=scope.tests | {source: [] for source in selected - self._seen}),
+        )
+
+    def _judge_the_run(self) -> Failure | None:
+        return self.gate.judge(run=self._record())
+
+    def _needs_last_test(self) -> bool:
+        gate = self.gate
+        try:  # finds a full disk while a test can still fail on it
+            gate.folders.stage(replace(gate.record, unfinished=_STOPPED))
+        except OSError as error:
+            gate.record.unfinished = f"The results could not be written: {error}"
+        return gate.record.unfinished != _STOPPED and self._judge_the_run() is not None
+
+    def _note_failure(self, name: str, message: str) -> None:
+        self.gate.place = self.gate.place._replace(test=name)
+        self.gate.end_test("fail", message)
+
+    def _fail_afterwards(self, message: str) -> None:
+        """Too late for a test to run, but not for the exit status."""
+        logger.error(message)
+        self._note_failure(LAST_TEST, message)
+        if self._root_result:
+            self._root_result.tests.create(LAST_TEST, status="FAIL", message=message)

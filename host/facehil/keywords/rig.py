@@ -1,8 +1,10 @@
-"""What the keyword classes share: the target, the running session and the record of figures."""
+"""What the keyword classes share: the target, the running firmware and the gate."""
 
 import html
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -10,26 +12,31 @@ from urllib.parse import quote
 from robot.api import logger
 
 from facehil.errors import FacehilError
-from facehil.firmware import Firmware
-from facehil.keywords.recorder import Recorder, suite_name, variable
-from facehil.results.catalogue import define, read_catalogue
-from facehil.results.figure import Context, Figure, Measurement, name_the_largest
+from facehil.firmware import Firmware, Reading
+from facehil.firmware.gating import ReadingGate
+from facehil.keywords.recorder import Recorder, variable
+from facehil.results.figure import HOST_ONLY, Context, Figure, Measurement
 from facehil.targets import open_target
 from facehil.targets.base import Target
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-HOST_ONLY = Context("host", "none", "none", "none")
 
 
 class Rig:
-    def __init__(self) -> None:
-        self.recorder = Recorder(on_close=self.close_target)
+    def __init__(self, data_sets: Collection[str]) -> None:
+        self.recorder = Recorder(self.close_target, data_sets)
+        self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
+        self.after_keyword: list[Callable[[], None]] = []
         self._target: Target | None = None
         self._firmware: Firmware | None = None
-        self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
-        self._catalogues: dict[Path, dict[str, dict[str, Any]]] = {}  # by the suites' folder
-        self.context = HOST_ONLY
-        self.after_keyword: list[Callable[[], None]] = []
+
+    @property
+    def gate(self) -> ReadingGate:
+        return self.recorder.gate
+
+    @property
+    def context(self) -> Context:
+        return self.gate.context
 
     @property
     def target(self) -> Target:
@@ -55,6 +62,9 @@ class Rig:
         self.abandon_recording()
         self._firmware = firmware
 
+    def describe_device(self) -> str:
+        return self._firmware.describe_state() if self._firmware else ""
+
     def abandon_recording(self) -> None:
         """A test that fails while it measures leaves the trace running."""
         self.recording.__exit__(GeneratorExit, GeneratorExit(), None)
@@ -64,61 +74,39 @@ class Rig:
     ) -> None:
         """An application has booted its own image, and the figures from here on are of that and of `data`."""
         self.firmware = firmware
-        self.set_context(
-            Context(self.target.name, kernel, compiler, "-".join(filter(None, (data, data_version))))
-        )
+        if firmware is None:
+            self.gate.set_context(Context(self.target.name, kernel, compiler, data, data_version))
+        else:
+            self.gate.use(firmware, kernel=kernel, compiler=compiler, data=data, data_version=data_version)
 
     def run_on_host(self, data: str) -> None:
-        self.set_context(Context("host", "none", "none", data))
+        self.gate.set_context(replace(HOST_ONLY, data=data))
 
     def count_replies(self, replies: int, mismatches: int) -> None:
-        self.recorder.record.replies_checked += replies
-        self.recorder.record.mismatches += mismatches
+        self.gate.record.replies_checked += replies
+        self.gate.record.mismatches += mismatches
 
     def page(self, name: str) -> tuple[Path, str]:
         """Where to write a page of details, and its link from the report."""
-        return self.recorder.page(name)
+        return self.gate.folders.page(name)
 
-    def set_context(self, context: Context) -> None:
-        """What the figures from here on were measured on."""
-        self.context = context
-        if context not in self.recorder.record.contexts:
-            self.recorder.record.contexts.append(context)
+    def measured(self, reading: Reading, page: str = "") -> Measurement:
+        return self.gate.measured(reading, page)
 
-    def record(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
-        """Put a figure in the report. Its definition comes from figures/*.toml and from `overrides`."""
-        folder = Path(variable("SUITE_SOURCE")).parent
-        if folder not in self._catalogues:
-            self._catalogues[folder] = read_catalogue([folder.parent / "figures", folder / "figures"])
-        catalogue = self._catalogues[folder]
-        if figure_id not in catalogue and not overrides:
-            raise FacehilError(
-                f"No figure is called {figure_id}. Define it in figures/, or give it a budget."
-            )
-        definition = define(figure_id, catalogue.get(figure_id, {}) | overrides, self.context)
-        measured = value if isinstance(value, Measurement) else Measurement(value)
-        figure = Figure(figure_id, suite_name(), self.context, definition, measured)
-        others = (f for f in self.recorder.record.figures if (f.id, f.context) != (figure_id, figure.context))
-        self.recorder.record.figures = [*others, figure]
-        logger.info(f"{definition.title}: {figure.text}")
-        return figure
+    def check(self, name: str, value: Reading | Measurement | float | None, **definition: Any) -> None:
+        self.gate.check_figure(name, value, **definition)
 
-    def check(self, figure_id: str, value: Measurement | float, **overrides: Any) -> Figure:
-        """`record`, and fail if the figure is outside its budget."""
-        figure = self.record(figure_id, value, **overrides)
-        if figure.status == "fail":
-            raise FacehilError(
-                f"{figure.definition.title}: expected {figure.budget}, but it is {figure.text}."
-                f"{name_the_largest(figure.measured.parts)} {self.point_to(figure.measured.page)}"
-            )
-        return figure
-
-    def point_to(self, *pages: str) -> str:
-        """Links these pages of the report from Robot's log, and says where they are."""
-        links = list(dict.fromkeys(page or "index.html" for page in pages))
-        for link in links:
-            logger.info(f'<a href="{quote(self.recorder.href(link))}">{html.escape(link)}</a>', html=True)
-        return f"See {', '.join(str(self.recorder.places.report / link) for link in links)}"
+    def link_from_log(self, figures: list[Figure]) -> None:
+        """To what the report says of these."""
+        for figure in figures:
+            for link, text in ((self.gate.link_to(figure), "Cause"), (figure.measured.page, "Details")):
+                if link:
+                    href = quote(
+                        os.path.relpath(self.gate.folders.report / link, self.recorder.output), safe="/#"
+                    )
+                    logger.info(
+                        f'<a href="{href}">{text}: {html.escape(figure.definition.title)}</a>', html=True
+                    )
 
 
 def measures(method: Method) -> Method:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facehil.embedding import Matcher, NetworkUnavailableError, load_network
-from facehil.errors import FacehilError, NotMeasurableError
+from facehil.errors import FacehilError, NotMeasurableError, NotSelectedError
 from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.split import Split
 from facehil.evaluation.trial import measured
@@ -68,7 +68,7 @@ def enrolled_network(split: Split) -> Matcher:
     try:
         return Matcher.enrol(load_network(), split.enrolled.faces, split.enrolled.names)
     except NetworkUnavailableError as error:
-        raise NotMeasurableError(str(error)) from error
+        raise NotSelectedError(str(error)) from error
 
 
 def network_outcomes(split: Split, matcher: Matcher) -> Outcomes:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from facehil.elf.dwarf import SourceLine, short_names
+from facehil.elf.dwarf import SourceLine, read_source, short_names
 from facehil.errors import FacehilError
 from facehil.profile.exports import event_label, perfetto_trace, speedscope_profile
 from facehil.profile.listing import hot_listings
@@ -19,7 +19,6 @@ from facehil.util.files import write_atomically
 from facehil.util.text import table
 
 _MAX_LINES = 300
-_MAX_SOURCE_BYTES = 2_000_000
 # How each file of a profile is known as one that facehil wrote.
 _MARKS = {
     "profile.html": rb"(?s)<!doctype html>.*?facehil</title>",
@@ -49,7 +48,7 @@ class _Sources:
 
     def __init__(self, profile: Profile) -> None:
         self._names = short_names(line.file for line in profile.lines if line)
-        self._read = cache(_read_source)
+        self._read = cache(read_source)
 
     def name(self, line: SourceLine | None) -> str:
         return f"{self._names[line.file]}:{line.number}" if line else "(no line)"
@@ -57,14 +56,6 @@ class _Sources:
     def text(self, line: SourceLine | None) -> str:
         found = self._read(Path(line.file))[line.number - 1 : line.number] if line else []
         return "".join(found).strip()[:160]
-
-
-def _read_source(path: Path) -> list[str]:
-    try:
-        readable = path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES
-        return path.read_text(encoding="utf-8", errors="replace").split("\n") if readable else []
-    except OSError:
-        return []
 
 
 def describe_flash(wait_states: int | None, accelerator: bool | None) -> str:

@@ -2,8 +2,8 @@
 
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from facehil.errors import FacehilError
@@ -11,6 +11,13 @@ from facehil.results.figure import Context, Definition
 from facehil.util.files import read_limited
 
 MAX_FILE_BYTES = 16 * 2**20
+# The words of a budget's key, beside the names of data sets and images. A run has one of each kind.
+_KINDS = (
+    {"renode", "pyrenode", "qemu", "serial", "host"},
+    {"stand-in", "zephyr", "freertos", "threadx"},
+    {"ziglang", "clang", "gcc"},
+)
+_OTHER_WORDS = {"any", "none", "unknown"}
 
 
 def read_catalogue(folders: Iterable[Path]) -> dict[str, dict[str, Any]]:
@@ -28,11 +35,16 @@ def read_catalogue(folders: Iterable[Path]) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def define(figure_id: str, entry: Mapping[str, Any], context: Context) -> Definition:
+def define(
+    figure_id: str, entry: Mapping[str, Any], context: Context, known_data: Collection[str] = ()
+) -> Definition:
+    """`known_data` names the data sets and images of other runs, which a table of budgets may name too."""
     settings = {"title": figure_id, **entry}
     for key in ("at_most", "at_least"):
         if isinstance(settings.get(key), dict):
-            settings[key] = _for_context(settings[key], context)
+            settings[key] = _for_context(
+                f"{key} of the figure {figure_id}", settings[key], context, known_data
+            )
     for key in ("at_most", "at_least", "tolerance"):
         if settings.get(key) is not None and not _is_number(settings[key]):
             raise FacehilError(f"The figure {figure_id} needs a number for {key}, not {settings[key]!r}.")
@@ -57,11 +69,33 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value)
 
 
-def _for_context(limits: Mapping[str, float], context: Context) -> float | None:
+def data_words(context: Context) -> set[str]:
+    """A user's folder that is called as a built-in set is must not get that set's budgets."""
+    names = {f"data:{context.data}", PurePosixPath(context.image).name}
+    names.add(f"{context.data}-{context.data_version}" if context.data_version else context.data)
+    return set(" ".join(names).casefold().split())
+
+
+def _for_context(
+    what: str, limits: Mapping[str, float], context: Context, known_data: Collection[str]
+) -> float | None:
     """A key is words that must all describe the run, such as "stand-in gcc". The longest that fits wins."""
-    described = f"{context.target} {context.kernel} {context.compiler.split()[0]} {context.data} any"
-    words = set(described.casefold().split())
-    fitting = [key for key in limits if words.issuperset(key.casefold().split())]
-    return (
-        limits[max(fitting, key=lambda key: len(set(key.casefold().split()) - {"any"}))] if fitting else None
-    )
+    described = f"{context.target} {context.kernel} {context.compiler.split()[0]} any"
+    words = set(described.casefold().split()) | data_words(context)
+    known = words.union(*_KINDS, _OTHER_WORDS, known_data)
+    keys = {key: set(key.casefold().split()) for key in limits}
+    for key, needed in keys.items():
+        if unknown := [word for word in needed - known if not word.startswith("data:")]:
+            listed = ", ".join(sorted(word for word in known if not word.startswith("data:")))
+            raise FacehilError(
+                f"The {what} has the unknown key {min(unknown)}. There are: {listed}. "
+                "Write a folder of your own faces as data:NAME."
+            )
+        if any(len(needed & kind) > 1 for kind in _KINDS):
+            raise FacehilError(f"The {what} has the key {key!r}, which no run can fit. Make it two keys.")
+        if not _is_number(limits[key]):
+            raise FacehilError(f"The {what} needs a number for {key}, not {limits[key]!r}.")
+    if not keys:
+        raise FacehilError(f"The {what} is an empty table.")
+    fitting = [key for key in keys if keys[key] <= words]
+    return limits[max(fitting, key=lambda key: len(keys[key] - {"any"}))] if fitting else None

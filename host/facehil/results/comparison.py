@@ -1,12 +1,16 @@
-"""What changed between two runs, and why."""
+"""What changed between two runs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+from facehil.results.causes import Cause, changed_answers, find_causes
 from facehil.results.figure import Figure
+from facehil.results.matching import Matching, comparable, same_image
+from facehil.results.record import Record
 
-_MOST_NAMED = 8
+_TOOLS = ("board", "kernel", "compiler", "emulator", "data")
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Change:
     def verdict(self) -> Literal["worse", "better", "within tolerance", "changed", "same"]:
         definition = self.new.definition
         if self.difference == 0:
-            return "changed" if self.changed_answers else "same"
+            return "changed" if changed_answers(self.old.measured, self.new.measured) else "same"
         if not definition.better:
             return "changed"
         scale = 1 if definition.unit == "share" else abs(self.old.measured.value)
@@ -37,52 +41,71 @@ class Change:
         amount = ("+" if self.difference >= 0 else "-") + self.new.show(abs(self.difference))
         return f"{amount} ({self.difference / old:+.1%})" if (old := self.old.measured.value) else amount
 
-    @property
-    def changed_parts(self) -> list[tuple[str, float]]:
-        """Functions or symbols, with those first that moved furthest the way that the whole did."""
-        old, new = self.old.measured.parts, self.new.measured.parts
-        if not old or not new:
-            return []
-        moved = [(name, new.get(name, 0) - old.get(name, 0)) for name in sorted({*old, *new})]
-        direction = -1 if self.difference < 0 else 1
-        return sorted((part for part in moved if part[1]), key=lambda part: -direction * part[1])
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return find_causes(self.old.measured, self.new.measured)
 
     @property
-    def changed_answers(self) -> list[tuple[str, str, str]]:
-        old, new = self.old.measured.answers, self.new.measured.answers
-        return [(probe, old[probe], now) for probe, now in new.items() if old.get(probe, now) != now]
+    def replaced(self) -> list[str]:
+        """How the figure's place and tools differ from those of the one that it is compared with."""
+        old, new = self.old, self.new
+        was, now = old.context, new.context
+        pairs = {
+            "suite": (old.source, new.source) if old.source else (old.suite, new.suite),
+            "test": (old.test, new.test),
+            "image": ("", "") if same_image(was, now) else (was.image, now.image),
+            **{name: (getattr(was, name), getattr(now, name)) for name in _TOOLS},
+        }
+        changed = [
+            f"The {name} was {a}, and is now {b}." for name, (a, b) in pairs.items() if a and b and a != b
+        ]
+        return changed + [f"The files of {now.data} have changed."] * (was.data_version != now.data_version)
 
     @property
-    def reasons(self) -> list[str]:
-        is_new = self.new.measured.parts.keys() - self.old.measured.parts.keys()
-        lines = [f"{name} {by:+,.0f}{' (new)' * (name in is_new)}" for name, by in self.changed_parts]
-        lines += [f"{probe} was {was}, and is now {now}" for probe, was, now in self.changed_answers]
-        more = len(lines) - _MOST_NAMED
-        return lines[:_MOST_NAMED] + [f"and {more} more"] * (more > 0)
-
-    def __str__(self) -> str:
+    def headline(self) -> str:
         was = self.old.show(self.old.measured.value)
-        line = f"{self.new.definition.title} [{self.new.id}]: {was} -> {self.new.text}, {self.amount}"
-        return "\n    ".join([line, *self.reasons])
+        return f"{self.new.definition.title} [{self.new.id}]: {was} -> {self.new.text}, {self.amount}"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: list[Change]
-    unmatched: list[Figure]  # new figures with no old one from the same context
+    changes: list[Change] = field(default_factory=list)
+    added: list[Figure] = field(default_factory=list)  # new, on a target and data set that have a baseline
+    no_baseline: list[Figure] = field(default_factory=list)  # on one that never had any
+    missing: list[Figure] = field(default_factory=list)  # accepted, and no longer measured
+    not_reached: list[Figure] = field(default_factory=list)  # accepted, and their test failed first
 
     @property
     def regressions(self) -> list[Change]:
         """Those that can say why come first, since Robot cuts the middle out of a long message."""
-        return sorted((c for c in self.changes if c.verdict == "worse"), key=lambda c: not c.reasons)
+        return sorted((c for c in self.changes if c.verdict == "worse"), key=lambda c: not c.causes)
+
+    @property
+    def unmatched(self) -> list[Figure]:
+        return self.added + self.no_baseline
+
+    @property
+    def replaced(self) -> list[str]:
+        return list(dict.fromkeys(line for change in self.changes for line in change.replaced))
+
+    def change_of(self, figure: Figure) -> Change | None:
+        return self._by_figure.get(id(figure))
+
+    @cached_property
+    def _by_figure(self) -> dict[int, Change]:
+        return {id(change.new): change for change in self.changes}
 
 
-def compare(old: Iterable[Figure], new: Iterable[Figure]) -> Comparison:
-    earlier = {(figure.id, figure.context): figure for figure in old}
-    comparison = Comparison([], [])
-    for figure in new:
-        if match := earlier.get((figure.id, figure.context)):
-            comparison.changes.append(Change(match, figure))
+def compare(accepted: Sequence[Figure], run: Record) -> Comparison:
+    matching, comparison = Matching(accepted, run), Comparison()
+    contexts = {figure.context for figure in accepted}
+    for place, figure in enumerate(run.figures):
+        if place in matching.pairs:
+            comparison.changes.append(Change(matching.pairs[place], figure))
+        elif any(comparable(context, figure.context) for context in contexts):
+            comparison.added.append(figure)
         else:
-            comparison.unmatched.append(figure)
+            comparison.no_baseline.append(figure)
+    for figure in matching.missing:
+        (comparison.not_reached if matching.failed_before(figure) else comparison.missing).append(figure)
     return comparison

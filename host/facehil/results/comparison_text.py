@@ -1,9 +1,12 @@
 """A comparison for the terminal, or as Markdown for a pull request."""
 
 import re
+from collections.abc import Sequence
 
 from facehil.results.baseline import ACCEPT_COMMAND
+from facehil.results.causes import Cause
 from facehil.results.comparison import Change, Comparison
+from facehil.results.figure import Figure
 from facehil.util.text import printable, printable_lines
 
 _ORDER = ("worse", "better", "changed", "within tolerance")
@@ -11,37 +14,58 @@ _MOST_NAMED = 3
 
 
 def as_text(comparison: Comparison) -> str:
-    lines = [_headline(comparison), *(f"{c.verdict}: {c}" for c in _moved(comparison))]
-    return printable_lines("\n".join(lines))
+    moved = (f"{change.verdict}: {describe_change(change)}" for change in _moved(comparison))
+    lost = (f"missing: {describe_missing(figure)}" for figure in comparison.missing + comparison.not_reached)
+    return printable_lines("\n".join([_headline(comparison), *comparison.replaced, *lost, *moved]))
 
 
 def as_markdown(comparison: Comparison) -> str:
     lines = [f"**{_plain(_headline(comparison))}**"]
+    notes = [*comparison.replaced, *map(describe_missing, comparison.missing + comparison.not_reached)]
+    if notes:
+        lines += ["", *(f"- {_plain(note)}" for note in notes)]
     if moved := _moved(comparison):
         lines += ["", "| | Figure | Before | Now | Change | Why |", "|---|---|--:|--:|--:|---|"]
     for change in moved:
         old, new = change.old, change.new
         cells = (f"{new.definition.title} ({new.id})", old.show(old.measured.value), new.text, change.amount)
         verdict = "**worse**" if change.verdict == "worse" else change.verdict
-        lines.append(
-            f"| {' | '.join([verdict, *map(_plain, cells), '<br>'.join(map(_plain, change.reasons))])} |"
-        )
+        causes = "<br>".join(_plain(describe_cause(cause, new)) for cause in change.causes)
+        lines.append(f"| {' | '.join([verdict, *map(_plain, cells), causes])} |")
     return "\n".join(lines)
 
 
-def no_baseline_reason(comparison: Comparison) -> str:
-    contexts = "; ".join(dict.fromkeys(str(figure.context) for figure in comparison.unmatched))
-    new = comparison.unmatched
-    some = ", ".join(figure.id for figure in new[:_MOST_NAMED]) + ", …" * (len(new) > _MOST_NAMED)
-    which = f" of {some}" if comparison.changes else ""
-    return f"There is no baseline{which} for {contexts}. Accept this run with `{ACCEPT_COMMAND}`."
+def describe_cause(cause: Cause, figure: Figure) -> str:
+    excerpt = figure.excerpts.get(cause.part)
+    return f"{cause.text}, at {excerpt.file}:{excerpt.line}" if excerpt else cause.text
+
+
+def describe_change(change: Change) -> str:
+    in_test = f', in "{change.new.test}"' if change.new.test else ""
+    causes = (describe_cause(cause, change.new) for cause in change.causes)
+    return "\n    ".join([change.headline + in_test, *causes])
+
+
+def describe_missing(figure: Figure) -> str:
+    place = (figure.source or figure.suite) + (f', "{figure.test}"' if figure.test else "")
+    return f"{figure.definition.title} [{figure.id}] of {place} was {figure.text}, and was not measured."
+
+
+def no_baseline_reason(figures: Sequence[Figure]) -> str:
+    contexts = "; ".join(dict.fromkeys(str(figure.context) for figure in figures))
+    some = ", ".join(figure.id for figure in figures[:_MOST_NAMED]) + ", …" * (len(figures) > _MOST_NAMED)
+    return f"There is no baseline of {some} for {contexts}. Accept this run with `{ACCEPT_COMMAND}`."
 
 
 def _headline(comparison: Comparison) -> str:
     count, worse = len(comparison.changes), len(comparison.regressions)
     contexts = "; ".join(dict.fromkeys(str(change.new.context) for change in comparison.changes))
     sentences = [f"{worse or 'None'} of {count} figures got worse ({contexts})."] if count else []
-    return " ".join(sentences + [no_baseline_reason(comparison)] * bool(comparison.unmatched))
+    if lost := len(comparison.missing + comparison.not_reached):
+        sentences.append(f"The run lacks {lost} of the baseline's.")
+    if comparison.unmatched:
+        sentences.append(no_baseline_reason(comparison.unmatched))
+    return " ".join(sentences)
 
 
 def _moved(comparison: Comparison) -> list[Change]:

@@ -1,27 +1,48 @@
 """One measured figure: what it is, what it may be, and where it came from."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from facehil.errors import FacehilError
 
 Status = Literal["pass", "fail", "info"]
+FLASH_SETTING = "(flash setting)"
 _PARTS_NAMED = 5
+
+
+class BudgetError(FacehilError, AssertionError):
+    """A figure is outside its budget."""
 
 
 @dataclass(frozen=True)
 class Context:
-    """Figures compare only within one of these."""
+    """What a figure was measured on. Figures compare only on the same target and data set."""
 
     target: str
     kernel: str
     compiler: str
-    data: str
+    data: str = ""  # the name of a set of inputs, if the figure has one
+    data_version: str = ""  # a digest, for a set that its user may change
+    image: str = ""
+    board: str = ""
+    emulator: str = ""  # with its version
 
     def __str__(self) -> str:
-        return f"target {self.target}, kernel {self.kernel}, compiler {self.compiler}, data {self.data}"
+        named = ("target", "kernel", "compiler", "data", "image", "board", "emulator")
+        return ", ".join(f"{name} {getattr(self, name)}" for name in named if getattr(self, name))
+
+
+HOST_ONLY = Context("host", "none", "none", "none")
+
+
+class Excerpt(NamedTuple):
+    """The source of a function, or the line that declares a variable."""
+
+    file: str
+    line: int  # the one to look at first
+    lines: list[tuple[int, str, int, bool]]  # number, text, cycles, and whether it is newer than the baseline
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,12 @@ class Measurement:
     page: str = ""  # where to look, relative to the report
     remark: str = ""  # how it was measured
     unit: str = ""  # when that depends on the target: "modelled cycles" or "measured cycles"
+    instructions: Mapping[str, int] = field(default_factory=dict, repr=False)  # by function
+    stalls: Mapping[str, int] = field(default_factory=dict, repr=False)  # cycles by cause
+    flash_setting: str = field(default="", repr=False)
+    # These two are not stored. The first takes the name of a part, or FLASH_SETTING.
+    find_source: Callable[[str], Excerpt | None] | None = field(default=None, repr=False, compare=False)
+    context: Context | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.value):
@@ -41,12 +68,6 @@ class Measurement:
         # NumPy's numbers are not JSON's.
         object.__setattr__(self, "value", _plain(self.value))
         object.__setattr__(self, "parts", {name: _plain(size) for name, size in self.parts.items()})
-
-
-def name_the_largest(parts: Mapping[str, float]) -> str:
-    """A sentence to append to the message about a broken budget, or nothing."""
-    largest = sorted(parts.items(), key=lambda part: -part[1])[:_PARTS_NAMED]
-    return f" Largest: {', '.join(f'{name} {size:,.0f}' for name, size in largest)}." if largest else ""
 
 
 def _plain(number: float) -> float:
@@ -76,6 +97,29 @@ class Figure:
     context: Context
     definition: Definition
     measured: Measurement
+    source: str = ""  # the file of its test, from the project's folder; format 1 did not record it
+    test: str = ""  # none in a suite's setup or teardown
+    repeat: int = 0  # how many figures of this name its test had before
+    generation: int = 0  # in a baseline: it grows as the figure is accepted for other images or compilers
+    # Of a figure that fails:
+    excerpts: Mapping[str, Excerpt] = field(default_factory=dict, repr=False, compare=False)
+    device_state: str = field(default="", repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        """The id, without the suite's name that begins those of a firmware's own figures."""
+        return self.id.removeprefix(f"{self.suite}: ")
+
+    @property
+    def largest_parts(self) -> list[tuple[str, float]]:
+        return sorted(self.measured.parts.items(), key=lambda part: -part[1])[:_PARTS_NAMED]
+
+    @property
+    def breach(self) -> str:
+        """What to say when it is outside its budget."""
+        largest = ", ".join(f"{name} {size:,.0f}" for name, size in self.largest_parts)
+        sentence = f"{self.definition.title}: expected {self.budget}, but it is {self.text}."
+        return f"{sentence} Largest: {largest}." if largest else sentence
 
     @property
     def status(self) -> Status:

@@ -1,19 +1,20 @@
 """The one file format of results: summary.json, and the baselines, which are cut from it."""
 
 import json
-import math
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from facehil.errors import FacehilError
-from facehil.results.figure import Context, Definition, Figure, Measurement
+from facehil.results.figure import HOST_ONLY, Context, Definition, Excerpt, Figure, Measurement
 from facehil.util.files import read_limited, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY_FILE = "summary.json"
 MAX_FILE_BYTES = 256 * 2**20
+_KEPT_AT_ZERO = ("value", "at_most", "at_least", "title")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,23 @@ class EndedTest:
     name: str
     status: str  # pass, fail or skip
     message: str
+    source: str = ""
+    excused: bool = False  # skipped on request, or for want of an optional input, so it owes no figures
+
+
+@dataclass
+class Scope:
+    """What a run was asked to cover, which tells a test that is gone from one that was not selected."""
+
+    target: str = ""
+    paths: list[str] = field(default_factory=list)
+    # Every test that a file has, selected or not; none if the file is gone. Other files are unknown.
+    tests: dict[str, list[str]] = field(default_factory=dict)
+
+    def in_order(self, figures: Iterable[Figure]) -> list[Figure]:
+        """That of their tests, which pairs them when several tests are renamed at once."""
+        places = {(source, name): n for source, names in self.tests.items() for n, name in enumerate(names)}
+        return sorted(figures, key=lambda f: (f.source or f.suite, places.get((f.source, f.test), -1)))
 
 
 @dataclass
@@ -33,11 +51,13 @@ class Record:
     contexts: list[Context] = field(default_factory=list)  # all that ran, with or without a figure
     replies_checked: int = 0
     mismatches: int = 0
+    scope: Scope = field(default_factory=Scope)
+    unfinished: str = ""  # why its figures cannot be trusted
 
     @property
     def passed(self) -> bool:
         statuses = [item.status for items in (self.tests, self.figures) for item in items]
-        return "fail" not in statuses and not self.mismatches
+        return "fail" not in statuses and not self.mismatches and not self.unfinished
 
 
 def merge(records: Iterable[Record]) -> Record:
@@ -48,46 +68,81 @@ def merge(records: Iterable[Record]) -> Record:
         whole.contexts += [context for context in record.contexts if context not in whole.contexts]
         whole.replies_checked += record.replies_checked
         whole.mismatches += record.mismatches
+        whole.scope = replace(record.scope, tests=whole.scope.tests | record.scope.tests)
+        whole.unfinished = whole.unfinished or record.unfinished
     return whole
 
 
 def write_record(path: Path, record: Record, headline: Mapping[str, Any] | None = None) -> None:
-    content = {"format": FORMAT_VERSION, **(headline or {}), **asdict(record)}
-    for figure in content["figures"]:  # defaults are left out, so that a baseline's diff is short
-        for part in ("definition", "measured"):
-            figure[part] = {
-                key: value for key, value in figure[part].items() if value or _counts_at_zero(key, value)
-            }
-    write_atomically(path, json.dumps(content, indent=1).encode() + b"\n")
+    figures = [
+        _stored(figure)
+        | {part: _stored(getattr(figure, part)) for part in ("context", "definition", "measured")}
+        for figure in record.figures
+    ]
+    content = {"format": FORMAT_VERSION, **(headline or {}), **vars(record), "figures": figures}
+    write_atomically(path, json.dumps(content, indent=1, default=vars).encode() + b"\n")
 
 
 def read_record(path: Path) -> Record:
-    """From a file, a report's folder, or the folder of baselines."""
-    if path.is_dir():
-        files = [path / SUMMARY_FILE] if (path / SUMMARY_FILE).exists() else sorted(path.glob("[!.]*.json"))
-        return merge(map(read_record, files))
     if not path.exists():
         raise FacehilError(f"{path} does not exist.")
+    return parse_record(read_limited(path, MAX_FILE_BYTES), path)
+
+
+def parse_record(text: bytes, path: Path) -> Record:
+    """An error never quotes the content, which may be anything."""
+    if re.search(rb"^(<{7}|>{7})", text, re.MULTILINE):
+        raise FacehilError(
+            f"{path} has git's conflict markers. Take one side, run the tests, and accept that run."
+        )
     try:
-        content = json.loads(read_limited(path, MAX_FILE_BYTES))
-        if content["format"] != FORMAT_VERSION:
-            raise FacehilError(f"{path} has format {content['format']!r}, which needs a newer facehil.")
-        return Record(
+        content = json.loads(text)
+        if (version := int(content["format"])) > FORMAT_VERSION:
+            raise FacehilError(f"{path} has format {version}, which needs a newer facehil.")
+        record = Record(
             [_figure(**figure) for figure in content["figures"]],
             [EndedTest(**test) for test in content["tests"]],
             [Context(**context) for context in content["contexts"]],
             content["replies_checked"],
             content["mismatches"],
+            Scope(**content.get("scope", {})),
+            content.get("unfinished", ""),
         )
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise FacehilError(f"{path} is damaged, or is not a result of facehil's: {error!r}") from error
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise FacehilError(f"{path} is damaged{line}, or is not a result of facehil's.") from error
+    return _from_format_1(record) if version == 1 else record
 
 
-def _counts_at_zero(key: str, value: object) -> bool:
-    return value is not None and key in ("value", "at_most", "at_least", "title")
+def _stored(part: object) -> dict[str, Any]:
+    """Defaults are left out, so that a baseline's diff is short."""
+    return {
+        key: value
+        for key, value in vars(part).items()
+        if (value or (value is not None and key in _KEPT_AT_ZERO)) and key not in ("find_source", "context")
+    }
 
 
-def _figure(id: str, suite: str, context: Any, definition: Any, measured: Any) -> Figure:
-    if not isinstance(measured["value"], int | float) or not math.isfinite(measured["value"]):
-        raise TypeError(f"{id} has no number for a value")
-    return Figure(id, suite, Context(**context), Definition(**definition), Measurement(**measured))
+def _figure(context: Any, definition: Any, measured: Any, excerpts: Any = None, **names: Any) -> Figure:
+    return Figure(
+        context=Context(**context),
+        definition=Definition(**definition),
+        measured=Measurement(**measured),
+        excerpts={name: Excerpt(*excerpt) for name, excerpt in (excerpts or {}).items()},
+        **{"suite": "", **names},
+    )
+
+
+def _from_format_1(record: Record) -> Record:
+    """Its `data` held a firmware's file name, or the name and digest of a folder of faces."""
+    of_images = {figure.context for figure in record.figures if figure.name != figure.id}
+
+    def upgraded(context: Context) -> Context:
+        if folder := re.fullmatch(r"(.*)-([0-9a-f]{8})", context.data):
+            return replace(context, data=folder[1], data_version=folder[2])
+        if context != HOST_ONLY and (context in of_images or "." in context.data):
+            return replace(context, data="", image=context.data)
+        return context
+
+    figures = [replace(figure, context=upgraded(figure.context)) for figure in record.figures]
+    return replace(record, figures=figures, contexts=list(map(upgraded, record.contexts)))

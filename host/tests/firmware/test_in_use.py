@@ -113,7 +113,7 @@ def test_the_plugin_imports_nothing_heavy():
         "import sys, pytest; had = {*sys.modules}; import facehil.pytest_plugin; print(*{*sys.modules} - had)"
     )
     added = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert added - sys.stdlib_module_names == {"facehil", "facehil.errors", "facehil.pytest_plugin"}
+    assert added - sys.stdlib_module_names == {"facehil", "facehil.pytest_plugin"}
 
 
 def test_the_example_recogniser_through_evaluate(tmp_path):

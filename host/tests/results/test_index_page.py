@@ -6,7 +6,7 @@ from facehil.results.report import write_report
 
 
 def page_of(run, folder):
-    write_report(folder, run, [], [])
+    write_report(folder, run, [], [], folder)
     return (folder / "index.html").read_text()
 
 

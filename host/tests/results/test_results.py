@@ -19,7 +19,7 @@ MARKUP = "<script>a|b</script>"
 
 def figure(value, name="x.cycles", unit="cycles", better="lower", context=CONTEXT, **details):
     definition = Definition("Cost", unit, better=better, tolerance=0.01, at_least=0)
-    return Figure(name, "Suite", context, definition, Measurement(value, **details))
+    return Figure(name, "Suite", context, definition, Measurement(value, **details), "a.robot", "Test")
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_tolerances(old, new, kind, verdict):
 def test_what_grew_most_is_named_first():
     old = figure(30, parts={"same": 10, "shrunk": 10, "grown": 10}, answers={"a.png": "Ann", "b.png": "Bo"})
     new = figure(99, parts={"same": 10, "grown": 19, "added": 70}, answers={"a.png": "Bo", "b.png": "Bo"})
-    assert Change(old, new).reasons == [
+    assert [cause.text for cause in Change(old, new).causes] == [
         "added +70 (new)",
         "grown +9",
         "shrunk -10",
@@ -50,10 +50,48 @@ def test_what_grew_most_is_named_first():
     ]
 
 
-@pytest.mark.parametrize("field", ["target", "kernel", "compiler", "data"])
-def test_another_context_is_no_baseline(field):
-    comparison = compare([figure(1)], [figure(99, context=replace(CONTEXT, **{field: "other"}))])
-    assert (comparison.changes, len(comparison.unmatched)) == ([], 1)
+@pytest.mark.parametrize("field", ["target", "data"])
+def test_only_another_target_or_data_set_has_no_baseline(field):
+    comparison = compare([figure(1)], Record([figure(99, context=replace(CONTEXT, **{field: "other"}))]))
+    assert (comparison.changes, len(comparison.no_baseline)) == ([], 1)
+
+
+@pytest.mark.parametrize("field", ["kernel", "compiler"])
+def test_other_tools_are_compared_and_keep_a_baseline_each(tmp_path, field):
+    other = Record([figure(99, context=replace(CONTEXT, **{field: "other"}))])
+    baseline.accept(Record([figure(1)]), tmp_path)
+    _, comparison = baseline.accept(other, tmp_path)
+    assert comparison.regressions and f"{field} was" in comparison.replaced[0]
+    accepted = baseline.read_baseline(tmp_path / "baseline")
+    for run in (Record([figure(1)]), other):
+        assert [change.verdict for change in compare(accepted, run).changes] == ["same"]
+    third = Record([figure(99, context=replace(CONTEXT, **{field: "third"}))])
+    assert compare(accepted, third).changes[0].old.measured.value == 99
+
+
+@pytest.mark.parametrize(("name", "version"), [("photos", "22222222"), ("renamed", "11111111")])
+def test_added_photos_and_a_renamed_folder_meet_the_baseline_of_format_1(tmp_path, name, version):
+    old = {"id": "x.cycles", "suite": "Suite", "definition": {"title": "Cost"}, "measured": {"value": 1}}
+    old["context"] = {
+        "target": "renode",
+        "kernel": "stand-in",
+        "compiler": "gcc 12.2.1",
+        "data": "photos-11111111",
+    }
+    content = {
+        "format": 1,
+        "figures": [old],
+        "tests": [],
+        "contexts": [],
+        "replies_checked": 0,
+        "mismatches": 0,
+    }
+    (tmp_path / "baseline").mkdir()
+    (tmp_path / "baseline/renode_stand-in_gcc-12.2.1_photos-11111111.json").write_text(json.dumps(content))
+    run = Record([figure(9, context=replace(CONTEXT, data=name, data_version=version))])
+    _, comparison = baseline.accept(run, tmp_path)
+    assert comparison.regressions and comparison.replaced
+    assert baseline.read_baseline(tmp_path / "baseline") == run.figures
 
 
 @pytest.mark.parametrize(
@@ -68,16 +106,35 @@ def test_the_most_specific_budget_applies(limits, chosen):
     assert define("x", {"at_most": limits}, CONTEXT).at_most == chosen
 
 
-@pytest.mark.parametrize("entry", [{"at_mots": 1}, {"at_most": "1,000"}, {"better": "less"}])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(
+            {"at_mots": 1},
+            {"better": "less"},
+            {"at_most": "1,000"},
+            {"at_most": float("nan")},
+            {"at_most": {}},
+        ),
+        *({"at_most": {key: 100, "any": 1}} for key in ("renod", "stand-in gc", "olr", "renode qemu")),
+        {"at_least": {"qemu": "1"}},
+    ],
+)
 def test_a_mistyped_budget_is_never_ignored(entry):
     with pytest.raises(FacehilError, match=next(iter(entry))):
         define("x", entry, CONTEXT)
 
 
+def test_a_folder_of_your_own_gets_only_its_own_budgets():
+    limits, own = {"at_least": {"orl": 0.9, "data:orl gcc": 0.5}}, replace(CONTEXT, data_version="11111111")
+    assert define("x", limits, own, ["orl"]).at_least == 0.5
+    assert define("x", {"at_least": {"orl": 0.9}}, own, ["orl"]).at_least is None
+
+
 def test_accepting_part_of_the_suites_keeps_the_rest(tmp_path):
     baseline.accept(Record([figure(1, "a"), figure(2, "b")]), tmp_path)
     baseline.accept(Record([figure(0, "b")]), tmp_path)
-    assert baseline.read_baseline(tmp_path) == [figure(1, "a"), figure(0, "b")]
+    assert baseline.read_baseline(tmp_path / "baseline") == [figure(0, "b"), figure(1, "a")]
 
 
 def test_a_run_with_mismatches_cannot_be_accepted(tmp_path):
@@ -86,12 +143,18 @@ def test_a_run_with_mismatches_cannot_be_accepted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("<<<<<<< HEAD", "damaged"), ("[]", "damaged"), ('{"format": 2}', "newer facehil")]
+    ("content", "cause"),
+    [
+        ("<<<<<<< HEAD", "conflict markers"),
+        ("\x7fELF" + "\xfe" * 9999, "^.{,300}$"),
+        ("[]", "damaged"),
+        ('{"format": 3}', "newer facehil"),
+    ],
 )
 def test_an_unreadable_baseline_is_an_error_and_no_skip(tmp_path, content, cause):
-    (tmp_path / "x.json").write_text(content)
+    (tmp_path / "x.json").write_text(content, "latin-1")
     with pytest.raises(FacehilError, match=cause):
-        read_record(tmp_path)
+        baseline.read_baseline(tmp_path)
 
 
 def test_compare_prints_text_markdown_and_json(tmp_path):
@@ -111,8 +174,8 @@ def test_compare_prints_text_markdown_and_json(tmp_path):
 
 def test_names_stay_text_in_the_report(tmp_path):
     run = Record([figure(9, answers={MARKUP: "b"})], [EndedTest(MARKUP, MARKUP, "fail", MARKUP)])
-    write_report(tmp_path, run, [figure(1, answers={MARKUP: MARKUP})], details=[])
+    write_report(tmp_path, run, [figure(1, answers={MARKUP: MARKUP})], [], tmp_path)
     page = (tmp_path / "index.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;a|b&lt;/script&gt; was" in page
-    assert read_record(tmp_path) == run
+    assert read_record(tmp_path / "summary.json") == run

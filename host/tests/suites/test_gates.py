@@ -68,7 +68,7 @@ def test_a_slow_kernel_fails_only_the_latency_suite(tmp_path, edited_firmware):
     assert re.search(
         r"expected at most 50,400, but it is [\d,]+ modelled cycles. Largest: .*extra_loop", message
     )
-    assert message.endswith(f"See {run.report}/details/three-threads/profile.html")
+    assert message.startswith("Cause: extra_loop +") and f"See {run.report}/index.html#cause-" in message
     assert "facehil/details/three-threads/profile.html" in (run.output / "output.xml").read_text()
 
 
@@ -77,9 +77,7 @@ def test_a_bloated_image_fails_only_the_footprint_suite(tmp_path, edited_firmwar
     failures = run.messages("fail")
     assert {suite for suite, _ in failures} == {"Footprint"}
     message = failures["Footprint", "The image fits its flash budget"]
-    assert re.search(
-        r"expected at most 36,864, but it is [\d,]+ bytes.*extra_table 9,000.*footprint.html", message
-    )
+    assert re.search(r"expected at most 36,864, but it is [\d,]+ bytes.*extra_table 9,000", message)
 
 
 def test_a_pull_request_with_a_slow_loop_and_a_2_kb_table(tmp_path, edited_firmware):

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from facehil.errors import FacehilError, NotMeasurableError
+from facehil.errors import FacehilError, NotSelectedError
 
 _LIGHT = re.compile(r"A([+-]\d+)E([+-]\d+)")
 
@@ -13,9 +13,7 @@ def research_folder(name: str) -> Path:
     """The set `name`, such as yaleb, in the folder that FACEHIL_DATA names."""
     root = os.environ.get("FACEHIL_DATA")
     if not root or not Path(root, name).is_dir():
-        raise NotMeasurableError(
-            f"This needs the research set {name}, in the folder that FACEHIL_DATA names."
-        )
+        raise NotSelectedError(f"This needs the research set {name}, in the folder that FACEHIL_DATA names.")
     return Path(root, name)
 
 

@@ -8,7 +8,6 @@ from robotlibcore import keyword
 
 from facehil.errors import FacehilError
 from facehil.keywords.faces import FaceTopic, member
-from facehil.keywords.faces.pages import measured
 from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 from facehil.targets.base import wire_time_s
@@ -92,8 +91,8 @@ class LatencyKeywords(FaceTopic):
             largest = replace(largest, parts=alone.parts, profile=alone.profile, settings=alone.settings)
         largest_ms = session.firmware.board.chip.milliseconds(largest.cycles)
         return Cycles(
-            measured(self.rig, latency.mean),
-            measured(self.rig, largest, page),
+            self.rig.measured(latency.mean),
+            self.rig.measured(largest, page or ""),
             Measurement(largest_ms, remark=largest.remark, unit=f"{largest.source} ms"),
         )
 

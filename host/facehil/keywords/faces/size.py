@@ -6,7 +6,6 @@ from typing import Literal
 from robotlibcore import keyword
 
 from facehil.keywords.faces import FaceTopic
-from facehil.keywords.faces.pages import measured
 from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
 
@@ -29,8 +28,7 @@ class SizeKeywords(FaceTopic):
         flash = session.firmware.flash()
         tables = {name: size for name, size in flash.parts.items() if name.startswith("gallery_")}
         patterns = replace(flash, what="Patterns", value=session.image.pattern_bytes, parts=tables)
-        page = f"{session.recogniser.name}-footprint.html"
-        return Size(*(measured(self.rig, each, page) for each in (patterns, flash, session.firmware.sram())))
+        return Size(*map(self.rig.measured, (patterns, flash, session.firmware.sram())))
 
     @keyword
     @measures

@@ -1,0 +1,157 @@
+"""Takes a firmware's readings to the gate, with their pages and the way to their source."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from facehil.elf import Elf, read_elf
+from facehil.elf.image_file import is_hex
+from facehil.elf.toolchain import compiler_of, kernel_of
+from facehil.errors import NotMeasurableError
+from facehil.firmware.firmware import Firmware
+from facehil.firmware.readings import Cost, Reading
+from facehil.firmware.sources import find_source
+from facehil.results.figure import Context, Measurement
+from facehil.results.gate import Gate
+
+Result = TypeVar("Result")
+
+
+class NotMeasured:
+    """Stands for what the target cannot measure, so that the test's other checks still run."""
+
+    def __getattr__(self, name: str) -> "NotMeasured":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
+
+    def at_most(self, *_: object, **__: object) -> "NotMeasured":
+        return self
+
+    def __repr__(self) -> str:
+        return type(self).__name__
+
+
+class ReadingGate(Gate):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._contexts: dict[Path, Context] = {}  # by image
+        self._footprint_page: tuple[Elf | None, str] = (None, "")
+
+    def use(self, firmware: Firmware, **facts: str) -> None:
+        """The figures from here on are of this firmware. `facts` replace what its image says of itself."""
+        image, target = firmware.image, firmware.target
+        facts = facts or {
+            "kernel": kernel_of(image),
+            "compiler": compiler_of(image),
+            "image": self.relative(image),
+        }
+        self._contexts[image] = Context(
+            target.name, board=firmware.board.name, emulator=target.version, **facts
+        )
+        self.set_context(self._contexts[image])
+        self.describe_device = firmware.describe_state
+
+    def attempt(self, measure: Callable[[], Result]) -> Result | Any:
+        """Its result, or NotMeasured."""
+        try:
+            return measure()
+        except NotMeasurableError as error:
+            self.unmeasured.append(error)
+            return NotMeasured()
+
+    def stumbled(self, message: str) -> bool:
+        """Whether this error is only that of a test's own arithmetic on a NotMeasured."""
+        return bool(self.unmeasured) and NotMeasured.__name__ in message
+
+    def check_figure(self, name: str, value: Reading | Measurement | float | None, **definition: Any) -> None:
+        if value is None:
+            self.unmeasured.append(NotMeasurableError(f"These inputs or this target cannot give {name}."))
+        elif not isinstance(value, NotMeasured):
+            self.check(name, self.measured(value) if isinstance(value, Reading) else value, **definition)
+
+    def check_reading(self, reading: Reading, budget: float, tolerance: float) -> None:
+        definition = {"title": reading.what, "unit": reading.unit, "better": "lower", "tolerance": tolerance}
+        self.check_figure(f"{self.place.suite}: {reading.what}", reading, at_most=budget, **definition)
+
+    def measured(self, reading: Reading, page: str = "") -> Measurement:
+        """`page` names the folder of a cost's profile."""
+        context = self._contexts.get(reading.image)
+        measured = Measurement(reading.value, reading.parts, remark=reading.remark, context=context)
+        if isinstance(reading, Cost):
+            measured = replace(measured, unit=reading.unit, flash_setting=reading.flash_setting)
+        if not reading.parts or is_hex(reading.image):
+            return measured
+        elf = read_elf(reading.image)
+        measured = replace(measured, find_source=partial(find_source, elf, reading))
+        if isinstance(reading, Cost):
+            return self._with_profile(measured, reading, page or self._page_name(reading.what))
+        if self._footprint_page[0] is not elf:
+            from facehil.footprint import measure_footprint
+            from facehil.footprint.views import write_footprint_page
+
+            path, link = self.folders.page(f"{self._page_name('footprint')}.html")
+            write_footprint_page(measure_footprint(reading.image), path)
+            self._footprint_page = elf, link
+        return replace(measured, page=self._footprint_page[1])
+
+    def _with_profile(self, measured: Measurement, cost: Cost, page: str) -> Measurement:
+        from facehil.profile.views import CAUSES, write_profile
+        from facehil.timing.rows import Cause
+
+        if (profile := cost.profile) is None:
+            return measured
+        folder, link = self.folders.page(page)
+        written = write_profile(
+            profile, folder, cost.what, f"Ran on {measured.context or self.context}.", cost.settings
+        )
+        stalls = {
+            CAUSES[cause][0].lower(): int(profile.by_cause[cause])
+            for cause in Cause
+            if cause != Cause.EXECUTE
+        }
+        return replace(
+            measured,
+            page=f"{link}/{written.name}",
+            instructions={name: function.instructions for name, function in profile.functions.items()},
+            stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
+        )
+
+    def _page_name(self, what: str) -> str:
+        digest = hashlib.sha256(repr((self.place, what)).encode(errors="replace")).hexdigest()
+        return f"{re.sub(r'[^a-z0-9]+', '-', what.lower())[:40].strip('-')}-{digest[:8]}"
+
+
+class GatedFirmware(Firmware):
+    """Under a test runner. Where the target cannot measure, the firmware does the same work unmeasured."""
+
+    def __init__(self, gate: ReadingGate, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._gate = gate
+        gate.use(self)
+
+    def sram(self) -> Reading:
+        return self._gate.attempt(super().sram)
+
+    def stack(self, array: str | None = None) -> Reading:
+        return self._gate.attempt(partial(super().stack, array))
+
+    def measure_first_call(self, *arguments: Any, **options: Any) -> Cost:
+        return self._gate.attempt(partial(super().measure_first_call, *arguments, **options))
+
+    def measure_reply(self, request: bytes, *arguments: Any, **options: Any) -> Cost:
+        cost = self._gate.attempt(partial(super().measure_reply, request, *arguments, **options))
+        if isinstance(cost, NotMeasured):
+            self.send(request)
+        return cost
+
+    @contextmanager
+    def measure(self, *arguments: Any, **options: Any) -> Iterator[Any]:
+        start = partial(super().measure, *arguments, **options)
+        with ExitStack() as lap:
+            yield self._gate.attempt(lambda: lap.enter_context(start()))

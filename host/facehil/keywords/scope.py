@@ -1,0 +1,49 @@
+"""Which tests a project's Robot suites have, whether or not this run selected them."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from robot.api import get_model
+from robot.api.parsing import TestCase
+from robot.errors import DataError
+from robot.running import TestSuite
+
+from facehil.results.gate import Gate
+
+
+def top_sources(root: Any) -> list[Path]:
+    """The files and folders that the command line named."""
+    return [root.source] if root.source else [suite.source for suite in root.suites if suite.source]
+
+
+def list_tests(root: Any, gate: Gate) -> dict[str, list[str]]:
+    """By source, for the run's suites and the baseline's. One that is gone has none."""
+    folders = {*top_sources(root), gate.project / "robot"}
+    files = {gate.relative(file): file for folder in folders for file in folder.glob("**/[!.]*.robot")}
+    sources = {
+        figure.source for figure in gate.accepted if figure.source and not figure.source.endswith(".py")
+    }
+    sources |= {gate.relative(test.source) for test in root.all_tests if test.source}
+    tests: dict[str, list[str]] = {}
+    for source in sources | files.keys():
+        if not (path := gate.project / source).exists():
+            tests[source] = []
+        elif path.suffix == ".robot":
+            with suppress(DataError):
+                blocks = (block for section in get_model(path).sections for block in section.body)
+                tests[source] = [block.name for block in blocks if isinstance(block, TestCase)]
+    for test in filter(lambda test: test.source, root.all_tests):
+        names = tests.setdefault(gate.relative(test.source), [])
+        if test.name not in names:  # made by a listener or a modifier
+            names.append(test.name)
+        if test.tags.robot("exclude"):
+            names.remove(test.name)
+    # Baselines of format 1 know a suite only by its name.
+    if any((gate.project / "robot").is_relative_to(folder.resolve()) for folder in top_sources(root)):
+        named = {TestSuite.name_from_source(file) for file in files.values()}
+        named |= {test.parent.name for test in root.all_tests}
+        tests |= {
+            figure.suite: [] for figure in gate.accepted if not figure.source and figure.suite not in named
+        }
+    return tests

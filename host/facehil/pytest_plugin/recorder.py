@@ -1,0 +1,144 @@
+"""Follows a pytest run for the gate, and writes the report."""
+
+import os
+import shutil
+from collections.abc import Generator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from facehil.errors import FacehilError, NotMeasurableError
+from facehil.firmware.gating import ReadingGate
+from facehil.firmware.readings import Reading
+from facehil.results.gate import Place, project_folder
+from facehil.results.record import Record, Scope
+from facehil.results.report import STAGING_DIR, ReportFolders
+
+_FIXTURES = {"facehil_target", "check_figure"}
+
+
+class Recorder:
+    """`collected` has every test of each file, selected or not. With xdist, the controller judges."""
+
+    def __init__(self, config: pytest.Config, reports: Path, collected: dict[Path, list[str]]) -> None:
+        self._config, self._reports, self._collected = config, reports, collected
+        self._is_worker = hasattr(config, "workerinput")
+        self._outcome = ("pass", "")
+        self._last_words: list[str] = []
+        if not config.getoption("collectonly"):
+            self.gate  # noqa: B018  (from now on, the last run's report is gone)
+
+    @cached_property
+    def gate(self) -> ReadingGate:
+        config, latest = self._config, self._reports / "latest"
+        shared = latest / f".pytest-{os.getppid() if self._is_worker else os.getpid()}"
+        folders = ReportFolders(self._reports, latest, shared / STAGING_DIR / str(os.getpid()), shared)
+        start = config.invocation_params.dir
+        paths = [(start / argument.partition("::")[0]).resolve() for argument in config.args]
+        scope = Scope(config.getoption("--facehil-target").partition(":")[0])
+        project = project_folder(self._reports, start.resolve(), paths[0] if paths else start)
+        gate = ReadingGate(folders, project, scope, config.getoption("--facehil-require-baseline"))
+        scope.paths += [gate.relative(path) for path in paths if path.is_relative_to(project)]
+        config.add_cleanup(lambda: setattr(Reading, "gate", None))
+        return gate
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        gate, self._outcome = self.gate, ("pass", "")
+        gate.place = Place(item.path.stem, gate.relative(item.path), item.nodeid.partition("::")[2])
+        Reading.gate = gate.check_reading if _uses_facehil(item) else None
+        if not gate.record.scope.tests:
+            self._list_tests()
+        yield from self._run_phase(item)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """A test fails on its own figures. Those of a renamed one can only be told at the end."""
+        gate = self.gate
+        yield from self._run_phase(item)
+        own = [figure for figure in gate.record.figures if (figure.source, figure.test) == gate.place[1:]]
+        if own and (failure := gate.judge(lambda _: True, Record(own))):
+            gate.blame(failure.figures)
+            pytest.fail(failure.message, pytrace=False)
+        if gate.unmeasured:
+            pytest.skip(gate.why_unmeasured)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report, gate = (yield), self.gate
+        if report.failed and _uses_facehil(item) and (state := gate.describe_device()):
+            report.sections.append(("The core and the UART", state))
+        if not report.passed and self._outcome[0] != "fail":
+            crash = getattr(report.longrepr, "reprcrash", None)
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else crash and crash.message
+            self._outcome = ("fail" if report.failed else "skip", reason or report.longreprtext)
+        if report.when == "teardown":
+            has_baseline = any((figure.source, figure.test) == gate.place[1:] for figure in gate.accepted)
+            if _uses_facehil(item) or has_baseline:
+                gate.end_test(*self._outcome)
+        return report
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        gate, ending = self.gate, pytest.ExitCode
+        self._list_tests()
+        if (
+            exitstatus not in (ending.OK, ending.TESTS_FAILED, ending.NO_TESTS_COLLECTED)
+            or session.shouldfail
+        ):
+            gate.record.unfinished = gate.record.unfinished or "It was stopped before its last test."
+        try:
+            gate.folders.stage(gate.record)
+            if self._is_worker:
+                self._config.workeroutput["facehil"] = True  # type: ignore[attr-defined]
+                return
+            run = gate.folders.gather()
+            if failure := gate.judge(run=run):
+                self._fail(session, failure.message)
+                gate.place = Place("Baseline", "Baseline", "Every figure meets the baseline")
+                gate.end_test("fail", failure.message)
+            gate.folders.publish(gate.record, gate.accepted)
+            self._last_words.append(f"facehil: {gate.folders.report / 'index.html'}")
+        except (FacehilError, OSError) as error:
+            self._fail(session, f"The report could not be written: {error}")
+        if not self._is_worker:
+            shutil.rmtree(gate.folders.staging.parents[1], ignore_errors=True)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for words in self._last_words:
+            terminalreporter.write_line(words)
+
+    def _run_phase(self, item: pytest.Item) -> Generator[None, None, None]:
+        """A test that needs what its target cannot give is skipped, with the reason."""
+        gate = self.gate
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, NotMeasurableError) and _uses_facehil(item):
+                gate.unmeasured.append(error)
+            elif not gate.stumbled(str(error)):
+                raise
+            pytest.skip(gate.why_unmeasured)
+
+    def _list_tests(self) -> None:
+        gate, config = self.gate, self._config
+        sources = {figure.source for figure in gate.accepted if figure.source.endswith(".py")}
+        tests: dict[str, list[str]] = {
+            source: [] for source in sources if not (gate.project / source).exists()
+        }
+        # These two ways of choosing tests collect only the chosen.
+        if not config.getoption("lf", False) and not any("::" in argument for argument in config.args):
+            tests |= {gate.relative(path): names for path, names in self._collected.items()}
+        gate.record.scope = replace(gate.record.scope, tests=tests)
+
+    def _fail(self, session: pytest.Session, message: str) -> None:
+        self._last_words.append(message)
+        if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _uses_facehil(item: pytest.Item) -> bool:
+    return not _FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))

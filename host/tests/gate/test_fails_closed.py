@@ -1,0 +1,240 @@
+"""Each way in which a regression could slip past the gate, with figures that need no device."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gate_projects import LAST_TEST, Project, figure, suite
+
+COMPARE = ("Baseline", "Nothing Should Be Worse Than The Baseline")
+LONG, SHORT = ("Long", figure("cost", 1400)), ("Short", figure("cost", 500))
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    project.write("robot/a.robot", suite(LONG, SHORT, COMPARE))
+    project.write("robot/b.robot", suite(("Size", figure("size", 800))))
+    project.accept_a_run()
+    return project
+
+
+def test_an_unchanged_project_is_green_and_gains_no_test(project):
+    assert project.robot("-v", "REQUIRE_BASELINE:True", "robot") == 0
+    assert [test["status"] for test in project.summary["tests"]] == ["pass"] * 4
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        [("Long", figure("cost", 1500)), SHORT, COMPARE],
+        [LONG, ("Short", figure("cost", 1398)), COMPARE],
+        [LONG, COMPARE, ("Short", figure("cost", 540))],
+        [LONG, ("Short", figure("cost", 540))],
+        [("Longer", figure("cost", 1400)), ("Shorter", figure("cost", 540))],
+        [("Both", figure("cost", 1400), figure("cost", 540))],
+    ],
+    ids=["first", "second", "below", "no keyword", "renamed", "joined"],
+)
+@pytest.mark.parametrize("start", ["robot", "robot/a.robot"])
+def test_a_figure_meets_its_own_baseline(project, tests, start):
+    project.write("robot/a.robot", suite(*tests))
+    assert project.robot(start) == 1
+    (message,) = project.failures.values()
+    assert "Worse than the baseline" in message
+    assert project.facehil("compare", "--check") == 1
+
+
+@pytest.mark.parametrize("start", ["robot", "robot/a.robot"])
+def test_a_figure_of_a_suite_s_teardown_is_gated_too(tmp_path, start):
+    project = Project(tmp_path)
+    project.write("robot/a.robot", suite(LONG, settings=f"Suite Teardown    {figure('end', 10)}"))
+    project.accept_a_run(start)
+    project.write("robot/a.robot", suite(LONG, settings=f"Suite Teardown    {figure('end', 20)}"))
+    assert project.robot(start) == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        None,
+        suite(("Other", "No Operation")),
+        suite(("Size", "No Operation")),
+        suite(("Size", "Skip", figure("size", 800))),
+        suite(("Size", "[Tags]    robot:skip", figure("size", 800))),
+        suite(("Size", "[Tags]    robot:exclude", figure("size", 800)), ("Other", "No Operation")),
+        suite(("Size", "Check Figure    size    ${None}")),
+        "*** Test Cases ***\nSize\n    No Operation\n",
+        "# all commented out\n",
+    ],
+)
+def test_a_lost_figure_fails_until_it_is_accepted(project, content):
+    (project.folder / "robot/b.robot").unlink()
+    if content:
+        project.write("robot/b.robot", content)
+    assert project.robot() == 1
+    assert 'size [size] of robot/b.robot, "Size" was 800' in project.failures[LAST_TEST]
+    assert LAST_TEST in (project.folder / "output.xml").read_text()
+    assert "Failed" in project.page and "was not measured" in project.page
+    assert project.facehil("compare", "--check") == 1
+    assert project.facehil("accept") == 0 and "Dropped: size" in project.console
+    assert project.robot() == 0
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        ["robot/a.robot"],
+        ["--test", "Short", "robot"],
+        ["--suite", "B", "robot"],
+        ["--skip", "NOT x", "robot"],
+    ],
+)
+def test_a_part_of_the_tests_owes_only_its_own_figures(project, selection):
+    before = {path: path.read_bytes() for path in project.folder.glob("reports/baseline/*")}
+    assert project.robot(*selection) == 0
+    project.facehil("accept")
+    assert {path: path.read_bytes() for path in project.folder.glob("reports/baseline/*")} == before
+
+
+def test_a_failed_test_keeps_its_accepted_figure(project):
+    project.write("robot/b.robot", suite(("Size", "Fail")))
+    assert project.robot() == 1
+    assert project.facehil("accept") == 0 and "Kept, as its test failed" in project.console
+    project.write("robot/b.robot", suite(("Size", figure("size", 900))))
+    assert project.robot() == 1
+
+
+@pytest.mark.parametrize("size", [800, 900])
+def test_a_renamed_suite_and_test_are_compared_with_what_they_replace(project, size):
+    (project.folder / "robot/b.robot").unlink()
+    project.write("robot/sub/c.robot", suite(("Bytes", figure("size", size))))
+    assert project.robot() == (size > 800)
+    assert "The suite was robot/b.robot, and is now robot/sub/c.robot." in project.page
+    assert "The test was Size, and is now Bytes." in project.page
+    assert project.facehil("accept") == 0
+    assert project.robot() == 0 and "The test was" not in project.page
+
+
+def test_a_new_figure_passes_unless_a_baseline_is_required(project):
+    project.write("robot/a.robot", suite(LONG, SHORT, ("New", figure("cost", 9000)), COMPARE))
+    assert project.robot() == 0
+    assert {test["status"] for test in project.summary["tests"]} == {"pass"}
+    assert project.robot("-v", "REQUIRE_BASELINE:True", "robot") == 1
+
+
+def test_a_check_that_cannot_be_measured_leaves_the_others(tmp_path):
+    project = Project(tmp_path)
+    unmeasured = "${x}=    Get Figure    absent"
+    project.write(
+        "robot/a.robot",
+        suite(
+            ("Fails", "Check Figure    a    ${None}", figure("b", 20692, "at_most=800")),
+            ("Skips", unmeasured, figure("c", "${x}"), figure("d", 1)),
+            ("Calculates", unmeasured, "Should Be True    ${x} < 3"),
+        ),
+    )
+    assert project.robot() == 1
+    assert [test["status"] for test in project.summary["tests"]] == ["fail", "skip", "skip"]
+    assert [each["id"] for each in project.summary["figures"]] == ["b", "d"]
+
+
+@pytest.mark.parametrize("copy", ["{}_REMOTE_1234.json", "{} copy.json", "a.json", "zz.json"])
+def test_a_copy_never_overrides_the_baseline(project, copy):
+    (file,) = project.folder.glob("reports/baseline/*")
+    file.with_name(copy.format(file.stem)).write_text(
+        file.read_text().replace('"value": 800', '"value": 900')
+    )
+    assert project.robot() == 0
+    project.write("robot/b.robot", suite(("Size", figure("size", 900))))
+    assert project.robot() == 1
+    assert project.facehil("compare", "--check") == 1
+
+
+def assert_no_result(project):
+    assert "Not finished" in project.page and "Passed" not in project.page
+    assert project.summary["passed"] is False
+    assert project.facehil("accept") != 0 and "cannot be accepted" in project.console
+    assert project.facehil("compare", "--check") != 0
+
+
+def test_conflict_markers_fail_the_run_by_name(project):
+    (file,) = project.folder.glob("reports/baseline/*")
+    file.write_text("<<<<<<< HEAD\n" + file.read_text())
+    assert project.robot("robot/b.robot") == 1
+    assert f"{file} has git's conflict markers" in project.failures[LAST_TEST]
+    assert_no_result(project)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_that_is_stopped_leaves_no_result(project, ending):
+    project.write("robot/b.robot", suite(("Size", "Log To Console    waiting", "Sleep    60")))
+    robot = [Path(sys.executable).with_name("robot"), "robot"]
+    with subprocess.Popen(robot, cwd=project.folder, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if "waiting" in line)
+        os.kill(process.pid, ending)
+        process.communicate()
+    assert_no_result(project)
+
+
+@pytest.mark.parametrize("full_for", ["record.json", "index.html", "summary.json"])
+def test_a_full_disk_fails_the_run(project, monkeypatch, full_for):
+    from facehil.results import page, record
+
+    write, writes = record.write_atomically, []
+
+    def write_until_full(path, content):
+        writes.append(path.name)
+        if path.name == full_for and writes.count(full_for) > 1:
+            raise OSError(28, "No space left on device")
+        write(path, content)
+
+    for module in (page, record):
+        monkeypatch.setattr(module, "write_atomically", write_until_full)
+    assert project.robot() != 0
+    monkeypatch.undo()
+    assert project.facehil("accept") != 0
+
+
+def test_a_dry_run_leaves_the_report_alone(project):
+    before = project.page
+    assert project.robot("--dryrun", "robot") == 0
+    assert project.page == before
+
+
+def test_a_run_over_budget_is_not_accepted(project):
+    project.write("robot/b.robot", suite(("Size", figure("size", 800, "at_most=700"))))
+    assert project.robot() == 1
+    assert project.facehil("accept") != 0
+    assert "over budget" in project.console and "expected at most 700" in project.console
+
+
+def test_ten_small_steps_show_in_the_history(project):
+    project.commit("Begin")
+    for step in range(1, 11):
+        name = "Size" if step < 5 else "Renamed"
+        project.write("robot/b.robot", suite((name, figure("size", round(800 * 1.009**step)))))
+        project.accept_a_run()
+        project.commit(f"Step <{step}>")
+    assert project.robot() == 0
+    assert "+9.4% in 10 accepted steps" in project.page
+    assert "Step &lt;7&gt;" in project.page
+
+
+@pytest.mark.parametrize(("change", "exit_code"), [("rename", 0), ("worsen", 1), ("delete", 1)])
+def test_pabot_judges_as_robot_does(project, change, exit_code):
+    project.write("robot/z.robot", suite(("Other", figure("other", 1))))
+    if change == "rename":
+        shutil.move(project.folder / "robot/b.robot", project.folder / "robot/c.robot")
+    elif change == "worsen":
+        project.write("robot/b.robot", suite(("Size", figure("size", 900))))
+    else:
+        (project.folder / "robot/b.robot").unlink()
+    robot = ("--command", sys.executable, "-m", "robot", "--end-command")
+    assert bool(project.run("pabot", *robot, "--no-pabotlib", "--processes", "2", "robot")) == exit_code
+    assert project.summary["passed"] == (not exit_code)

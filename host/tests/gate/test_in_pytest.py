@@ -1,0 +1,82 @@
+"""pytest has the same baselines and report as Robot."""
+
+import pytest
+
+from gate_projects import SLOW_LOOP, Project, checksum_bytes
+
+ON_FIRMWARE = """
+def test_reply(boot_firmware):
+    firmware = boot_firmware("app.elf")
+    firmware.expect_line("ready")
+    firmware.measure_reply(b"123456789\\n").at_most(10_000)
+
+def test_unrelated():
+    assert 1 + 1 == 2
+"""
+
+
+def host_tests(**values):
+    test = "def test_{}(check_figure):\n    check_figure('cost', {}, better='lower')\n"
+    return "".join(test.format(*item) for item in values.items())
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    project.write("tests/test_a.py", host_tests(long=1400, short=500))
+    project.write("tests/test_b.py", host_tests(other=7))
+    assert project.run("pytest") == 0
+    assert project.facehil("accept") == 0
+    return project
+
+
+def test_a_slower_image_fails_its_test_with_the_cause(tmp_path):
+    project = Project(tmp_path)
+    project.write("test_firmware.py", ON_FIRMWARE)
+    project.write("app.elf", checksum_bytes())
+    assert project.run("pytest") == 0
+    assert (project.summary["target"], project.facehil("accept")) == ("renode", 0)
+    project.write("app.elf", checksum_bytes(SLOW_LOOP))
+    assert project.run("pytest") == 1
+    assert "1 failed, 1 passed" in project.console and "Cause: checksum +" in project.console
+    (figure,) = project.summary["figures"]
+    assert (tmp_path / "reports/latest" / figure["measured"]["page"]).is_file()
+    assert "Failed: 1 of 1 tests" in project.page
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")], ids=["one process", "xdist"])
+def test_renamed_and_deleted_tests(project, workers):
+    project.write("tests/test_a.py", host_tests(longer=1400, shorter=500))
+    assert project.run("pytest", *workers) == 0
+    assert len(project.summary["figures"]) == 3
+    project.write("tests/test_a.py", host_tests(longer=1400, shorter=1398))
+    assert project.run("pytest", *workers) == 1
+    assert "500 -> 1,398" in project.console
+    project.write("tests/test_a.py", host_tests(long=1400))
+    assert project.run("pytest", *workers) == 1
+    assert '"test_short" was 500, and was not measured' in project.console
+
+
+def test_a_part_of_the_tests_passes(project):
+    for selection in (["-k", "short"], ["tests/test_a.py::test_long"], ["tests/test_b.py"]):
+        assert project.run("pytest", *selection) == 0
+
+
+def test_the_loss_of_every_gated_test_fails(project):
+    (project.folder / "tests/test_a.py").unlink()
+    project.write("tests/test_b.py", "def test_other():\n    assert True\n")
+    assert project.run("pytest") == 1
+    assert project.console.count("was not measured") == 3
+
+
+def test_a_run_that_cannot_be_collected_leaves_no_result(project):
+    project.write("tests/test_b.py", "def (")
+    assert project.run("pytest") == 2
+    assert project.facehil("accept") != 0
+
+
+def test_other_projects_get_no_report(tmp_path):
+    project = Project(tmp_path)
+    project.write("test_plain.py", "def test_plain():\n    assert True\n")
+    assert project.run("pytest") == 0
+    assert not (tmp_path / "reports").exists()
