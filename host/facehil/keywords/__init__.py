@@ -9,7 +9,6 @@ from robotlibcore import DynamicCore
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.gating import NotMeasured
-from facehil.keywords.faces import DATA_SETS
 from facehil.keywords.rig import Rig
 from facehil.results.figure import BudgetError
 from facehil.util.text import printable_lines
@@ -67,8 +66,9 @@ class FaceHil(DynamicCore):
     ROBOT_LIBRARY_VERSION = version("facehil")
 
     def __init__(self) -> None:
-        self.rig = Rig(DATA_SETS)
-        super().__init__([pkgutil.resolve_name(f"{__name__}.{topic}")(self.rig) for topic in TOPICS])
+        topics = [pkgutil.resolve_name(f"{__name__}.{topic}") for topic in TOPICS]
+        self.rig = Rig({name for topic in topics for name in topic.data_sets})
+        super().__init__([topic(self.rig) for topic in topics])
         self.ROBOT_LIBRARY_LISTENER = self.rig.recorder
 
     def get_keyword_tags(self, name: str) -> list[str]:

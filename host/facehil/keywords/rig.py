@@ -119,6 +119,7 @@ class Topic:
     """A class of keywords. List it in TOPICS."""
 
     tag: str  # groups them in the keyword reference
+    data_sets: Collection[str] = ()  # those that its figures are measured on, which a budget may name
 
     def __init__(self, rig: Rig) -> None:
         self.rig = rig

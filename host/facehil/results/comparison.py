@@ -64,7 +64,8 @@ class Change:
     @property
     def headline(self) -> str:
         was = self.old.show(self.old.measured.value)
-        return f"{self.new.definition.title} [{self.new.id}]: {was} -> {self.new.text}, {self.amount}"
+        test = f' in "{self.new.test}"' if self.new.test else ""
+        return f"{self.new.definition.title} [{self.new.id}]{test}: {was} -> {self.new.text}, {self.amount}"
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,8 @@ def describe_cause(cause: Cause, figure: Figure) -> str:
 
 
 def describe_change(change: Change) -> str:
-    in_test = f', in "{change.new.test}"' if change.new.test else ""
     causes = (describe_cause(cause, change.new) for cause in change.causes)
-    return "\n    ".join([change.headline + in_test, *causes])
+    return "\n    ".join([change.headline, *causes])
 
 
 def describe_missing(figure: Figure) -> str:

@@ -26,6 +26,8 @@ def member(kind: type[Member], name_or_value: str | int) -> Member:
 
 
 class FaceTopic(Topic):
+    data_sets = DATA_SETS
+
     @property
     def faces(self) -> "FaceRig":
         return _face_rig(self.rig)
