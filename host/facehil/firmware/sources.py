@@ -27,11 +27,11 @@ def find_source(elf: Elf, reading: Reading, part: str) -> Excerpt | None:
         return None
     if symbol.kind == "object":
         return _declaration(elf, symbol)
-    return _code(elf, dict.fromkeys(range(symbol.address, symbol.address + symbol.size_bytes, 2), 0))
+    return _code(elf, dict.fromkeys(range(symbol.address, symbol.address + symbol.size_bytes, 2), 2))
 
 
 def _code(elf: Elf, cycles_at: dict[int, int]) -> Excerpt | None:
-    """From the file in which it spends most, or begins. Inlined code also counts for its caller's line."""
+    """From the file with most of its cycles or bytes. Inlined code also counts for its caller's line."""
     own, lines = Counter[SourceLine](), Counter[SourceLine]()
     for pc, cycles in cycles_at.items():
         if line := elf.debug.line_at(pc):
