@@ -1,4 +1,4 @@
-"""Which kernel and compiler an image comes from, since figures compare only within those."""
+"""Which RTOS and compiler an image comes from, since figures compare only within those."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from facehil.elf import read_elf
 from facehil.elf.image_file import is_hex
 
 _UNKNOWN = "unknown"
-_KERNELS = {
+_RTOS_BY_SYMBOL = {
     "z_cstart": "zephyr",
     "vTaskStartScheduler": "freertos",
     "_tx_initialize_kernel_enter": "threadx",
@@ -20,11 +20,11 @@ _COMPILERS = {
 }
 
 
-def kernel_of(image: Path) -> str:
+def rtos_of(image: Path) -> str:
     if is_hex(image):
         return _UNKNOWN
     elf = read_elf(image)
-    return next((name for symbol, name in _KERNELS.items() if elf.find_symbol(symbol)), _UNKNOWN)
+    return next((name for symbol, name in _RTOS_BY_SYMBOL.items() if elf.find_symbol(symbol)), _UNKNOWN)
 
 
 def compiler_of(image: Path) -> str:

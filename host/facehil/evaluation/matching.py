@@ -49,7 +49,7 @@ class Matcher:
         self.session = session = boot(recogniser, gallery) if boot else None
         self.gallery = session.gallery if session else gallery  # a board may have learnt more people
         self._reference = session.reference if session else Reference(recogniser, gallery)
-        self.run = Provenance(session.target.name, session.device.hello.kernel) if session else Provenance()
+        self.run = Provenance(session.target.name, session.device.hello.rtos) if session else Provenance()
         self._costliest: list[tuple[int, Frame]] = []
 
     def encode(self, faces: Sequence[Face]) -> list[Frame]:

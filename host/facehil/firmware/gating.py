@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex
-from facehil.elf.toolchain import compiler_of, kernel_of
+from facehil.elf.toolchain import compiler_of, rtos_of
 from facehil.errors import NotMeasurableError
 from facehil.firmware.firmware import Firmware
 from facehil.firmware.readings import Cost, Reading
@@ -42,12 +43,13 @@ class ReadingGate(Gate):
         super().__init__(*arguments, **options)
         self._contexts: dict[Path, Context] = {}  # by image
         self._footprint_page: tuple[Elf | None, str] = (None, "")
+        self._profile_pages: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
     def use(self, firmware: Firmware, **facts: str) -> None:
         """The figures from here on are of this firmware. `facts` replace what its image says of itself."""
         image, target = firmware.image, firmware.target
         facts = facts or {
-            "kernel": kernel_of(image),
+            "kernel": rtos_of(image),
             "compiler": compiler_of(image),
             "image": self.relative(image),
         }
@@ -106,10 +108,12 @@ class ReadingGate(Gate):
 
         if (profile := cost.profile) is None:
             return measured
-        folder, link = self.folders.page(page)
-        written = write_profile(
-            profile, folder, cost.what, f"Ran on {measured.context or self.context}.", cost.settings
-        )
+        if profile not in self._profile_pages:
+            folder, link = self.folders.page(page)
+            written = write_profile(
+                profile, folder, cost.what, f"Ran on {measured.context or self.context}.", cost.settings
+            )
+            self._profile_pages[profile] = f"{link}/{written.name}"
         stalls = {
             CAUSES[cause][0].lower(): int(profile.by_cause[cause])
             for cause in Cause
@@ -117,7 +121,7 @@ class ReadingGate(Gate):
         }
         return replace(
             measured,
-            page=f"{link}/{written.name}",
+            page=self._profile_pages[profile],
             instructions={name: function.instructions for name, function in profile.functions.items()},
             stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
         )

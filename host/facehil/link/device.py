@@ -22,7 +22,7 @@ _START_UP_S = 0.002
 
 class Hello(NamedTuple):
     image_digest: int
-    kernel: str
+    rtos: str
 
 
 class StackUse(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
+from facehil.firmware import Cost
 from facehil.keywords.faces import FaceTopic, member
 from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
@@ -27,8 +28,8 @@ class Instructions:
 
 @dataclass(frozen=True, repr=False)
 class Cycles:
-    mean: Measurement
-    worst: Measurement
+    mean: Cost
+    worst: Cost
     worst_ms: Measurement
 
 
@@ -89,10 +90,12 @@ class LatencyKeywords(FaceTopic):
             frames = [run.frames[latency.largest_frame]]
             alone, _ = time_decisions(session, frames, run.variant, "flash settings" if page else "profile")
             largest = replace(largest, parts=alone.parts, profile=alone.profile, settings=alone.settings)
+        if page:
+            self.rig.measured(largest, page)
         largest_ms = session.firmware.board.chip.milliseconds(largest.cycles)
         return Cycles(
-            self.rig.measured(latency.mean),
-            self.rig.measured(largest, page or ""),
+            latency.mean,
+            largest,
             Measurement(largest_ms, remark=largest.remark, unit=f"{largest.source} ms"),
         )
 

@@ -5,16 +5,16 @@ from typing import Literal
 
 from robotlibcore import keyword
 
+from facehil.firmware import Reading
 from facehil.keywords.faces import FaceTopic
 from facehil.keywords.rig import measures
-from facehil.results.figure import Measurement
 
 
 @dataclass(frozen=True, repr=False)
 class Size:
-    patterns: Measurement
-    flash: Measurement
-    sram: Measurement
+    patterns: Reading
+    flash: Reading
+    sram: Reading
 
 
 class SizeKeywords(FaceTopic):
@@ -28,13 +28,13 @@ class SizeKeywords(FaceTopic):
         flash = session.firmware.flash()
         tables = {name: size for name, size in flash.parts.items() if name.startswith("gallery_")}
         patterns = replace(flash, what="Patterns", value=session.image.pattern_bytes, parts=tables)
-        return Size(*map(self.rig.measured, (patterns, flash, session.firmware.sram())))
+        return Size(patterns, flash, session.firmware.sram())
 
     @keyword
     @measures
-    def get_stack_high_water_mark(self, thread: Literal["main", "front", "left", "right"]) -> Measurement:
+    def get_stack_high_water_mark(self, thread: Literal["main", "front", "left", "right"]) -> Reading:
         """The most bytes of its stack that the thread has used since reset, as the device reports it."""
         session = self.faces.session
         use = session.device.status().stacks[thread]
         room = f"The stack has {use.size_bytes:,}."
-        return Measurement(use.used_bytes, remark=room)
+        return Reading(what=f"Stack of {thread}", value=use.used_bytes, remark=room, image=session.image.elf)
