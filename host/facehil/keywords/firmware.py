@@ -40,10 +40,10 @@ class FirmwareKeywords(Topic):
     ) -> None:
         """Loads a Cortex-M ELF or Intel HEX file in place of whatever ran before.
 
-        ``platform`` is a ``.repl`` file or the name of one of Renode's, and ``uart`` a UART in it. The
-        default is the NUCLEO-F401RE with ``usart2``. Only the Renode targets use them, and there the firmware
-        runs, in virtual time, only while a keyword waits for it. ``chip`` and ``wait_states`` go to the
-        timing model.
+        ``platform`` is a board's name or TOML file, a ``.repl`` file or the name of one of Renode's, and
+        ``uart`` a UART in it. The default is the NUCLEO-F401RE with ``usart2`` at 115,200 baud. In Renode the
+        firmware runs, in virtual time, only while a keyword waits for it. ``chip`` and ``wait_states`` go to
+        the timing model.
 
         | `Boot Firmware` | build/app.elf |
         | `Boot Firmware` | build/zephyr.hex | platform=nrf52840 | uart=uart0 |

@@ -77,7 +77,7 @@ class FaceRig:
         self._rig.firmware = None
         firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
         self._session = session = Session(self._rig.target, recogniser, gallery, defines, firmware_dir)
-        self._rig.run_on(None, session.device.hello.rtos, session.image.compiler, *data)
+        self._rig.run_on(session.firmware, session.device.hello.rtos, session.image.compiler, *data)
         self.data = data
         return session
 
