@@ -27,5 +27,5 @@ def test_both_gates_fail(tmp_path, edited_firmware):
 
     run = RobotRun(tmp_path, "--test=*faces holds 200*", suites=suite, FIRMWARE_DIR=untuned)
     eigen, fisher = run.messages("fail").values()
-    assert "share of plain C: expected at most 50%, but it is 100%" in eigen
+    assert "share of plain C: expected at most 41%, but it is 100%" in eigen
     assert "Fisherfaces: rank-1: expected at least" in fisher

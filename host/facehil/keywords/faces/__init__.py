@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from facehil.keywords.faces.rig import FaceRig
 
 # The data sets that the suites come with, which a table of budgets may name.
-DATA_SETS = ("orl", "yaleb", "cmu", "scenes", "face3d-synthetic")
+DATA_SETS = ("orl", "yaleb", "cmu", "face3d-synthetic")
 
 
 Member = TypeVar("Member", bound=Enum)
