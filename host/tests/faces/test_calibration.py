@@ -21,9 +21,10 @@ def test_a_small_gallery_turns_strangers_away_with_no_look_at_other_faces(name, 
     monkeypatch.setenv("FACEHIL_NETWORK", "none")
     recogniser = load_recogniser(name)
     split = suite_split(None, recogniser.detector, people, photos)
+    enrolled = split.enrolled
     with monkeypatch.context() as patch:
         patch.delattr("facehil.frontends.downloads.orl.orl_folder")
-        gallery = calibrated_gallery(recogniser, split.enrolled.faces, split.enrolled.names)
+        gallery = calibrated_gallery(recogniser, enrolled.faces, enrolled.names)
     matcher = Matcher(recogniser, gallery)
     assert np.mean([verdict.accepted for verdict in matcher.match(split.probes.faces[-280::3])]) < 0.035
     assert all(verdict.accepted for verdict in matcher.match(split.enrolled.faces))

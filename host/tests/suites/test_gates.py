@@ -61,7 +61,7 @@ def test_a_slow_kernel_fails_only_the_latency_suite(tmp_path, edited_firmware):
     failures = run.messages("fail")
     assert {suite for suite, _ in failures} == {"Latency"}
     assert (
-        "expected at most 50,000, but it is"
+        "expected at most 37,700, but it is"
         in failures["Latency", "Three threads decide within the instruction budget"]
     )
     message = failures["Latency", "Three threads decide within the cycle budget"]
