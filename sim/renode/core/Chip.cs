@@ -1,0 +1,72 @@
+// What the core and the peripherals tell each other, other than through registers and interrupts.
+using System;
+using System.Collections.Generic;
+using System.Runtime.CompilerServices;
+using Antmicro.Renode.Core;
+
+namespace Facehil
+{
+    public sealed class Chip
+    {
+        public static Chip Of(IMachine machine) => chips.GetValue(machine, _ => new Chip(machine));
+
+        // Firmware that does this would not go on working on the chip. The core stops, and the run fails.
+        public void Fail(string cause) => Failure ??= (cause, Pc());
+
+        // A likely cause of a later failure, which is then given with it. Each is kept once, until a reset.
+        public void Note(string cause)
+        {
+            if(Notes.Count < MostNotes)
+            {
+                Notes.TryAdd(cause, Pc());
+            }
+        }
+
+        // While a block's clock is off, it reads as zero and ignores writes. `origin` is that of its kilobyte.
+        public void SetGate(uint origin, bool isOn, string name, string enableBit)
+        {
+            if(isOn)
+            {
+                gatedOff.Remove(origin);
+            }
+            else
+            {
+                gatedOff[origin] = $"{name} was used while its clock was off ({enableBit})";
+            }
+        }
+
+        public bool IsGatedOff(uint address, out string cause) => gatedOff.TryGetValue(address & ~0x3FFu, out cause);
+
+        // Code and data that are not in the flash's caches wait until this time has passed.
+        public Action<long> StallFlashForPs { get; set; } = _ => { };
+
+        // The core has stored to flash: address, bytes and value. Only timed simulation sees that.
+        public Action<uint, uint, uint> OnFlashStore { get; set; }
+
+        // Whether the user has put other wait states in place of the firmware's.
+        public bool WaitStatesAreForced { get; set; }
+
+        // What SysTick counts when it is not on the core's clock, as a divider of that.
+        public uint SysTickDivider { get; set; } = 1;
+
+        public Func<uint> Pc { get; set; } = () => 0;
+
+        public (string Cause, uint Pc)? Failure { get; private set; }
+
+        public Dictionary<string, uint> Notes { get; } = new Dictionary<string, uint>();
+
+        private Chip(IMachine machine)
+        {
+            machine.MachineReset += _ =>
+            {
+                Failure = null;
+                Notes.Clear();
+            };
+        }
+
+        private readonly Dictionary<uint, string> gatedOff = new Dictionary<uint, string>();
+        private static readonly ConditionalWeakTable<IMachine, Chip> chips = new ConditionalWeakTable<IMachine, Chip>();
+
+        private const int MostNotes = 8;
+    }
+}
