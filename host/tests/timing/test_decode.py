@@ -1,11 +1,12 @@
 """Every instruction of the Cortex-M4F has a rule, and chips are data."""
 
+import capstone
 import numpy as np
 import pytest
 
 from facehil.elf import read_elf
-from facehil.timing import Flag
-from facehil.timing.decode import Kind, decode_all
+from facehil.timing.kernel.decode import INSTRUCTION, Kind, Target, decode
+from facehil.timing.rows import Flag
 from sequences import assemble
 
 FORMS = {
@@ -42,6 +43,19 @@ OTHERS = """
 """
 
 
+def decode_each(opcodes):
+    instructions = np.full(len(opcodes), -1, INSTRUCTION)  # so that a field left unset shows
+    for opcode, instruction in zip(opcodes.tolist(), instructions, strict=True):
+        decode(opcode, instruction)
+    return instructions
+
+
+def random_opcodes():
+    random = np.random.default_rng(0)
+    wide = random.integers(0xE800, 0x10000, 20_000) | random.integers(0, 0x10000, 20_000) << 16
+    return np.concatenate([random.integers(0, 0xE800, 5_000), wide])
+
+
 def decoded(folder, text):
     elf, addresses = assemble(folder, f"first: {text}\nlast:")
     halfwords = np.frombuffer(
@@ -49,8 +63,7 @@ def decoded(folder, text):
     )
     rest = iter(halfwords.tolist())
     opcodes = np.array([first | next(rest) << 16 if first >= 0xE800 else first for first in rest])
-    table, table_rows = decode_all(opcodes)
-    return opcodes, table[table_rows]
+    return opcodes, decode_each(opcodes)
 
 
 def test_every_form_of_instruction_has_a_rule(tmp_path):
@@ -76,3 +89,41 @@ def test_every_form_of_instruction_has_a_rule(tmp_path):
 def test_operands_are_understood(tmp_path, text, facts):
     instruction = decoded(tmp_path, text)[1][-1]
     assert {name: instruction[name] for name in facts} == facts
+
+
+def test_blocks_end_where_the_flow_or_the_state_may_change(tmp_path):
+    ending = """1: b 1b; bl 1b; bx lr; mov pc, r0; add pc, r0; pop {pc}; ldr pc, [r0]; tbb [r0, r1]
+        wfi; wfe.w; svc 0; bkpt 0; udf 0; udf.w 0; cpsid i; msr basepri, r0; isb"""
+    others = "nop; it eq; cmpeq r0, #1; pop {r0}; pld [r0]; mrs r0, psp; dsb; vmrs APSR_nzcv, fpscr"
+    assert decoded(tmp_path, f"{ending}; {others}")[1]["ends_block"].tolist() == [1] * 17 + [0] * 8
+
+
+def test_what_a_cortex_m4_lacks_has_no_rule():
+    vadd_f64, blx_immediate, ldrexd, setend = 0x0B00EE30, 0xE800F000, 0x017FE8D2, 0xB650
+    assert all(decode_each(np.array([vadd_f64, blx_immediate, ldrexd, setend]))["flags"] == Flag.NO_RULE)
+
+
+def test_any_opcode_gives_bounded_fields():
+    instructions = decode_each(random_opcodes())
+    assert INSTRUCTION.itemsize <= 64
+    assert [name for name in INSTRUCTION.names if instructions[name].min() < 0] == ["offset"]
+    assert instructions["words"].max() == 32
+    assert instructions["fp_operands"].max() < 1 << 32
+
+
+def test_sizes_targets_and_transfers_agree_with_capstone():
+    disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+    instructions = decode_each(random_opcodes())
+    compared = 0
+    for ours in instructions[(instructions["flags"] != Flag.NO_RULE) & (instructions["kind"] != Kind.IT)]:
+        code, address = int(ours["opcode"]).to_bytes(4, "little"), 1 << 28
+        for _, size_bytes, name, operands in disassembler.disasm_lite(code, address, 1):
+            compared += 1
+            assert ours["size_bytes"] == size_bytes
+            if ours["target"] == Target.AT_DECODE:
+                assert operands == f"#{address + int(ours['offset']):#x}"
+            loads = ours["kind"] in (Kind.LOAD, Kind.LOAD_MANY)
+            stores = ours["kind"] in (Kind.STORE, Kind.INDEXED_STORE, Kind.STORE_MANY)
+            assert loads == name.removeprefix("v").startswith(("ld", "pop", "tb")), (name, operands)
+            assert stores == name.removeprefix("v").startswith(("st", "push")), (name, operands)
+    assert compared > 10_000
