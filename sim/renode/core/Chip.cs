@@ -11,7 +11,7 @@ namespace Facehil
         public static Chip Of(IMachine machine) => chips.GetValue(machine, _ => new Chip(machine));
 
         // Firmware that does this would not go on working on the chip. The core stops, and the run fails.
-        public void Fail(string cause) => Failure ??= (cause, Pc());
+        public void Fail(string cause, uint? pc = null) => Failure ??= (cause, pc ?? Pc());
 
         // A likely cause of a later failure, which is then given with it. Each is kept once, until a reset.
         public void Note(string cause)

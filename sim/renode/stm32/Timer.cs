@@ -1,0 +1,291 @@
+// TIM1 to TIM5 and TIM9 to TIM11 (RM0368, sections 12 to 14). The count is worked out when it is asked for, and an
+// alarm is set only for an event that would change something else.
+using System;
+using Antmicro.Renode.Core;
+using Facehil;
+
+namespace Antmicro.Renode.Peripherals.Stm32f4
+{
+    public sealed class Timer : ClockedBlock
+    {
+        // `number` is the n of TIMn, which settles its width, its channels and its modes.
+        public Timer(IMachine machine, int number) : base(machine)
+        {
+            this.number = number;
+            top = number == 2 || number == 5 ? uint.MaxValue : ushort.MaxValue;
+            channels = number < 9 ? 4 : number == 9 ? 2 : 1;
+            next = new Alarm(Clock, () => { CatchUp(); Update(); });
+            Reset();
+        }
+
+        public override void Reset()
+        {
+            Array.Clear(registers, 0, registers.Length);
+            Array.Clear(compare, 0, compare.Length);
+            (this[Arr], reload, prescaler, prescaled, repetitions) = (top, top, 0, 0, 0);
+            Update();
+        }
+
+        public override uint Read(uint offset)
+        {
+            if(!IsSteady(offset))
+            {
+                CatchUp();
+            }
+            return offset <= Or ? this[offset] : 0;
+        }
+
+        public override void Write(uint offset, uint value, uint mask)
+        {
+            if(offset > Or)
+            {
+                return;
+            }
+            CatchUp();
+            switch(offset)
+            {
+            case Sr:
+                this[Sr] &= value | ~mask;
+                break;
+            case Egr:
+                Generate(value);
+                break;
+            case Cr1:
+                WriteControl(Merged(this[Cr1], value, mask & (number < 9 ? 0x3FFu : 0x38F)));
+                break;
+            default:
+                this[offset] = Merged(this[offset], value, mask & WritableBits(offset));
+                break;
+            }
+            LoadShadows(preloadedToo: false);
+            if((this[Smcr] & 0x4007) != 0 || offset == Ccer && CapturesOn() || offset == Dmar)
+            {
+                NoteUnmodelled("input capture, slave mode, external clock or DMA burst");
+            }
+            Update();
+        }
+
+        public override bool IsSteady(uint offset) => !IsCounting || offset != Cnt && (offset != Cr1 || !IsCentred);
+
+        // On TIM1, that of the update alone.
+        public GPIO IRQ { get; } = new GPIO();
+
+        public GPIO CompareIRQ { get; } = new GPIO();
+
+        internal override void SetClock(double hz)
+        {
+            CatchUp();
+            base.SetClock(hz);
+            (originPs, ticks) = (Clock.NowPs, 0);
+            Update();
+        }
+
+        private uint WritableBits(uint offset) =>
+            offset == Cnt || offset == Arr ? top
+            : offset >= Ccr1 && offset < Ccr1 + 16 ? (offset < Ccr1 + 4 * channels ? top : 0)
+            : offset == Rcr ? (number == 1 ? 0xFFu : 0) : 0xFFFF;
+
+        private void WriteControl(uint value)
+        {
+            if(!IsCounting)
+            {
+                (originPs, ticks) = (Clock.NowPs, 0);
+            }
+            this[Cr1] = IsCentred && (value & Cms) != 0 ? Merged(value, this[Cr1], Down) : value;
+        }
+
+        private void Generate(uint events)
+        {
+            if((events & Uif) != 0)
+            {
+                this[Cr1] &= IsCentred ? ~Down : ~0u;
+                UpdateEvent(flagged: (this[Cr1] & Urs) == 0);
+                (this[Cnt], prescaled) = (IsDown ? reload : 0, 0);
+            }
+            Flag(events & ChannelFlags);
+        }
+
+        private void UpdateEvent(bool flagged)
+        {
+            if((this[Cr1] & Udis) == 0)
+            {
+                LoadShadows(preloadedToo: true);
+                Flag(flagged ? Uif : 0);
+            }
+        }
+
+        private void LoadShadows(bool preloadedToo)
+        {
+            if(preloadedToo)
+            {
+                (prescaler, repetitions) = (this[Psc], this[Rcr]);
+            }
+            reload = preloadedToo || (this[Cr1] & Arpe) == 0 ? this[Arr] : reload;
+            for(var channel = 0; channel < channels; channel++)
+            {
+                compare[channel] = preloadedToo || (Mode(channel) & Preload) == 0 ? this[Ccr1 + 4 * (uint)channel] : compare[channel];
+            }
+        }
+
+        private void Flag(uint flags)
+        {
+            this[Sr] |= flags;
+        }
+
+        private void CatchUp()
+        {
+            if(!IsCounting)
+            {
+                (originPs, ticks) = (Clock.NowPs, 0);
+                return;
+            }
+            var left = Math.Max(0, Clock.Ticks(Clock.NowPs - originPs, Hz) - ticks);
+            ticks += left;
+            if(!EventsMatter() && this[Cnt] <= reload)
+            {
+                left %= (prescaler + 1L) * (IsCentred ? 2L * reload : reload + 1L) * (this[Rcr] + 1);
+            }
+            while(IsCounting && left >= TicksToEvent())
+            {
+                left -= TicksToEvent();
+                prescaled = 0;
+                Step(StepsToEvent());
+            }
+            if(IsCounting)
+            {
+                var steps = (uint)((prescaled + left) / (prescaler + 1));
+                (this[Cnt], prescaled) = (IsDown ? this[Cnt] - steps : this[Cnt] + steps, (prescaled + left) % (prescaler + 1));
+            }
+        }
+
+        private long TicksToEvent() => StepsToEvent() * (prescaler + 1) - prescaled;
+
+        // A counter that is already past ARR goes all the way round.
+        private long StepsToEnd()
+        {
+            long count = this[Cnt];
+            return IsDown ? Math.Max(1, count + (IsCentred ? 0 : 1)) : count > reload ? top - count + 1 : Math.Max(1, reload - count + (IsCentred ? 0 : 1));
+        }
+
+        private long StepsToEvent()
+        {
+            var steps = StepsToEnd();
+            for(var channel = 0; channel < channels; channel++)
+            {
+                var ahead = IsDown ? (long)this[Cnt] - compare[channel] : (long)compare[channel] - this[Cnt];
+                steps = ahead > 0 && ahead < steps ? ahead : steps;
+            }
+            return steps;
+        }
+
+        private void Step(long steps)
+        {
+            var (wasDown, ends) = (IsDown, steps == StepsToEnd());
+            if(!ends)
+            {
+                this[Cnt] = (uint)(wasDown ? this[Cnt] - steps : this[Cnt] + steps);
+            }
+            else if(!wasDown && this[Cnt] > reload)
+            {
+                (this[Cnt], ends) = (0, false);
+            }
+            else
+            {
+                Turn();
+            }
+            // Centre-aligned mode 1 flags a match on the way down, 2 on the way up, and 3 on both.
+            if(IsCentred && (this[Cr1] & (wasDown ? 0x20 : 0x40)) == 0)
+            {
+                return;
+            }
+            for(var channel = 0; channel < channels; channel++)
+            {
+                if((Mode(channel) & Input) == 0 && (compare[channel] == this[Cnt] || ends && compare[channel] > reload))
+                {
+                    Flag(2u << channel);
+                }
+            }
+        }
+
+        private void Turn()
+        {
+            var peak = reload;
+            if(repetitions > 0)
+            {
+                repetitions--;
+            }
+            else
+            {
+                UpdateEvent(flagged: true);
+                this[Cr1] &= (this[Cr1] & (Opm | Udis)) == Opm ? ~Cen : ~0u;
+            }
+            this[Cnt] = IsCentred ? (IsDown ? 0 : peak) : IsDown ? reload : 0;
+            this[Cr1] ^= IsCentred ? Down : 0;
+        }
+
+        private bool EventsMatter()
+        {
+            var matter = (this[Sr] & Uif) == 0 || (this[Cr1] & Opm) != 0 || prescaler != this[Psc] || reload != this[Arr] || repetitions > this[Rcr];
+            for(var channel = 0; channel < channels; channel++)
+            {
+                matter |= (Mode(channel) & Input) == 0 && ((this[Sr] & 2 << channel) == 0 || compare[channel] != this[Ccr1 + 4 * (uint)channel]);
+            }
+            return matter;
+        }
+
+        private void Update()
+        {
+            if(IsCounting && EventsMatter())
+            {
+                // A 32-bit timer can be slow enough for its next event to be beyond all time.
+                var due = ticks + TicksToEvent();
+                next.SetAt(due / Hz < MostSeconds ? originPs + Clock.Picoseconds(due, Hz) : Clock.Never);
+            }
+            else
+            {
+                next.Cancel();
+            }
+            var pending = this[Sr] & this[Dier];
+            Drive(IRQ, ref interrupting, (pending & (number == 1 ? Uif : Uif | ChannelFlags)) != 0);
+            Drive(CompareIRQ, ref comparing, number == 1 && (pending & ChannelFlags) != 0);
+        }
+
+        private bool CapturesOn()
+        {
+            var any = false;
+            for(var channel = 0; channel < channels; channel++)
+            {
+                any |= (Mode(channel) & Input) != 0 && (this[Ccer] >> 4 * channel & 1) != 0;
+            }
+            return any;
+        }
+
+        private uint Mode(int channel) => this[channel < 2 ? Ccmr1 : Ccmr2] >> 8 * (channel & 1) & 0xFF;
+
+        private ref uint this[uint offset] => ref registers[offset / 4];
+
+        private bool IsCounting => (this[Cr1] & Cen) != 0 && Hz != 0 && reload != 0;
+
+        private bool IsCentred => (this[Cr1] & Cms) != 0;
+
+        private bool IsDown => (this[Cr1] & Down) != 0;
+
+        private uint ChannelFlags => (2u << channels) - 2;
+
+        // `ticks` of the timer's clock since `originPs` are accounted for, and `prescaled` of them since the last count.
+        private long originPs, ticks, prescaled;
+        private uint reload, prescaler, repetitions;
+        private bool interrupting, comparing;
+
+        private readonly int number, channels;
+        private readonly uint top;
+        private readonly Alarm next;
+        private readonly uint[] registers = new uint[Or / 4 + 1], compare = new uint[4];
+
+        private const double MostSeconds = 1e6;
+        private const uint Cr1 = 0, Cr2 = 4, Smcr = 8, Dier = 0xC, Sr = 0x10, Egr = 0x14, Ccmr1 = 0x18, Ccmr2 = 0x1C, Ccer = 0x20;
+        private const uint Cnt = 0x24, Psc = 0x28, Arr = 0x2C, Rcr = 0x30, Ccr1 = 0x34, Bdtr = 0x44, Dmar = 0x4C, Or = 0x50;
+        private const uint Cen = 1, Udis = 2, Urs = 4, Opm = 8, Down = 0x10, Cms = 0x60, Arpe = 0x80;
+        private const uint Uif = 1, Input = 3, Preload = 8;
+    }
+}
