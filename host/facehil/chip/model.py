@@ -83,3 +83,6 @@ class Board(_Table):
     uart: str | None = None  # in that platform
     baud: Annotated[int, Interval(ge=10, lt=2**32)] = DEFAULT_BAUD
     qemu: QemuMachine | None = None
+    # For the timing model, in place of what the firmware writes to FLASH_ACR:
+    wait_states: Word | None = None
+    accelerator: bool | None = None

@@ -1,5 +1,6 @@
 """The Python face of the harness for firmware that knows nothing of it."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -15,7 +16,7 @@ from facehil.firmware.console import Console, Describer, growing_steps
 from facehil.firmware.memory import memory_use, paint_stacks, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
 from facehil.targets import open_target
-from facehil.targets.base import Answer, Exchange, Target, wire_time_s
+from facehil.targets.base import REPLY_START, Answer, Exchange, Target, wire_time_s
 from facehil.targets.capabilities import (
     CountsResets,
     VirtualTime,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 TIMEOUT_S = 1.0
 LIMIT_INSTRUCTIONS = 1_000_000_000
+_LONGEST_TALK_S = 0.1
 _MOST_READ_BYTES = 16 << 20
 
 
@@ -67,8 +69,9 @@ class Firmware:
             uart=uart or board.uart,
             baud=baud or board.baud,
             chip=load_chip(chip) if chip else board.chip,
+            wait_states=board.wait_states if wait_states is None else wait_states,
+            accelerator=board.accelerator if accelerator is None else accelerator,
         )
-        self._flash_overrides = wait_states, accelerator
         self._painted: list[Region] = []
         self._resets_excused = 0
         with ExitStack() as owned:
@@ -194,10 +197,9 @@ class Firmware:
         if not request:
             raise FacehilError("A request needs at least one byte.")
         stopwatch, words = self._stopwatch("profile"), self._console.describe("sent", request)
-        self.send(request[:-1])
-        self._console.listen(wire_time_s(2, self.board.baud))  # what came before is no part of the reply
+        self._wait_for_silence()
         with stopwatch.lap(None, None) as lap:
-            (answer,) = self.exchange([Exchange(request[-1:], count=1, timeout_s=timeout_s)])
+            (answer,) = self.exchange([Exchange(request, count=REPLY_START, timeout_s=timeout_s)])
             self._console.unread += answer.received
             if answer.instructions is None:
                 raise FirmwareError(f"No reply came to {words} within {timeout_s:g} s. {self.diagnose()}")
@@ -224,6 +226,15 @@ class Firmware:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _wait_for_silence(self) -> None:
+        """What the firmware is still printing is no part of a reply."""
+        step_s = wire_time_s(3, self.board.baud)
+        for _ in range(math.ceil(_LONGEST_TALK_S / step_s)):
+            before = len(self._console.unread)
+            self._console.listen(step_s)
+            if len(self._console.unread) == before:
+                return
+
     def _crash(self) -> str | None:
         return find_crash(self.target, self.image, self._resets_excused)
 
@@ -238,4 +249,4 @@ class Firmware:
         require_tracing(self.target)
         from facehil.firmware.stopwatch import Stopwatch
 
-        return Stopwatch(self.target, self.board, self.image, self._elf, *self._flash_overrides, detail)
+        return Stopwatch(self.target, self.board, self.image, self._elf, detail)

@@ -17,8 +17,8 @@ from facehil.profile.traced import flash_settings, profile_span
 from facehil.targets.base import Answer, Target
 from facehil.targets.capabilities import require_tracing
 from facehil.targets.diagnosis import diagnose
-from facehil.timing import Span, Total, Trace, capture, capture_call, load_model, model_cycles, total_cycles
-from facehil.util.parallel import in_background
+from facehil.timing import Span, Total, Trace, capture, capture_call, model_cycles, total_cycles
+from facehil.timing.layout import describe_setting
 
 
 class Lap:
@@ -50,8 +50,6 @@ class Stopwatch:
     board: Board
     image: Path
     elf: Elf | None
-    wait_states: int | None
-    accelerator: bool | None
     detail: Detail
 
     def first_call(self, function: str, limit_instructions: int) -> Cost:
@@ -59,7 +57,12 @@ class Stopwatch:
         with require_tracing(self.target).scratch() as folder:
             try:
                 call = capture_call(
-                    self.target, self.image, entry, folder / "trace", limit_instructions, self.board
+                    require_tracing(self.target),
+                    self.image,
+                    entry,
+                    folder / "trace",
+                    limit_instructions,
+                    self.board,
                 )
             except FirmwareError as error:
                 raise FirmwareError(f"{function}: {error}") from None
@@ -73,7 +76,7 @@ class Stopwatch:
         addresses = [self._address(symbol) for symbol in (start, end) if symbol]
         lap = Lap(f"From {start} to {end}" if end else f"Call of {start}" if start else "Span")
         with require_tracing(self.target).scratch() as folder:
-            with in_background(load_model), capture(self.target, folder / "trace") as trace:
+            with capture(require_tracing(self.target), folder / "trace") as trace:
                 yield lap
             if addresses:
                 find = address_ranges if end else calls
@@ -97,9 +100,7 @@ class Stopwatch:
         return find_function(self.elf, symbol).address & ~1
 
     def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
-        from facehil.timing.flash import describe_setting  # it brings numba with it
-
-        chip, overrides = self.board.chip, (self.wait_states, self.accelerator)
+        chip, overrides = self.board.chip, (self.board.wait_states, self.board.accelerator)
         profiled = self.elf is not None and self.detail != "totals"
         totals: Sequence[Total | Profile] = ()
         if len(spans) > 1 or not profiled:  # each pass over a long trace takes seconds

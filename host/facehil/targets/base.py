@@ -11,6 +11,7 @@ from facehil.chip import DEFAULT_BAUD, DEFAULT_BOARD, Board
 from facehil.errors import NotMeasurableError
 
 _BITS_A_BYTE = 10  # with its start and stop bits
+REPLY_START = -1
 
 
 def wire_time_s(byte_count: float, baud: int = DEFAULT_BAUD) -> float:
@@ -25,7 +26,10 @@ def describe_exit(emulator: str, code: int, output: str) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Exchange:
-    """Bytes to send, and the reply to wait for: one that ends with `until`, or `count` bytes, or none."""
+    """Bytes to send, and the reply to wait for: one that ends with `until`, or `count` bytes, or none.
+
+    Where the target models cycles, a `count` of REPLY_START waits only until the firmware begins to answer.
+    """
 
     send: bytes = b""
     until: bytes = b""
@@ -40,6 +44,7 @@ class Answer:
     # These run from the last byte sent to the first byte received, on targets that can tell.
     instructions: int | None = None
     started_at_instruction: int | None = None
+    cycles: int | None = None  # modelled, and without sleep
     elapsed_s: float | None = None  # virtual time of the whole exchange
 
 

@@ -7,11 +7,36 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from facehil.chip import Region
 from facehil.targets.base import Target
+from facehil.timing.recording import Recorder
 
 
 class RegisterWrite(NamedTuple):
     pc: int
     value: int  # of the whole register afterwards
+
+
+class Finding(NamedTuple):
+    """What a model of the chip has seen the firmware do wrong."""
+
+    is_failure: bool  # the core has stopped for it; otherwise it may explain a later failure
+    pc: int
+    text: str
+
+
+class StackExtent(NamedTuple):
+    is_main: bool
+    top: int
+    lowest: int
+    lowest_pc: int
+
+
+@runtime_checkable
+class ModelsTheChip(Protocol):
+    def findings(self) -> list[Finding]:
+        """Since the last reset."""
+
+    def stack_extents(self) -> list[StackExtent]:
+        """Where the stack pointers have been since the last reset, while the run was timed."""
 
 
 @runtime_checkable
@@ -48,11 +73,8 @@ class VirtualTime(Protocol):
 
 
 @runtime_checkable
-class Traces(Protocol):
-    """Has Renode's Monitor, through which the timing model records what the core executes."""
-
-    def monitor(self, command: str) -> str:
-        """Run a Monitor command, with the emulation paused. Pass text through `quote`."""
+class Traces(Recorder, Protocol):
+    """Runs the timing model, and records what the core executes."""
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder for files that the emulator reads or writes, such as traces."""

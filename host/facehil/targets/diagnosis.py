@@ -10,7 +10,7 @@ from facehil.elf.image_file import is_hex
 from facehil.elf.stacks import main_stack
 from facehil.errors import FacehilError
 from facehil.targets.base import Target
-from facehil.targets.capabilities import InspectsCore
+from facehil.targets.capabilities import Finding, InspectsCore, ModelsTheChip
 
 _FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
 _MEMORY_MANAGEMENT_FAULT = 4
@@ -42,8 +42,16 @@ Registers = dict[str, int]
 
 def diagnose(target: Target, image: Path, resets_excused: int = 0) -> str:
     """One or two sentences that name the cause and the place."""
-    if crash := find_crash(target, image, resets_excused):
-        return crash
+    findings = target.findings() if isinstance(target, ModelsTheChip) else []
+    notes = (_describe_finding(finding, image) for finding in findings if not finding.is_failure)
+    return " ".join([*notes, find_crash(target, image, resets_excused) or _whereabouts(target, image)])
+
+
+def _describe_finding(finding: Finding, image: Path) -> str:
+    return f"{finding.text.rstrip('.')} (PC {_place(_symbols(image), finding.pc)})."
+
+
+def _whereabouts(target: Target, image: Path) -> str:
     if not isinstance(target, InspectsCore):
         return f"The {target.name} target cannot tell where the firmware is. Check that it runs {image}."
     pc = target.registers()["pc"]
@@ -57,6 +65,9 @@ def find_crash(target: Target, image: Path, resets_excused: int = 0) -> str | No
     """A boot loop, a stack overflow or a fault, if the target can see one."""
     if not isinstance(target, InspectsCore):
         return None
+    for finding in target.findings() if isinstance(target, ModelsTheChip) else []:
+        if finding.is_failure:
+            return _describe_finding(finding, image)
     registers = target.registers()
     elf, pc = _symbols(image), registers["pc"]
     if (resets := target.resets() - resets_excused) >= _BOOT_LOOP_RESETS:

@@ -1,18 +1,16 @@
 """Cycles for a whole trace, as a stream of rows or as totals."""
 
-import functools
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from facehil.chip import Chip, load_chip
-from facehil.chip.model import Bus, SlowRegion
 from facehil.errors import FacehilError
+from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS, new_model
+from facehil.timing.library import call_model
 from facehil.timing.rows import ROW, Cause
+from facehil.timing.trace import read_records
 from facehil.timing.window import Span, Trace
 from facehil.util.parallel import map_in_threads, prefetch
 
@@ -32,32 +30,18 @@ class Total:
         return self.cycles - self.by_cause[Cause.UNKNOWN]
 
 
-class _Chunk(NamedTuple):
-    records: np.ndarray  # the last is only looked at, and starts the next chunk
-    table: np.ndarray
-    table_rows: np.ndarray
-
-
 class _Model:
     """The state of a core and its flash, which each chunk carries on from."""
 
-    def __init__(
-        self, chip: Chip, flash_control: int, wait_states: int | None, accelerator: bool | None
-    ) -> None:
-        # These bring numba and capstone with them.
-        from facehil.timing.core import new_core
-        from facehil.timing.fetch import FETCH
-        from facehil.timing.flash import new_flash
+    def __init__(self, chip: Chip, trace: Trace, wait_states: int | None, accelerator: bool | None) -> None:
+        self._state = new_model(chip, wait_states, accelerator, trace.flash_control, trace.model)
+        self._decoded = np.zeros(DECODED_SLOTS * DECODED_BYTES, np.uint8)
 
-        parts: list[Bus | SlowRegion] = [*chip.buses, *chip.slow_regions]
-        slow = [(part.origin, part.origin + part.size_bytes, part.most_wait_cycles) for part in parts]
-        flash = new_flash(chip, flash_control, wait_states, accelerator)
-        self._state = (new_core(), np.zeros(1, FETCH)[0], flash, np.array(slow, "i8").reshape(-1, 3))
-        self._pipeline = _compiled_pipeline()
-
-    def run(self, chunk: _Chunk) -> np.ndarray:
-        rows = np.zeros(len(chunk.records) - 1, ROW)
-        self._pipeline(*self._state, *chunk, rows)
+    def run(self, records: np.ndarray) -> np.ndarray:
+        """The last record is only looked at, and starts the next chunk."""
+        rows = np.zeros(len(records) - 1, ROW)
+        arrays = (self._state, self._decoded, records)
+        call_model("replay", 5)(*(array.ctypes.data for array in arrays), len(rows), rows.ctypes.data)
         return rows
 
 
@@ -68,31 +52,23 @@ def model_cycles(
 
     `wait_states` and `accelerator` (prefetch and both caches) override what the firmware writes to FLASH_ACR.
     """
-    model = _Model(chip or load_chip(), trace.flash_control, wait_states, accelerator)
-    return prefetch(map(model.run, _decoded(trace)))
+    model = _Model(chip or load_chip(), trace, wait_states, accelerator)
+    return prefetch(map(model.run, _chunks(trace)))
 
 
 def cycles_by_setting(
     trace: Trace, span: Span, chip: Chip, settings: Sequence[tuple[int, bool]]
 ) -> list[int]:
     """The span's cycles for each pair of wait states and accelerator, from one reading of the trace."""
-    models = [_Model(chip, trace.flash_control, *setting) for setting in settings]
+    models = [_Model(chip, trace, *setting) for setting in settings]
 
-    def cycles(chunk: _Chunk) -> np.ndarray:
+    def cycles(chunk: np.ndarray) -> np.ndarray:
         return np.array(list(map_in_threads(lambda model: model.run(chunk)["cycles"].copy(), models))).T
 
-    parts = _cut([span], trace, map(cycles, _decoded(trace)))
+    parts = _cut([span], trace, map(cycles, _chunks(trace)))
     return sum(
         (part.sum(axis=0, dtype=np.int64) for _, part in parts), np.zeros(len(models), np.int64)
     ).tolist()
-
-
-@functools.cache
-def load_model() -> None:
-    """Takes most of a second, and longer when it has to compile, so call it while an emulator works."""
-    from facehil.timing.trace import RECORD
-
-    _Model(load_chip(), 0, None, None).run(_decode(np.zeros(2, RECORD)))
 
 
 def rows_in(
@@ -141,16 +117,8 @@ def _cut(
         raise FacehilError(f"A span lies outside the trace, which ends at instruction {position}.")
 
 
-def _decoded(trace: Trace) -> Iterator[_Chunk]:
-    from facehil.timing.trace import read_records
-
-    return prefetch(map(_decode, _with_lookahead(read_records(trace))))
-
-
-def _decode(records: np.ndarray) -> _Chunk:
-    from facehil.timing.decode import decode_all
-
-    return _Chunk(records, *decode_all(records["opcode"]))
+def _chunks(trace: Trace) -> Iterator[np.ndarray]:
+    return prefetch(_with_lookahead(read_records(trace)))
 
 
 def _with_lookahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -163,21 +131,3 @@ def _with_lookahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
         last = records[-1:]
     if last is not None:
         yield np.concatenate([last, np.zeros(1, last.dtype)])
-
-
-@functools.cache
-def _compiled_pipeline() -> Callable[..., None]:
-    from numba import njit
-
-    from facehil.timing import pipeline
-
-    # Numba's cache notices changes only in a function's own file and in its closure.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    digest = hashlib.sha256(sources).digest()[:8]
-    version = int.from_bytes(digest, signed=True)
-
-    def run(core, fetch, flash, slow_regions, records, table, table_rows, rows):  # type: ignore[no-untyped-def]
-        pipeline.run(core, fetch, flash, slow_regions, records, table, table_rows, rows)
-        return version
-
-    return njit(cache=True, nogil=True)(run)

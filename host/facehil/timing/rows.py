@@ -42,11 +42,11 @@ ROW = np.dtype(
         ("opcode", "u4"),  # its bytes, little-endian
         ("address", "u4"),
         ("value", "u4"),
-        ("cycles", "u2"),  # the upper end of the range, and the sum of `by_cause`
-        ("cycles_low", "u2"),
+        ("cycles", "u4"),  # the upper end of the range, and the sum of `by_cause`
+        ("cycles_low", "u4"),
         ("flags", "u2"),
         ("exception", "u2"),  # with EXCEPTION_ENTRY: its number (14 PendSV, 16 + IRQ), or 0 if not known
-        ("by_cause", "u2", (len(Cause),)),
+        ("by_cause", "u4", (len(Cause),)),
     ],
     align=True,
 )

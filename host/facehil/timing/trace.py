@@ -1,55 +1,20 @@
 """Reads Renode's binary execution trace in pieces. docs/timing.md gives the format."""
 
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import BinaryIO
 
 import numpy as np
-from numba import njit
 
 from facehil.errors import FacehilError
+from facehil.timing.layout import LONGEST_LOOP_INSTRUCTIONS, RECORD
+from facehil.timing.library import call_model
 from facehil.timing.window import Trace
 
 _SIGNATURE = b"ReTrace"
 _VERSION = 4
 _PIECE_BYTES = 1 << 18  # so that its records stay in the processor's cache
 _SHORTEST_RECORD_BYTES = 8
-_ENTRY_BYTES = 26
-_MEMORY_ACCESS = 1
-_MOST_ENTRIES = 255  # VPUSH makes 32 accesses; the limit keeps a damaged record from filling the memory
-
-
-class Operation(IntEnum):
-    """Renode's own come first. The others are written by sim/renode/Recorder.cs."""
-
-    IO_READ = 0
-    IO_WRITE = 1
-    READ = 2
-    WRITE = 3
-    EXCEPTION_ENTRY = 0x80
-    EXCEPTION_RETURN = 0x81
-    DIVISION = 0x82
-    SKIPPED_DIVISION = 0x83
-    SLEEP = 0x84
-    INSIDE_IT_BLOCK = 0x85
-
-
-class Seen(IntEnum):
-    """The bits of a record's `seen`."""
-
-    READ = 1
-    WRITE = 2
-    ENTRY = 4
-    RETURN = 8
-    OPERANDS = 16  # `address` and `value` hold the dividend and the divisor
-    SKIPPED = 32
-    FP_RESERVED = 64  # the entry left room for the floating-point registers
-    FP_SAVED = 128  # the entry pushed them
-    FP_RESTORED = 256
-
-
-_FIELDS = "pc opcode seen address value exception vector_address interrupted_pc it_left sleep_ns"
-RECORD = np.dtype([(name, "i8") for name in _FIELDS.split()])
+_REPEATED_RECORDS = 1 << 15
 
 
 def read_records(trace: Trace) -> Iterator[np.ndarray]:
@@ -84,18 +49,29 @@ def _check_header(file: BinaryIO, trace: Trace) -> None:
 
 
 def _read_body(file: BinaryIO, trace: Trace) -> Iterator[np.ndarray]:
-    total = 0
-    rest = b""
+    total, rest, latest = 0, b"", np.zeros(0, RECORD)
     while piece := file.read(_PIECE_BYTES):
-        rest += piece
-        records = np.zeros(len(rest) // _SHORTEST_RECORD_BYTES + 1, RECORD)
-        count, used_bytes, damaged = _parse(np.frombuffer(rest, np.uint8), records)
-        total += count
+        data = np.frombuffer(rest := rest + piece, np.uint8)
+        records, result = np.zeros(len(rest) // _SHORTEST_RECORD_BYTES + 1, RECORD), np.zeros(2, np.int64)
+        damaged = call_model("parse_trace", 4)(
+            data.ctypes.data, len(data), records.ctypes.data, result.ctypes.data
+        )
+        count, used_bytes = result.tolist()
+        for part in filter(
+            len, np.split(records[:count], np.flatnonzero(records["loop_repeats"][:count]) + 1)
+        ):
+            latest = np.concatenate([latest, part[-LONGEST_LOOP_INSTRUCTIONS:]])[-LONGEST_LOOP_INSTRUCTIONS:]
+            length, repeats = int(part[-1]["loop_instructions"]), int(part[-1]["loop_repeats"])
+            total += len(part) + length * repeats
+            if repeats and (length > len(latest) or total > (trace.instructions or 0)):
+                damaged = True
+                break
+            yield part
+            if repeats:
+                yield from _repeated(latest[-length:], repeats)
         if damaged:
             raise FacehilError(f"The trace {trace.path} is damaged at record {total}. Record it again.")
         rest = rest[used_bytes:]
-        if count:
-            yield records[:count]
     if rest or total < (trace.instructions or 0):
         raise FacehilError(
             f"The trace {trace.path} is cut short after {total} records. Is the disk full? Record it again."
@@ -106,57 +82,9 @@ def _read_body(file: BinaryIO, trace: Trace) -> Iterator[np.ndarray]:
         )
 
 
-@njit
-def _word(data: np.ndarray, at: int) -> int:
-    return data[at] | data[at + 1] << 8 | data[at + 2] << 16 | data[at + 3] << 24
-
-
-@njit(cache=True, nogil=True)
-def _parse(data: np.ndarray, records: np.ndarray) -> tuple[int, int, bool]:
-    """The number of whole records, the bytes that they take, and whether damage follows them."""
-    count = start = 0
-    while start + _SHORTEST_RECORD_BYTES <= len(data):
-        size_bytes = data[start + 4]
-        if size_bytes not in (2, 4) or data[start] & 1:
-            return count, start, True
-        at = start + 5 + size_bytes
-        if at >= len(data):
-            break
-        # A wide instruction's first halfword, which gives its size, is stored last.
-        if (data[at - 1] >= 0xE8) != (size_bytes == 4):
-            return count, start, True
-        record = records[count]
-        record.pc = _word(data, start)
-        record.opcode = data[at - 2] | data[at - 1] << 8
-        if size_bytes == 4:
-            record.opcode |= data[at - 4] << 16 | data[at - 3] << 24
-        while data[at] != 0:
-            if data[at] != _MEMORY_ACCESS or at - start > _MOST_ENTRIES * _ENTRY_BYTES:
-                return count, start, True
-            if at + _ENTRY_BYTES >= len(data):
-                return count, start, False
-            operation, first, second = data[at + 1], _word(data, at + 2), _word(data, at + 10)
-            if operation <= Operation.WRITE:
-                if not record.seen & (Seen.READ | Seen.WRITE):
-                    record.address, record.value = first, second
-                record.seen |= 1 << (operation & 1)
-            elif operation == Operation.EXCEPTION_ENTRY:
-                record.seen |= Seen.ENTRY | (data[at + 6] & 3) * Seen.FP_RESERVED
-                record.exception, record.vector_address = first, second
-                record.interrupted_pc = _word(data, at + 18)
-            elif operation == Operation.EXCEPTION_RETURN:
-                record.seen |= Seen.RETURN | (first & 1) * Seen.FP_RESTORED
-            elif operation == Operation.DIVISION:
-                record.seen |= Seen.OPERANDS
-                record.address, record.value = first, second
-            elif operation == Operation.SKIPPED_DIVISION:
-                record.seen |= Seen.SKIPPED
-            elif operation == Operation.SLEEP:
-                record.sleep_ns = first | _word(data, at + 6) << 32
-            elif operation == Operation.INSIDE_IT_BLOCK:
-                record.it_left = first & 7
-            else:
-                return count, start, True
-            at += _ENTRY_BYTES
-        count, start = count + 1, at + 1
-    return count, start, False
+def _repeated(loop: np.ndarray, repeats: int) -> Iterator[np.ndarray]:
+    """The turns that the simulation skipped."""
+    at_once = min(repeats, _REPEATED_RECORDS // len(loop))
+    turns = np.tile(loop.view("u1"), at_once).view(RECORD)
+    for done in range(0, repeats, at_once):
+        yield turns[: (repeats - done) * len(loop)]

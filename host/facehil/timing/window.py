@@ -1,6 +1,6 @@
 """A recorded window of a run, and parts of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ class Trace:
     first_instruction: int = 0  # the CPU's count of executed instructions when recording began
     instructions: int | None = None
     flash_control: int = 0  # FLASH_ACR when recording began
+    model: bytes = field(default=b"", repr=False)  # the timing model's state then
 
 
 class Span(NamedTuple):

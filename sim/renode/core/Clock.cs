@@ -79,7 +79,15 @@ namespace Facehil
         public long TimeOf(long cycle) => basePs + Picoseconds(cycle - baseCycles, coreHz);
 
         // The first cycle that starts at this time or later.
-        public long CycleAt(long picoseconds) => picoseconds == Never ? Never : baseCycles + Ticks(picoseconds - basePs - 1, coreHz) + (picoseconds > basePs ? 1 : 0);
+        public long CycleAt(long picoseconds)
+        {
+            if(picoseconds == Never)
+            {
+                return Never;
+            }
+            var cycle = baseCycles + Ticks(picoseconds - basePs, coreHz);
+            return TimeOf(cycle) < picoseconds ? cycle + 1 : cycle;
+        }
 
         // Rings those that are due, in their order, each at its own time.
         public void RingAlarms()

@@ -1,4 +1,4 @@
-"""The host's end of the conversation with sim/renode/Server.cs."""
+"""The host's end of the conversation with sim/renode/link/Server.cs."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from enum import IntEnum
 from facehil.errors import FacehilError
 from facehil.util.paths import SIM_DIR
 
-SERVER_SOURCES = (SIM_DIR / "renode" / "Feeder.cs", SIM_DIR / "renode" / "Server.cs")
+SERVER_SOURCES = sorted((SIM_DIR / "renode").rglob("*.cs"))
 _UNQUOTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff\u2028\u2029]")
 _START_TIMEOUT_S = 180
 _REPLY_HEAD = struct.Struct("<?i")
@@ -27,9 +27,15 @@ class Operation(IntEnum):
     READ_MEMORY = 5
     MEMORIES = 6
     STATE = 7
-    WATCH_REGISTER = 8
-    LAST_WRITE = 9
-    WRITE_MEMORY = 10
+    LAST_WRITE = 8
+    WRITE_MEMORY = 9
+    START_RECORDING = 10
+    STOP_RECORDING = 11
+    RUN_TO_INSTRUCTION = 12
+    RUN_THROUGH_CALL = 13
+    FINDINGS = 14
+    STACK_EXTENTS = 15
+    SKIP_LOOPS = 16
 
 
 def quote(text: object) -> str:

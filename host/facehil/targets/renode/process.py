@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -91,13 +92,14 @@ class RenodeProcess:
                 write_atomically(self._kept / assembly.name, assembly.read_bytes())
 
     def _describe_exit(self) -> str | None:
+        output = self._log.read_text(errors="replace") if self._log.exists() else ""
+        if failure := re.search(r".*(error CS\d|There was an error)[\s\S]*", output):  # it then waits
+            return f"Renode could not load facehil's models:\n{failure[0][:1500]}"
         try:
             code = self._process.wait(timeout=0.05)
         except subprocess.TimeoutExpired:
             return None
-        return describe_exit(
-            "Renode", code, self._log.read_text(errors="replace") if self._log.exists() else ""
-        )
+        return describe_exit("Renode", code, self._log.read_text(errors="replace") if output else "")
 
 
 def _stop(process: subprocess.Popen[bytes], channel: Channel, folder: Path) -> None:

@@ -11,18 +11,29 @@ from typing import Literal, NamedTuple, Protocol
 
 from facehil.chip import Board, Region, load_board
 from facehil.elf.image_file import check_fit, is_hex, read_content, read_layout
-from facehil.errors import FacehilError, NotMeasurableError
+from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.targets.base import Answer, Exchange, Target
-from facehil.targets.capabilities import RegisterWrite
+from facehil.targets.capabilities import Finding, RegisterWrite, StackExtent
+from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.install import RENODE_VERSION
 from facehil.targets.renode.platforms import find_platform
 from facehil.targets.renode.process import RenodeProcess
+from facehil.timing import Span, Trace
+from facehil.timing.layout import new_model
+from facehil.timing.library import library_path
 
 _TESTED_VERSION = f"Renode {RENODE_VERSION}"
 _TESTED_COMMIT = "d66b0c2a"  # nightly builds keep the number of the release before them
-_ANSWER = struct.Struct("<?qqdi")
-_STATE = struct.Struct("<Qdi?19I")
+_ANSWER = struct.Struct("<?qqqdi")
+_STATE = struct.Struct("<qqddi?19I")
+_FINDING = struct.Struct("<?Ii")
+_NOT_CALLED = (
+    "was not called",
+    "The image must reach the call with no input. "
+    "If the function is inlined where it is used, mark it __attribute__((noinline)).",
+)
+_NO_RETURN = ("did not return", "A function that never returns has no cost: name one that it calls.")
 _CORE_REGISTERS = (*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr")
 
 
@@ -42,6 +53,8 @@ class Host(Protocol):
 
 class State(NamedTuple):
     executed_instructions: int
+    cycles: int  # awake, since power-on
+    core_hz: float
     virtual_time_s: float
     resets: int
     halted: bool
@@ -95,6 +108,7 @@ class RenodeTarget(Target):
         if not board.platform:
             raise FacehilError(f"The board {board.name} names no Renode platform.")
         platform = find_platform(board.platform)
+        library_path()  # the first time, it compiles while Renode starts
         self.host.channel.call(Operation.DETACH)
         self.host.keep_compiled()
         # Only errors are logged: firmware that polls a register with no model would fill the disk.
@@ -108,10 +122,14 @@ class RenodeTarget(Target):
         """Take over the Monitor's current machine."""
         # Timers fire at their own times whatever the quantum, so a long one only saves thread switches.
         self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
-        arguments = struct.pack("<II", vector_table, board.baud) + blob((board.uart or "").encode())
-        self.host.channel.call(Operation.ATTACH, arguments)
-        register = board.chip.flash_interface.control_register
-        self.host.channel.call(Operation.WATCH_REGISTER, struct.pack("<I", register))
+        model = new_model(board.chip, board.wait_states, board.accelerator)
+        arguments = (
+            struct.pack("<II", vector_table, board.baud),
+            *map(blob, ((board.uart or "").encode(), bytes(library_path()), model.tobytes())),
+            struct.pack("<II", board.chip.clock_hz, board.chip.flash_interface.control_register),
+            struct.pack("<?", board.wait_states is not None),
+        )
+        self.host.channel.call(Operation.ATTACH, b"".join(arguments))
         self.board, self.memories = board, self._find_memories()
         self._own_resets = 0
 
@@ -132,7 +150,7 @@ class RenodeTarget(Target):
         ]
 
     def run_for(self, duration_s: float) -> None:
-        self.monitor(f'emulation RunFor "{duration_s:.6f}"')
+        self.monitor(f'emulation RunFor "{duration_s:.9f}"')
 
     def write_memory(self, address: int, content: bytes) -> None:
         self.host.channel.call(Operation.WRITE_MEMORY, struct.pack("<I", address) + blob(content))
@@ -141,18 +159,70 @@ class RenodeTarget(Target):
         return self.host.channel.call(Operation.READ_MEMORY, struct.pack("<Ii", address, size_bytes))
 
     def state(self) -> State:
-        instructions, time_s, resets, halted, *core, other_sp, control = _STATE.unpack(
+        instructions, cycles, core_hz, time_s, resets, halted, *core, other_sp, control = _STATE.unpack(
             self.host.channel.call(Operation.STATE)
         )
         registers = dict(zip(_CORE_REGISTERS, core, strict=True))
         on_process_stack = registers["xpsr"] & 0x1FF == 0 and control & 2
         stacks = (other_sp, registers["sp"]) if on_process_stack else (registers["sp"], other_sp)
         registers["msp"], registers["psp"] = stacks
-        return State(instructions, time_s, resets, halted, registers)
+        return State(instructions, cycles, core_hz, time_s, resets, halted, registers)
 
-    def last_flash_control_write(self, until_instruction: int = 2**64 - 1) -> RegisterWrite | None:
-        reply = self.host.channel.call(Operation.LAST_WRITE, struct.pack("<Q", until_instruction))
+    def last_flash_control_write(self, until_instruction: int = 2**63 - 1) -> RegisterWrite | None:
+        reply = self.host.channel.call(Operation.LAST_WRITE, struct.pack("<q", until_instruction))
         return RegisterWrite(*struct.unpack("<II", reply)) if reply else None
+
+    def start_recording(self, path: Path) -> Trace:
+        reply = self.host.channel.call(Operation.START_RECORDING, blob(bytes(path.absolute())))
+        write = self.last_flash_control_write()
+        return Trace(path, int.from_bytes(reply[:8], "little"), None, write.value if write else 0, reply[8:])
+
+    def stop_recording(self) -> int:
+        (end,) = struct.unpack("<q", self.host.channel.call(Operation.STOP_RECORDING))
+        if end < 0:
+            raise FirmwareError(
+                "The chip was reset while it was being traced, so its cycles cannot be counted."
+            )
+        return end
+
+    def run_to_instruction(self, count: int, limit_instructions: int) -> None:
+        self.host.channel.call(
+            Operation.RUN_TO_INSTRUCTION, struct.pack("<qq", count, min(limit_instructions, 2**62))
+        )
+
+    def run_through_call(self, image: Path, entry_address: int, limit_instructions: int) -> Span:
+        arguments = struct.pack("<Iq", entry_address, min(limit_instructions, 2**62))
+        entered, returned = struct.unpack(
+            "<qq", self.host.channel.call(Operation.RUN_THROUGH_CALL, arguments)
+        )
+        if returned < 0:
+            what, advice = _NOT_CALLED if entered < 0 else _NO_RETURN
+            raise FirmwareError(
+                f"The function at {entry_address:#010x} {what} in the time of {limit_instructions:,} "
+                f"instructions. {diagnose(self, image)}\n{advice} "
+                "If it needs more time, raise the limit on instructions."
+            )
+        return Span(entered, returned - entered)
+
+    def skip_loops(self, skips: bool) -> None:
+        """Until the next boot. The results are the same either way, so this is only for showing that."""
+        self.host.channel.call(Operation.SKIP_LOOPS, bytes([skips]))
+
+    def findings(self) -> list[Finding]:
+        reply, findings = self.host.channel.call(Operation.FINDINGS), []
+        while reply:
+            is_failure, pc, size_bytes = _FINDING.unpack_from(reply)
+            text, reply = reply[_FINDING.size :][:size_bytes], reply[_FINDING.size + size_bytes :]
+            findings.append(Finding(is_failure, pc, text.decode()))
+        return findings
+
+    def stack_extents(self) -> list[StackExtent]:
+        return list(
+            map(
+                StackExtent._make,
+                struct.iter_unpack("<?III", self.host.channel.call(Operation.STACK_EXTENTS)),
+            )
+        )
 
     def registers(self) -> dict[str, int]:
         return self.state().registers
@@ -183,7 +253,7 @@ class RenodeTarget(Target):
 def _answers(reply: bytes) -> Iterator[Answer]:
     offset = 0
     while offset < len(reply):
-        complete, sent_at, replied_at, elapsed_s, size_bytes = _ANSWER.unpack_from(reply, offset)
+        complete, sent_at, replied_at, cycles, elapsed_s, size_bytes = _ANSWER.unpack_from(reply, offset)
         offset += _ANSWER.size + size_bytes
         timed = 0 <= sent_at <= replied_at
         yield Answer(
@@ -191,5 +261,6 @@ def _answers(reply: bytes) -> Iterator[Answer]:
             complete,
             instructions=replied_at - sent_at if timed else None,
             started_at_instruction=sent_at if timed else None,
-            elapsed_s=elapsed_s,
+            cycles=cycles if timed and cycles >= 0 else None,
+            elapsed_s=elapsed_s if cycles >= 0 else None,
         )

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from numba import njit
-
-from facehil.timing.core import ENTRY, FETCH_TO_EXECUTE_CYCLES, RETURN, TAIL_CHAINED, spend
-from facehil.timing.fetch import read_word, redirect, suspend
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.cycles import ENTRY, RETURN, TAIL_CHAINED, spend
+from facehil.timing.kernel.fetch import read_word, redirect, suspend
+from facehil.timing.layout import FETCH_TO_EXECUTE_CYCLES, Seen
 from facehil.timing.rows import Cause
-from facehil.timing.trace import Seen
 
 _ENTRY_CYCLES = 12
 _STACKING_CYCLES = 9  # the last of the entry's
@@ -16,7 +15,7 @@ _TAIL_CHAIN_CYCLES = 6
 _FP_STACKING_CYCLES = 17
 
 
-@njit
+@compiled
 def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
     """Fetching the vector and the handler takes six cycles, and runs beside any stacking."""
     row.flags |= ENTRY
@@ -41,23 +40,23 @@ def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
     core.started_at = core.now - 1
 
 
-@njit
-def leave(core: Any, fetch: Any, flash: Any, record: Any, following: Any, row: Any) -> None:
+@compiled
+def leave(core: Any, fetch: Any, flash: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
     row.flags |= RETURN
     core.fp_restore_owed |= record.seen & Seen.FP_RESTORED != 0
     suspend(fetch, flash, core.started_at)
-    if following.seen & Seen.ENTRY and not record.sleep_ns:
+    if is_entry and not record.seen & Seen.RESUMED:
         core.is_chaining = True
         return
     spend(core, row, Cause.EXCEPTION, _RETURN_CYCLES + _FP_STACKING_CYCLES * core.fp_restore_owed)
     core.fp_save_owed >>= 1
     core.fp_restore_owed = 0
-    core.next_pc = following.pc
-    redirect(fetch, flash, following.pc, core.now - FETCH_TO_EXECUTE_CYCLES - 1)
+    core.next_pc = target
+    redirect(fetch, flash, target, core.now - FETCH_TO_EXECUTE_CYCLES - 1)
     core.started_at = core.now - 1
 
 
-@njit
+@compiled
 def save_fp_if_owed(core: Any, row: Any) -> None:
     """Lazy stacking saves the floating-point registers at a handler's first use of the FPU."""
     if core.fp_save_owed & 1:

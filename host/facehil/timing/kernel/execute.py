@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-from numba import njit
-
-from facehil.timing.core import NO_ADDRESS, READ, WRITE, spend
-from facehil.timing.decode import Kind
-from facehil.timing.fetch import SYSTEM_BUS_ORIGIN, catch_up
-from facehil.timing.flash import follow_write, line_of, read_data, wait_states_of
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.cycles import READ, WRITE, spend
+from facehil.timing.kernel.decode import Kind
+from facehil.timing.kernel.fetch import SYSTEM_BUS_ORIGIN, catch_up
+from facehil.timing.kernel.flash import follow_write, line_of, read_data, wait_states_of
+from facehil.timing.layout import NO_ADDRESS, Seen
 from facehil.timing.rows import Cause
-from facehil.timing.trace import Seen
 
 _DIVIDE_LEAST_CYCLES, _DIVIDE_MOST_CYCLES = 2, 12
 
 
-@njit
+@compiled
 def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
     if instruction.kind == Kind.DIVIDE:
         if record.seen & Seen.OPERANDS:
@@ -37,7 +35,7 @@ def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
         spend(core, row, Cause.UNKNOWN, instruction.unsure_cycles)
 
 
-@njit
+@compiled
 def _division_cycles(dividend: int, divisor: int, signed: int) -> int:
     """The divider finds four bits of the quotient in each cycle, and skips its leading zeros."""
     if dividend == 0 or divisor == 0:
@@ -51,7 +49,7 @@ def _division_cycles(dividend: int, divisor: int, signed: int) -> int:
     return 3 if quotient_bits < 0 else 5 + quotient_bits // 4
 
 
-@njit
+@compiled
 def _bit_length(value: int) -> int:
     bits = 0
     while value >> bits:
@@ -59,10 +57,8 @@ def _bit_length(value: int) -> int:
     return bits
 
 
-@njit
-def transfer(
-    core: Any, fetch: Any, flash: Any, slow_regions: np.ndarray, instruction: Any, record: Any, row: Any
-) -> None:
+@compiled
+def transfer(core: Any, fetch: Any, flash: Any, slow: Any, instruction: Any, record: Any, row: Any) -> None:
     address = record.address
     if record.seen & (Seen.READ | Seen.WRITE):
         row.address, row.value = address, record.value
@@ -95,6 +91,6 @@ def transfer(
             spend(core, row, Cause.EXECUTE if core.overlapped and not piece else Cause.MEMORY, 1)
 
     if address >= SYSTEM_BUS_ORIGIN:
-        for region in range(len(slow_regions)):
-            if slow_regions[region, 0] <= address < slow_regions[region, 1]:
-                spend(core, row, Cause.UNKNOWN, slow_regions[region, 2] * pieces)
+        for region in range(slow.count):
+            if slow.regions[region, 0] <= address < slow.regions[region, 1]:
+                spend(core, row, Cause.UNKNOWN, slow.regions[region, 2] * pieces)

@@ -6,36 +6,20 @@ event needs it, so that the words which a branch cuts off are never read.
 
 from typing import Any
 
-import numpy as np
-from numba import njit
-
-from facehil.timing.core import NO_ADDRESS
-from facehil.timing.flash import line_of, read_code
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.flash import line_of, read_code
+from facehil.timing.layout import FETCH_SLOTS, NO_ADDRESS
 
 _QUEUE_BYTES = 12
-_SLOTS = 8  # more words than the queue and the bus can hold
 SYSTEM_BUS_ORIGIN = 0x2000_0000
 
-FETCH = np.dtype(
-    [
-        ("next_word", "i8"),  # the address of the first word not yet requested
-        ("room_end", "i8"),  # and of the first for which no room is foreseen
-        ("address_free_at", "i8"),
-        ("data_ends_at", "i8"),
-        ("unhindered_at", "i8"),  # what address_free_at would be with no wait states
-        ("room_at", "i8", (_SLOTS,)),
-        ("ready_at", "i8", (_SLOTS,)),
-        ("flash_delay", "i8", (_SLOTS,)),
-    ]
-)
 
-
-@njit
+@compiled
 def slot_of(address: int) -> int:
-    return address >> 2 & _SLOTS - 1
+    return address >> 2 & FETCH_SLOTS - 1
 
 
-@njit
+@compiled
 def read_word(fetch: Any, flash: Any, address: int, cycle: int) -> int:
     """Request a word no sooner than `cycle`. Returns the first cycle in which it can be decoded."""
     accepted_at = max(cycle, fetch.address_free_at, fetch.data_ends_at)
@@ -48,7 +32,7 @@ def read_word(fetch: Any, flash: Any, address: int, cycle: int) -> int:
     return fetch.data_ends_at + 1
 
 
-@njit
+@compiled
 def catch_up(fetch: Any, flash: Any, cycle: int, needed_address: int) -> None:
     """Carry out the fetches that start before `cycle`, and those up to `needed_address`."""
     while fetch.next_word < fetch.room_end:
@@ -63,7 +47,7 @@ def catch_up(fetch: Any, flash: Any, cycle: int, needed_address: int) -> None:
         fetch.next_word += 4
 
 
-@njit
+@compiled
 def make_room(fetch: Any, consumed_end: int, cycle: int) -> None:
     """From `cycle` on, the queue no longer has to hold anything below `consumed_end`."""
     while fetch.room_end + 4 <= consumed_end + _QUEUE_BYTES:
@@ -71,14 +55,14 @@ def make_room(fetch: Any, consumed_end: int, cycle: int) -> None:
         fetch.room_end += 4
 
 
-@njit
+@compiled
 def suspend(fetch: Any, flash: Any, cycle: int) -> None:
     """Start no fetch from `cycle` until the next redirect."""
     catch_up(fetch, flash, cycle, NO_ADDRESS)
     fetch.room_end = fetch.next_word
 
 
-@njit
+@compiled
 def redirect(fetch: Any, flash: Any, address: int, cycle: int) -> None:
     suspend(fetch, flash, cycle)
     fetch.next_word = fetch.room_end = address & ~3

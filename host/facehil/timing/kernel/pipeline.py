@@ -6,77 +6,77 @@ its target could start at the earliest.
 
 from typing import Any
 
-import numpy as np
-from numba import njit
-
-from facehil.timing.core import CALL, FETCH_TO_EXECUTE_CYCLES, NO_ADDRESS, SKIPPED, spend
-from facehil.timing.decode import LINK_REGISTER, Kind, Target
-from facehil.timing.exceptions import enter, leave, save_fp_if_owed
-from facehil.timing.execute import compute, transfer
-from facehil.timing.fetch import catch_up, make_room, read_word, redirect, slot_of, suspend
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.cycles import CALL, SKIPPED, spend
+from facehil.timing.kernel.decode import INSTRUCTION, LINK_REGISTER, Kind, Target, decode
+from facehil.timing.kernel.exceptions import enter, leave, save_fp_if_owed
+from facehil.timing.kernel.execute import compute, transfer
+from facehil.timing.kernel.fetch import catch_up, make_room, read_word, redirect, slot_of, suspend
+from facehil.timing.kernel.memory import record_at
+from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS, FETCH_TO_EXECUTE_CYCLES, NO_ADDRESS, Seen
 from facehil.timing.rows import Cause
-from facehil.timing.trace import Seen
 
 _BUS_SHIFT = 29  # code, SRAM, peripherals and the core's own registers differ in an address's top three bits
+instruction_at = record_at(INSTRUCTION)
 
 
-@njit
-def run(
-    core: Any,
-    fetch: Any,
-    flash: Any,
-    slow_regions: np.ndarray,
-    records: np.ndarray,
-    table: np.ndarray,
-    table_rows: np.ndarray,
-    rows: np.ndarray,
-) -> None:
-    """Fill in `rows`. There is one record more than rows, because a branch needs the one after it."""
-    for number in range(len(rows)):
-        record, following, row = records[number], records[number + 1], rows[number]
-        instruction = table[table_rows[number]]
-        row.pc, row.opcode = record.pc, record.opcode
-        row.sleep_ns, row.flags = record.sleep_ns, instruction.flags
-        began_at = core.now
-        if record.seen & Seen.ENTRY or (record.pc != core.next_pc and core.next_pc != NO_ADDRESS):
-            enter(core, fetch, flash, record, row)
-        elif core.next_pc == NO_ADDRESS:
-            redirect(fetch, flash, record.pc, 0)  # the trace begins with a full queue
-        core.it_left = max(core.it_left, record.it_left)
-        core.next_pc = record.pc + instruction.size_bytes
-
-        target = following.interrupted_pc if following.seen & Seen.ENTRY else following.pc
-        skipped = _failed_its_condition(core, instruction, record, target)
-        kind = instruction.kind
-        if skipped and core.it_left:
-            row.flags |= SKIPPED
-            kind = Kind.NOP.value
-
-        fetched_at = _fetched_at(core, fetch, flash)
-        if kind == Kind.IT and core.folds_it and fetched_at < core.started_at:
-            make_room(fetch, core.next_pc, core.started_at - 1)
-        else:
-            decoded_at = max(fetched_at, core.started_at)
-            _start(core, fetch, instruction, kind, record.address >> _BUS_SHIFT, decoded_at, row)
-            if kind >= Kind.LOAD:
-                transfer(core, fetch, flash, slow_regions, instruction, record, row)
-            elif not skipped:
-                compute(core, instruction, record, row)
-            if record.seen & Seen.RETURN:
-                leave(core, fetch, flash, record, following, row)
-            elif instruction.target != Target.NONE and skipped:
-                _fetch_target_in_vain(core, fetch, flash, instruction, record.pc, decoded_at)
-            elif instruction.target != Target.NONE:
-                _take_branch(core, fetch, flash, instruction, decoded_at, target, row)
-            _remember(core, instruction, kind, skipped)
-
-        core.folds_it = instruction.folds_it and not core.it_left and not core.overlapped
-        core.it_left = instruction.it_length if kind == Kind.IT else max(0, core.it_left - 1)
-        row.cycles = core.now - began_at
-        row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
+@compiled
+def find_decoded(cache: int, pc: int, opcode: int) -> int:
+    """The address of the opcode's INSTRUCTION, in a cache by `pc`."""
+    slot = cache + (pc >> 1 & DECODED_SLOTS - 1) * DECODED_BYTES
+    instruction = instruction_at(slot)
+    if instruction.opcode != opcode or not instruction.size_bytes:
+        decode(opcode, instruction)
+    return slot
 
 
-@njit
+@compiled
+def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
+    """Cost one instruction. The core goes on at `target`, but with `is_entry` takes an exception first."""
+    core, fetch, flash = model.core, model.fetch, model.flash
+    row.pc, row.opcode = record.pc, record.opcode
+    row.sleep_ns, row.flags = record.sleep_ns, instruction.flags
+    began_at = core.now
+    if record.seen & Seen.ENTRY or (record.pc != core.next_pc and core.next_pc != NO_ADDRESS):
+        enter(core, fetch, flash, record, row)
+    elif core.next_pc == NO_ADDRESS:
+        redirect(fetch, flash, record.pc, 0)  # the trace begins with a full queue
+    core.it_left = max(core.it_left, record.it_left)
+    core.next_pc = record.pc + instruction.size_bytes
+
+    skipped = _failed_its_condition(core, instruction, record, target)
+    kind = instruction.kind
+    if skipped and core.it_left:
+        row.flags |= SKIPPED
+        kind = Kind.NOP.value
+
+    fetched_at = _fetched_at(core, fetch, flash)
+    if kind == Kind.IT and core.folds_it and fetched_at < core.started_at:
+        make_room(fetch, core.next_pc, core.started_at - 1)
+    else:
+        decoded_at = max(fetched_at, core.started_at)
+        _start(core, fetch, instruction, kind, record.address >> _BUS_SHIFT, decoded_at, row)
+        if kind >= Kind.LOAD:
+            transfer(core, fetch, flash, model.slow, instruction, record, row)
+        elif not skipped:
+            compute(core, instruction, record, row)
+        if record.seen & Seen.RETURN:
+            leave(core, fetch, flash, record, target, is_entry, row)
+        elif instruction.target != Target.NONE and skipped:
+            _fetch_target_in_vain(core, fetch, flash, instruction, record.pc, decoded_at)
+        elif instruction.target != Target.NONE:
+            _take_branch(core, fetch, flash, instruction, decoded_at, target, row)
+        _remember(core, instruction, kind, skipped)
+
+    core.folds_it = instruction.folds_it and not core.it_left and not core.overlapped
+    core.it_left = instruction.it_length if kind == Kind.IT else max(0, core.it_left - 1)
+    row.cycles = core.now - began_at
+    row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
+    if record.flash_busy_cycles:
+        flash.busy_until = core.now + record.flash_busy_cycles
+
+
+@compiled
 def _failed_its_condition(core: Any, instruction: Any, record: Any, target: int) -> bool:
     """Whether the trace shows it. A skipped one-cycle instruction leaves no sign, and costs the same."""
     if not (core.it_left or instruction.conditional):
@@ -88,14 +88,14 @@ def _failed_its_condition(core: Any, instruction: Any, record: Any, target: int)
     return record.seen & Seen.SKIPPED != 0
 
 
-@njit
+@compiled
 def _fetched_at(core: Any, fetch: Any, flash: Any) -> int:
     last_halfword = core.next_pc - 2
     catch_up(fetch, flash, NO_ADDRESS, last_halfword)
     return fetch.ready_at[slot_of(last_halfword)]
 
 
-@njit
+@compiled
 def _start(core: Any, fetch: Any, instruction: Any, kind: int, bus: int, decoded_at: int, row: Any) -> None:
     """Wait for the instruction and its operands, and spend its first cycle."""
     free_at = core.now
@@ -127,7 +127,7 @@ def _start(core: Any, fetch: Any, instruction: Any, kind: int, bus: int, decoded
         spend(core, row, Cause.MEMORY, 1)  # a read waits for the write buffer to drain
 
 
-@njit
+@compiled
 def _can_overlap(core: Any, instruction: Any, kind: int, bus: int) -> bool:
     """Whether the instruction may start during the data phase of the one before."""
     if core.kind == Kind.INDEXED_STORE:
@@ -139,7 +139,7 @@ def _can_overlap(core: Any, instruction: Any, kind: int, bus: int) -> bool:
     return kind == Kind.NOP
 
 
-@njit
+@compiled
 def _remember(core: Any, instruction: Any, kind: int, skipped: bool) -> None:
     core.kind = kind
     core.holds_queue = kind >= Kind.LOAD or kind == Kind.DIVIDE or core.overlapped
@@ -153,14 +153,14 @@ def _remember(core: Any, instruction: Any, kind: int, skipped: bool) -> None:
         core.late_results = instruction.late_results if kind >= Kind.LOAD else core.results
 
 
-@njit
+@compiled
 def _is_known_at_decode(core: Any, instruction: Any) -> bool:
     if instruction.target == Target.IN_LINK_REGISTER:
         return not (core.results | core.written_back) & LINK_REGISTER
     return instruction.target == Target.AT_DECODE
 
 
-@njit
+@compiled
 def _fetch_target_in_vain(
     core: Any, fetch: Any, flash: Any, instruction: Any, pc: int, decoded_at: int
 ) -> None:
@@ -172,7 +172,7 @@ def _fetch_target_in_vain(
             read_word(fetch, flash, target, decoded_at)
 
 
-@njit
+@compiled
 def _take_branch(
     core: Any, fetch: Any, flash: Any, instruction: Any, decoded_at: int, target: int, row: Any
 ) -> None:

@@ -114,7 +114,7 @@ namespace Facehil
                 reply.Write(Encoding.UTF8.GetBytes(RunMonitor(ReadText(request))));
                 break;
             case Operation.Attach:
-                Attach(request.ReadUInt32(), request.ReadUInt32(), ReadText(request));
+                Attach(request);
                 break;
             case Operation.Detach:
                 Detach();
@@ -140,15 +140,42 @@ namespace Facehil
                     reply.Write(memory.RegistrationPoint.Range.Size);
                 }
                 break;
+            case Operation.StartRecording:
+                recorder.Start(ReadText(request));
+                reply.Write(core.Instructions);
+                reply.Write(core.Model.State);
+                break;
+            case Operation.StopRecording:
+                recorder.Stop();
+                reply.Write(recorder.WasReset ? -1 : core.Instructions);
+                break;
+            case Operation.RunToInstruction:
+                recorder.RunToInstruction(request.ReadInt64(), request.ReadInt64());
+                break;
+            case Operation.RunThroughCall:
+                var (entered, returned) = recorder.RunThroughCall(request.ReadUInt32(), request.ReadInt64());
+                reply.Write(entered);
+                reply.Write(returned);
+                break;
+            case Operation.Findings:
+                WriteFindings(reply);
+                break;
+            case Operation.StackExtents:
+                foreach(var extent in core.Stacks.All)
+                {
+                    reply.Write(extent.IsMain);
+                    Array.ForEach(new[] { extent.Top, extent.Lowest, extent.LowestPc }, reply.Write);
+                }
+                break;
+            case Operation.SkipLoops:
+                core.SkipsLoops = request.ReadBoolean();
+                break;
             case Operation.State:
                 WriteState(reply);
                 break;
-            case Operation.WatchRegister:
-                WatchRegister(request.ReadUInt32());
-                break;
             case Operation.LastWrite:
-                var instruction = request.ReadUInt64();
-                foreach(var write in writes.Where(w => w.Instruction <= instruction).TakeLast(1))
+                var instruction = request.ReadInt64();
+                foreach(var write in core.Bus.FlashControlWrites.Where(w => w.Instruction <= instruction).TakeLast(1))
                 {
                     reply.Write(write.Pc);
                     reply.Write(write.Value);
@@ -167,15 +194,18 @@ namespace Facehil
             return output.GetContents();
         }
 
-        private void Attach(uint vectorTable, uint baud, string uartName)
+        private void Attach(BinaryReader request)
         {
             Detach();
+            var (vectorTable, baud, uartName) = (request.ReadUInt32(), request.ReadUInt32(), ReadText(request));
             machine = monitor.Machine;
             cpu = machine.SystemBus.GetCPUs().OfType<CortexM>().FirstOrDefault()
                 ?? throw new InvalidOperationException("The platform has no Cortex-M core.");
             resets = 0;
-            writes.Clear();
             cpu.VectorTableOffset = this.vectorTable = vectorTable;
+            core = new Core(machine, cpu, modelPath: ReadText(request), modelAtReset: ReadBlob(request), defaultHz: request.ReadUInt32());
+            (core.Bus.FlashControlRegister, core.Chip.WaitStatesAreForced) = (request.ReadUInt32(), request.ReadBoolean());
+            recorder = new Recorder(core);
             machine.MachineReset += OnReset;
             cpu.Halted += OnHalted;
             if(uartName.Length == 0)
@@ -187,37 +217,15 @@ namespace Facehil
             {
                 throw new InvalidOperationException($"The platform has no UART called {uartName}. It has: {string.Join(", ", uarts.Keys)}.");
             }
-            feeder = new Feeder(machine, cpu, uart, baud);
-        }
-
-        // Not with a watchpoint, which makes the core run the instruction a second time.
-        private void WatchRegister(uint address)
-        {
-            var bus = machine.SystemBus;
-            if(!(bus.WhatIsAt(address, cpu) is { } found) || found.Peripheral is IMapped)
-            {
-                return;
-            }
-            var start = (long)(address - found.RegistrationPoint.Range.StartAddress + found.RegistrationPoint.Offset);
-            uint Note(uint value, long offset, uint mask)
-            {
-                if(offset >= start && offset < start + 4)
-                {
-                    var shift = 8 * (int)(offset - start);
-                    var kept = writes.LastOrDefault().Value & ~(mask << shift);
-                    writes.Add((cpu.ExecutedInstructions, (uint)cpu.PC.RawValue, kept | value << shift));
-                }
-                return value;
-            }
-            bus.SetHookBeforePeripheralWrite<byte>(found.Peripheral, (value, offset) => (byte)Note(value, offset, byte.MaxValue));
-            bus.SetHookBeforePeripheralWrite<ushort>(found.Peripheral, (value, offset) => (ushort)Note(value, offset, ushort.MaxValue));
-            bus.SetHookBeforePeripheralWrite<uint>(found.Peripheral, (value, offset) => Note(value, offset, uint.MaxValue));
+            feeder = new Feeder(core, uart, baud);
         }
 
         private void Detach()
         {
             feeder?.Dispose();
-            feeder = null;
+            recorder?.Stop();
+            core?.Dispose();
+            (feeder, recorder, core) = (null, null, null);
             if(machine != null)
             {
                 machine.MachineReset -= OnReset;
@@ -232,7 +240,6 @@ namespace Facehil
         private void OnReset(IMachine _)
         {
             resets++;
-            writes.Clear();
             cpu.VectorTableOffset = vectorTable; // Renode forgets it
         }
 
@@ -257,20 +264,25 @@ namespace Facehil
             {
                 batch[i] = new Exchange { Count = request.ReadInt32(), TimeoutSeconds = request.ReadDouble(), Send = ReadBlob(request), Until = ReadBlob(request) };
             }
-            var attempted = feeder.Run(batch, paced, () => CpuIsStopped);
+            var isTimed = core.Clock.IsTimed = paced || recorder.IsRecording;
+            var attempted = feeder.Run(batch, paced);
+            core.Clock.IsTimed = true;
             foreach(var exchange in batch.Take(attempted))
             {
                 reply.Write(exchange.Complete);
-                reply.Write(exchange.LastSentAtInstruction);
-                reply.Write(exchange.FirstReceivedAtInstruction);
-                reply.Write(exchange.ByteTimes / (double)feeder.BytesPerSecond);
+                reply.Write(exchange.SentAtInstruction);
+                reply.Write(exchange.RepliedAtInstruction);
+                reply.Write(isTimed ? Math.Max(exchange.RepliedAtCycle - exchange.SentAtCycle, 0) : -1);
+                reply.Write((exchange.EndedAtPs - exchange.StartedAtPs) / (double)Clock.PsPerSecond);
                 WriteBlob(reply, exchange.Received.ToArray());
             }
         }
 
         private void WriteState(BinaryWriter reply)
         {
-            reply.Write(cpu.ExecutedInstructions);
+            reply.Write(core.Instructions);
+            reply.Write(core.AwakeCycles);
+            reply.Write(core.Clock.CoreHz);
             reply.Write(machine.ElapsedVirtualTime.TimeElapsed.TotalSeconds);
             reply.Write(resets);
             reply.Write(CpuIsStopped);
@@ -281,6 +293,17 @@ namespace Facehil
             reply.Write(cpu.XProgramStatusRegister);
             reply.Write((uint)cpu.OtherSP.RawValue);
             reply.Write((uint)cpu.Control.RawValue);
+        }
+
+        private void WriteFindings(BinaryWriter reply)
+        {
+            var failures = core.Chip.Failure is var (cause, pc) ? new[] { (true, pc, cause) } : Array.Empty<(bool, uint, string)>();
+            foreach(var (isFailure, at, text) in failures.Concat(core.Chip.Notes.Select(note => (false, note.Value, note.Key))))
+            {
+                reply.Write(isFailure);
+                reply.Write(at);
+                WriteBlob(reply, Encoding.UTF8.GetBytes(text));
+            }
         }
 
         private bool CpuIsStopped => cpu.IsHalted || cpu.EmulationState == EmulationCPUState.Aborted;
@@ -297,14 +320,19 @@ namespace Facehil
 
         private IMachine machine;
         private CortexM cpu;
+        private Core core;
+        private Recorder recorder;
         private Feeder feeder;
         private int resets;
         private uint vectorTable;
 
-        private readonly List<(ulong Instruction, uint Pc, uint Value)> writes = new List<(ulong, uint, uint)>();
         private readonly NetworkStream stream;
         private readonly Monitor monitor;
 
-        private enum Operation : byte { Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, WatchRegister, LastWrite, WriteMemory }
+        private enum Operation : byte
+        {
+            Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, LastWrite, WriteMemory,
+            StartRecording, StopRecording, RunToInstruction, RunThroughCall, Findings, StackExtents, SkipLoops,
+        }
     }
 }

@@ -1,0 +1,102 @@
+"""The library's C functions: Renode's three hooks, and one for all that is asked of the model."""
+
+from enum import IntEnum
+from typing import Any
+
+from numba import cfunc
+
+from facehil.timing.kernel import compiled, live
+from facehil.timing.kernel.memory import load32, record_at
+from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
+from facehil.timing.kernel.state import MODEL_OFFSET, PC, live_address, the_live
+from facehil.timing.kernel.trace_file import close_record, parse
+from facehil.timing.layout import MODEL, NO_ADDRESS, RECORD, Seen
+from facehil.timing.rows import ROW
+
+_RECORD_BYTES, _ROW_BYTES = RECORD.itemsize, ROW.itemsize
+_model_at, _record_at, _row_at = map(record_at, (MODEL, RECORD, ROW))
+
+
+class Request(IntEnum):
+    """As in sim/renode/core/TimingModel.cs, which says what each is."""
+
+    SHARED, MODEL, REACH, STOP, SETTLE, LIMIT, EXCEPTION, RETURN, SLEEP, RESTART, END_TRACE = range(11)
+
+
+def on_translate(pc: int) -> None:
+    live.on_translate(the_live(), pc)
+
+
+def on_block(pc: int, count: int) -> int:
+    return live.on_block(the_live(), pc, count + 0)
+
+
+def on_access(pc: int, operation: int, address: int, size_bytes: int, value: int) -> None:
+    live.on_access(the_live(), pc, operation + 0, address, size_bytes + 0, value)
+
+
+def ask(request: int, first: int, second: int) -> int:
+    """Most requests are answered with the cycle that the core has reached."""
+    state = the_live()
+    if request == Request.SHARED:
+        return live_address()
+    if request == Request.MODEL:
+        return live_address() + MODEL_OFFSET
+    if request == Request.LIMIT:
+        return live.instructions_in_time(state, first, second)
+    if request == Request.REACH:
+        live.catch_up(state, first)
+    elif request == Request.STOP or request == Request.SETTLE:
+        _stop(state, first != 0, request == Request.SETTLE)
+    elif request == Request.EXCEPTION:
+        live.on_exception(state, first != 0, second)
+    elif request == Request.RETURN:
+        live.on_exception_return(state, first)
+    elif request == Request.SLEEP:
+        live.on_sleep(state, first, second)
+    elif request == Request.RESTART:
+        state.left = state.is_running = state.unannounced = state.model.core.it_left = 0
+        state.model.core.next_pc, state.is_resuming = NO_ADDRESS, True
+    elif request == Request.END_TRACE:
+        close_record(state)
+    return state.model.core.now + state.other_cycles
+
+
+@compiled
+def _stop(state: Any, is_early: bool, goes_to_sleep: bool) -> None:
+    """What an exception's return costs is known only once it is clear that no other follows it at once."""
+    if is_early:
+        live.cut_short(state)
+    live.catch_up(state, NO_ADDRESS)
+    if goes_to_sleep or not state.record.seen & Seen.RETURN:
+        live.finish(state, load32(state.registers + 4 * PC))
+
+
+def replay(model: int, decoded: int, records: int, count: int, rows: int) -> None:
+    """Fill in `count` rows. There is one record more, because a branch needs the one after it."""
+    for number in range(count):
+        record = _record_at(records + number * _RECORD_BYTES)
+        following = _record_at(records + (number + 1) * _RECORD_BYTES)
+        is_entry = following.seen & Seen.ENTRY != 0
+        target = following.interrupted_pc if is_entry else following.pc
+        instruction = instruction_at(find_decoded(decoded, record.pc, record.opcode))
+        row = _row_at(rows + number * _ROW_BYTES)
+        step(_model_at(model), instruction, record, target, is_entry, row)
+        _model_at(model).flash.busy_until -= record.sleep_cycles
+
+
+def parse_trace(data: int, size_bytes: int, records: int, result: int) -> int:
+    return parse(data, size_bytes, records, result)
+
+
+def compile_all() -> dict[str, Any]:
+    signatures = {
+        on_translate: "void(int64)",
+        on_block: "uint32(int64, uint32)",
+        on_access: "void(int64, uint32, int64, uint32, int64)",
+        ask: "int64(int64, int64, int64)",
+        replay: "void(int64, int64, int64, int64, int64)",
+        parse_trace: "int64(int64, int64, int64, int64)",
+    }
+    options = {"_nrt": False, "error_model": "numpy"}
+    return {f.__name__: cfunc(signature, **options)(f) for f, signature in signatures.items()}  # type: ignore[attr-defined]

@@ -1,0 +1,221 @@
+"""Follows a core as Renode runs it: block by block, and to the instruction wherever time is asked for."""
+
+from typing import Any
+
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.decode import Kind
+from facehil.timing.kernel.flash import line_of, wait_states_of
+from facehil.timing.kernel.memory import call, load16, load32, store32
+from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
+from facehil.timing.kernel.state import PC, SP, XPSR, decoded_address
+from facehil.timing.kernel.trace_file import write_record
+from facehil.timing.kernel.waiting import follow_loop
+from facehil.timing.layout import NO_ADDRESS, Seen
+
+LONGEST_BLOCK_INSTRUCTIONS = 64
+_ANY_INSTRUCTION_CYCLES = 100
+_ENTRY_CYCLES = 40
+_SP_BIT = 1 << SP
+_INSTRUCTION_FETCH = 4
+_MIX = 0x1E37_79B9_7F4A_7C15
+
+
+@compiled
+def on_translate(live: Any, pc: int) -> None:
+    """Renode is about to translate a block here, so say how long it may be.
+
+    Registers can be read only between blocks, so a division has to start one. So does the instruction after
+    a store, since only between blocks is an interrupt taken that the store has raised.
+    """
+    count, at = 0, pc
+    while count < LONGEST_BLOCK_INSTRUCTIONS:
+        instruction = instruction_at(_decode(live, at))
+        if count and (instruction.kind == Kind.DIVIDE or at == live.stop_pc):
+            break
+        count, at = count + 1, at + instruction.size_bytes
+        if instruction.ends_block:
+            count += 1  # or Renode takes the block for one that was cut short, and finds it more slowly
+            break
+        if Kind.STORE <= instruction.kind <= Kind.INDEXED_STORE and instruction.address_registers != _SP_BIT:
+            break
+    store32(live.most_block_instructions, count)
+
+
+@compiled
+def on_block(live: Any, pc: int, count: int) -> bool:
+    """Whether the block may run: all its instructions must start before the deadline."""
+    catch_up(live, NO_ADDRESS)
+    finish(live, pc)
+    sp = load32(live.registers + 4 * SP)
+    if not live.stack_low <= sp <= live.stack_high or live.stack_may_have_switched:
+        call(live.on_stack_moved, sp, live.record.pc, 0)
+    if pc == live.stop_pc and (live.stop_sp == sp or not live.stop_sp):
+        live.has_stopped = True
+        return False
+    follow_loop(live, pc)
+    if instructions_in_time(live, pc, count) < count:
+        return False
+    live.left = count
+    _begin(live, pc)
+    if live.unannounced & 1 or live.is_resuming or instruction_at(live.decoded).kind == Kind.DIVIDE:
+        _look_at_the_registers(live)
+    return True
+
+
+@compiled
+def on_access(live: Any, pc: int, operation: int, address: int, size_bytes: int, value: int) -> None:
+    if operation == _INSTRUCTION_FETCH or not live.is_running:
+        return
+    catch_up(live, pc)
+    record, flash = live.record, live.model.flash
+    if not record.seen & (Seen.READ | Seen.WRITE):
+        record.address, record.value = address, value & 0xFFFF_FFFF
+    record.seen |= 1 << (operation & 1)
+    digest = (live.loop.digest + address) * _MIX + value
+    live.loop.digest = digest ^ digest >> 29
+    if operation & 1:
+        if address < live.stack_low and instruction_at(live.decoded).written_back == _SP_BIT:
+            call(live.on_stack_moved, address, record.pc, 0)  # a push that the same block may pop
+        if address & ~3 == flash.control_register or line_of(flash, address) >= 0:
+            call(live.on_watched_store, address, size_bytes, value)
+
+
+@compiled
+def on_exception(live: Any, is_taken: bool, fp_seen: int) -> None:
+    """A fault or SVC comes here twice: once to become pending, and once to be taken."""
+    pc = load32(live.registers + 4 * PC)
+    live.is_disturbed = True
+    if is_taken:
+        catch_up(live, NO_ADDRESS)
+        live.unannounced, live.entry_seen, live.interrupted_pc = live.unannounced << 1 | 1, fp_seen, pc
+    else:
+        cut_short(live)
+
+
+@compiled
+def on_exception_return(live: Any, fp_seen: int) -> None:
+    catch_up(live, NO_ADDRESS)
+    live.record.seen |= Seen.RETURN | fp_seen
+    live.unannounced >>= 1
+    live.is_resuming = live.is_disturbed = True
+
+
+@compiled
+def on_sleep(live: Any, picoseconds: int, cycles: int) -> None:
+    live.sleep_ps, live.sleep_cycles = live.sleep_ps + picoseconds, live.sleep_cycles + cycles
+    live.model.flash.busy_until -= cycles
+
+
+@compiled
+def catch_up(live: Any, pc: int) -> None:
+    """Cost the block's instructions up to the one at `pc`. Some wide ones report their second half."""
+    while live.left and not 0 <= pc - live.record.pc < live.size_bytes:
+        following = live.record.pc + live.size_bytes
+        _cost(live, following, False)
+        _begin(live, following)
+
+
+@compiled
+def cut_short(live: Any) -> None:
+    """The block has ended at the PC, which may be before its end."""
+    if live.left:
+        catch_up(live, load32(live.registers + 4 * PC))
+        live.left = 0
+
+
+@compiled
+def finish(live: Any, pc: int) -> None:
+    """Cost the block's last instruction, now that it is known where the core goes on."""
+    if live.is_running:
+        is_entry = live.unannounced & 1 != 0
+        live.record.seen |= Seen.RESUMED * (not is_entry)
+        _cost(live, live.interrupted_pc if is_entry else pc, is_entry)
+        live.is_running = False
+        if instruction_at(live.decoded).ends_block and live.record.opcode & 0xFFF0 == 0xF380:
+            live.stack_may_have_switched = True  # by MSR
+
+
+@compiled
+def instructions_in_time(live: Any, pc: int, most: int) -> int:
+    """How many of the next ones surely start before the deadline."""
+    left_cycles = live.deadline - live.other_cycles - live.model.core.now
+    if left_cycles > most * _ANY_INSTRUCTION_CYCLES:
+        return most
+    wait_states, count = wait_states_of(live.model.flash), 0
+    while count < most and left_cycles > 0:
+        instruction = instruction_at(_decode(live, pc))
+        left_cycles -= (
+            2 + wait_states + (0 if count else _ENTRY_CYCLES * (live.unannounced & 1) + 2 * wait_states)
+        )
+        if instruction.kind >= Kind.LOAD:
+            left_cycles -= 6 + (1 + wait_states) * (1 + instruction.words)
+        elif instruction.kind == Kind.DIVIDE or instruction.uses_fpu or instruction.unsure_cycles:
+            left_cycles -= 14
+        count, pc = count + 1, pc + instruction.size_bytes
+        if instruction.ends_block:
+            return most if left_cycles > 0 else count
+    return count
+
+
+@compiled
+def _begin(live: Any, pc: int) -> None:
+    record = live.record
+    live.decoded = _decode(live, pc)
+    instruction = instruction_at(live.decoded)
+    record.pc, record.opcode = pc, instruction.opcode
+    record.seen = record.address = record.it_left = record.sleep_ns = record.flash_busy_cycles = 0
+    live.size_bytes, live.is_running = instruction.size_bytes, True
+    live.is_disturbed |= instruction.uses_fpu  # the loop's check does not see the FPU's registers
+    live.left -= 1
+    live.instructions += 1
+
+
+@compiled
+def _cost(live: Any, target: int, is_entry: bool) -> None:
+    record = live.record
+    if live.flash_busy_cycles:
+        record.flash_busy_cycles, live.flash_busy_cycles = live.flash_busy_cycles, 0
+    if live.trace:
+        write_record(live, record)
+    step(live.model, instruction_at(live.decoded), record, target, is_entry, live.row)
+
+
+@compiled
+def _look_at_the_registers(live: Any) -> None:
+    record, xpsr = live.record, call(live.read_register, XPSR, 0, 0) & 0xFFFF_FFFF
+    it_state = xpsr >> 25 & 3 | xpsr >> 8 & 0xFC
+    if live.unannounced & 1:
+        live.unannounced ^= 1
+        record.seen = Seen.ENTRY | live.entry_seen
+        record.exception, record.interrupted_pc = xpsr & 0x1FF, live.interrupted_pc
+        record.vector_address = load32(live.vector_base) + 4 * record.exception
+    elif live.is_resuming and it_state & 15:  # an interrupt has cut an IT block in two
+        record.it_left = 4 if it_state & 1 else 3 if it_state & 2 else 2 if it_state & 4 else 1
+    live.is_resuming = False
+    if instruction_at(live.decoded).kind == Kind.DIVIDE:
+        record.address = load32(live.registers + 4 * (record.opcode & 15))
+        record.value = load32(live.registers + 4 * (record.opcode >> 16 & 15))
+        passes = not it_state & 15 or _condition_passes(it_state >> 4, xpsr)
+        record.seen |= Seen.OPERANDS.value if passes else Seen.SKIPPED.value
+
+
+@compiled
+def _condition_passes(condition: int, xpsr: int) -> bool:
+    n, z, c, v = xpsr >> 31 & 1, xpsr >> 30 & 1, xpsr >> 29 & 1, xpsr >> 28 & 1
+    even = (z, c, n, v, c & (z ^ 1), n ^ v ^ 1, (z ^ 1) & (n ^ v ^ 1), 1)
+    return even[condition >> 1] != condition & 1
+
+
+@compiled
+def _decode(live: Any, pc: int) -> int:
+    opcode = _halfword(live, pc)
+    return find_decoded(
+        decoded_address(), pc, opcode | _halfword(live, pc + 2) << 16 if opcode >= 0xE800 else opcode
+    )
+
+
+@compiled
+def _halfword(live: Any, address: int) -> int:
+    if not 0 <= address - live.code_origin < live.code_bytes:
+        call(live.find_code, address, 0, 0)
+    return load16(live.code_pointer + address - live.code_origin)

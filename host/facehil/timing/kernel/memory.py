@@ -1,0 +1,64 @@
+"""Raw addresses and function pointers, for the code that runs inside Renode."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.extending import intrinsic
+
+_WORD = ir.IntType(64)
+
+
+def _loader(bits: int) -> Callable[[int], int]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(bits).as_pointer())
+        return builder.zext(builder.load(pointer, align=1, typ=ir.IntType(bits)), _WORD)
+
+    return intrinsic(lambda _, address: (types.int64(types.int64), generate))
+
+
+def _storer(bits: int) -> Callable[[int, int], None]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.trunc(arguments[1], ir.IntType(bits))
+        builder.store(value, builder.inttoptr(arguments[0], ir.IntType(bits).as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, address, value: (types.void(types.int64, types.int64), generate))
+
+
+load8, load16, load32 = map(_loader, (8, 16, 32))
+store8, store16, store32, store64 = map(_storer, (8, 16, 32, 64))
+
+
+def record_at(dtype: np.dtype) -> Callable[[int], Any]:
+    """A function from an address to the record of this type that lies there."""
+    kind = from_dtype(dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(kind))
+
+    return intrinsic(lambda _, address: (kind(types.int64), generate))
+
+
+def static_address(name: str, size_bytes: int) -> Callable[[], int]:
+    """A function that gives the address of a zeroed global, since Renode's hooks take no context."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if name not in builder.module.globals:
+            variable = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(8), size_bytes), name)
+            variable.linkage, variable.align = "weak_odr", 64
+            variable.initializer = ir.Constant(variable.value_type, None)
+        return builder.ptrtoint(builder.module.globals[name], _WORD)
+
+    return intrinsic(lambda _: (types.int64(), generate))
+
+
+def _generate_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    function = builder.inttoptr(arguments[0], ir.FunctionType(_WORD, [_WORD] * 3).as_pointer())
+    return builder.call(function, arguments[1:])
+
+
+# call(function, a, b, c), for a C function of up to three integers.
+call = intrinsic(lambda _, function, a, b, c: (types.int64(*[types.int64] * 4), _generate_call))

@@ -1,0 +1,149 @@
+"""Writes and parses the records of a trace. docs/timing.md gives the format."""
+
+from typing import Any
+
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.memory import (
+    call,
+    load8,
+    load16,
+    load32,
+    record_at,
+    store8,
+    store16,
+    store32,
+    store64,
+)
+from facehil.timing.layout import LONGEST_LOOP_INSTRUCTIONS, RECORD, Operation, Seen
+
+_SHORTEST_RECORD_BYTES = 8
+_ENTRY_BYTES = 26
+_MEMORY_ACCESS = 1
+_MOST_ENTRIES = 255  # VPUSH makes 32 accesses; the limit keeps a damaged record from filling the memory
+_FLUSH_BYTES = 1 << 17  # half of the buffer
+_RECORD_BYTES = RECORD.itemsize
+_record_at = record_at(RECORD)
+
+
+@compiled
+def write_record(live: Any, record: Any) -> None:
+    """It stays open until the next, since a sleep or a repeat is only seen afterwards."""
+    close_record(live)
+    at, size_bytes = live.trace + live.trace_bytes, live.size_bytes
+    store32(at, record.pc)
+    store8(at + 4, size_bytes)
+    store16(at + 5, record.opcode >> 16)
+    store16(at + 3 + size_bytes, record.opcode)
+    live.trace_bytes += 5 + size_bytes
+    live.trace_has_record = True
+    seen = record.seen
+    if seen & Seen.ENTRY:
+        number = record.exception | (seen // Seen.FP_RESERVED & 3) << 32
+        append(live, Operation.EXCEPTION_ENTRY.value, number, record.vector_address, record.interrupted_pc)
+    if record.it_left:
+        append(live, Operation.INSIDE_IT_BLOCK.value, record.it_left, 0, 0)
+    if seen & (Seen.OPERANDS | Seen.SKIPPED):
+        operation = Operation.DIVISION.value if seen & Seen.OPERANDS else Operation.SKIPPED_DIVISION.value
+        append(live, operation, record.address, record.value, 0)
+    if seen & Seen.READ:
+        append(live, Operation.READ.value, record.address, record.value, record.address)
+    if seen & Seen.WRITE:
+        append(live, Operation.WRITE.value, record.address, record.value, record.address)
+    if seen & Seen.RETURN:
+        append(live, Operation.EXCEPTION_RETURN.value, seen // Seen.FP_RESTORED & 3, 0, 0)
+    if record.flash_busy_cycles:
+        append(live, Operation.FLASH_BUSY.value, record.flash_busy_cycles, 0, 0)
+
+
+@compiled
+def append(live: Any, operation: int, first: int, second: int, third: int) -> None:
+    if live.trace and live.trace_has_record:
+        at = live.trace + live.trace_bytes
+        store16(at, _MEMORY_ACCESS | operation << 8)
+        store64(at + 2, first)
+        store64(at + 10, second)
+        store64(at + 18, third)
+        live.trace_bytes += _ENTRY_BYTES
+
+
+@compiled
+def close_record(live: Any) -> None:
+    if live.sleep_cycles:
+        append(live, Operation.SLEEP.value, (live.sleep_ps + 500) // 1000, live.sleep_cycles, 0)
+        live.sleep_ps = live.sleep_cycles = 0
+    if live.trace_has_record:
+        store8(live.trace + live.trace_bytes, 0)
+        live.trace_bytes += 1
+        live.trace_has_record = False
+        if live.trace_bytes > _FLUSH_BYTES:
+            call(live.flush_trace, 0, 0, 0)
+
+
+@compiled
+def parse(data: int, size_bytes: int, records: int, result: int) -> bool:
+    """Stores at `result` the number of whole records and of their bytes. Returns whether damage follows."""
+    count, start, end = 0, data, data + size_bytes
+    while start + _SHORTEST_RECORD_BYTES <= end:
+        after = _parse_record(start, end, _record_at(records + count * _RECORD_BYTES))
+        if after <= 0:
+            return after < 0
+        count, start = count + 1, after
+        store64(result, count)
+        store64(result + 8, start - data)
+    return False
+
+
+@compiled
+def _parse_record(start: int, end: int, record: Any) -> int:
+    """The address after it; 0 if it is not whole, and -1 if it is damaged."""
+    size_bytes = load8(start + 4)
+    if (size_bytes != 2 and size_bytes != 4) or load8(start) & 1:
+        return -1
+    at = start + 5 + size_bytes
+    if at >= end:
+        return 0
+    # A wide instruction's first halfword, which gives its size, is stored last.
+    if (load8(at - 1) >= 0xE8) != (size_bytes == 4):
+        return -1
+    record.pc = load32(start)
+    record.opcode = load16(at - 2) | (load16(at - 4) << 16 if size_bytes == 4 else 0)
+    while load8(at):
+        if load8(at) != _MEMORY_ACCESS or at - start > _MOST_ENTRIES * _ENTRY_BYTES:
+            return -1
+        if at + _ENTRY_BYTES >= end:
+            return 0
+        if not _parse_entry(at, record):
+            return -1
+        at += _ENTRY_BYTES
+    return at + 1
+
+
+@compiled
+def _parse_entry(at: int, record: Any) -> bool:
+    operation, first, second = load8(at + 1), load32(at + 2), load32(at + 10)
+    long_first, long_second = first | load16(at + 6) << 32, second | load16(at + 14) << 32
+    if operation <= Operation.WRITE:
+        if not record.seen & (Seen.READ | Seen.WRITE):
+            record.address, record.value = first, second
+        record.seen |= 1 << (operation & 1)
+    elif operation == Operation.EXCEPTION_ENTRY:
+        record.seen |= Seen.ENTRY | (long_first >> 32 & 3) * Seen.FP_RESERVED
+        record.exception, record.vector_address, record.interrupted_pc = first, second, load32(at + 18)
+    elif operation == Operation.EXCEPTION_RETURN:
+        record.seen |= Seen.RETURN | (first & 3) * Seen.FP_RESTORED
+    elif operation == Operation.DIVISION:
+        record.seen |= Seen.OPERANDS
+        record.address, record.value = first, second
+    elif operation == Operation.SKIPPED_DIVISION:
+        record.seen |= Seen.SKIPPED
+    elif operation == Operation.SLEEP:
+        record.sleep_ns, record.sleep_cycles = long_first, long_second
+    elif operation == Operation.INSIDE_IT_BLOCK:
+        record.it_left = first & 7
+    elif operation == Operation.FLASH_BUSY:
+        record.flash_busy_cycles = first
+    elif operation == Operation.REPEAT and 0 < first <= LONGEST_LOOP_INSTRUCTIONS:
+        record.loop_instructions, record.loop_repeats = first, second
+    else:
+        return False
+    return True

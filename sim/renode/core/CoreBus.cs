@@ -1,0 +1,184 @@
+// The core's accesses to all that is not memory. Each finds the clock at its own instruction.
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Runtime.InteropServices;
+using Antmicro.Renode.Peripherals;
+using Antmicro.Renode.Peripherals.GPIOPort;
+using Antmicro.Renode.Peripherals.Memory;
+using Antmicro.Renode.Peripherals.Miscellaneous;
+using Antmicro.Renode.Peripherals.UART;
+
+namespace Facehil
+{
+    public sealed unsafe class CoreBus
+    {
+        public CoreBus(Core core)
+        {
+            this.core = core;
+            shared = core.Model.Shared;
+            foreach(var found in core.Machine.SystemBus.GetRegisteredPeripherals())
+            {
+                var range = found.RegistrationPoint.Range;
+                for(var page = range.StartAddress >> 10; found.Peripheral is RegisterBlock block && page <= range.EndAddress >> 10; page++)
+                {
+                    blocks[(uint)page] = (block, (uint)(range.StartAddress - found.RegistrationPoint.Offset), range);
+                }
+                hasBitBand |= found.Peripheral is BitBanding && range.StartAddress == PeripheralAliases;
+            }
+            foreach(var (width, bytes) in new[] { ("Byte", 1u), ("Word", 2u), ("DoubleWord", 4u) })
+            {
+                var word = typeof(ulong);
+                renodeReads[bytes] = core.Tlib.Method<Func<ulong, ulong, ulong>>($"Read{width}FromBus", word, word);
+                renodeWrites[bytes] = core.Tlib.Method<Action<ulong, ulong, ulong>>($"Write{width}ToBus", word, word, word);
+                Reader reader = (address, state) => Access((uint)address, bytes, null, state);
+                readers.Add(reader);
+                core.Tlib.Attach($"FuncUInt64UInt64UInt64__Read{width}FromBus", Marshal.GetFunctionPointerForDelegate(reader));
+                core.Tlib.Attach(
+                    $"ActionUInt64UInt64UInt64__Write{width}ToBus",
+                    core.Model.Callback((address, value, state) => Access((uint)address, bytes, (uint)value, (ulong)state)));
+            }
+            shared->OnWatchedStore = core.Model.Callback((address, bytes, value) => OnWatchedStore((uint)address, (uint)bytes, (uint)value));
+            core.Machine.MachineReset += _ => FlashControlWrites.Clear();
+        }
+
+        // The firmware's writes to FLASH_ACR since reset, each with the whole register afterwards.
+        public readonly List<(long Instruction, uint Pc, uint Value)> FlashControlWrites = new List<(long, uint, uint)>();
+
+        public uint FlashControlRegister { get; set; }
+
+        // Reads if there is no value. An exception must not reach tlib.
+        private ulong Access(uint address, uint bytes, uint? value, ulong state)
+        {
+            try
+            {
+                core.Reach();
+                needsRenode = false;
+                var result = hasBitBand && address - PeripheralAliases < 0x200_0000
+                    ? AccessBit(address, value, state)
+                    : Route(address, bytes, value, state);
+                core.Reconsider(needsRenode);
+                return result;
+            }
+            catch(Exception error)
+            {
+                core.Chip.Fail($"Renode's model of the register at 0x{address:x8} failed: {error.Message}");
+                return 0;
+            }
+        }
+
+        private uint AccessBit(uint alias, uint? value, ulong state)
+        {
+            var (address, bit) = (0x4000_0000 + (alias - PeripheralAliases >> 5 & ~3u), (int)(alias >> 2 & 31));
+            var word = Route(address, 4, null, state);
+            return value is uint set ? Route(address, 4, word & ~(1u << bit) | (set & 1) << bit, state) : word >> bit & 1;
+        }
+
+        private uint Route(uint address, uint bytes, uint? value, ulong state)
+        {
+            if(core.Chip.IsGatedOff(address, out var cause))
+            {
+                core.Chip.Note(cause);
+                return 0;
+            }
+            var (block, origin) = CoreTimers.Has(address) ? (core.Timers, 0u)
+                : blocks.TryGetValue(address >> 10, out var found) && found.Range.Contains(address) ? (found.Block, found.Origin)
+                : (null, 0u);
+            if(block == null)
+            {
+                return ThroughRenode(address, bytes, value, state);
+            }
+            shared->IsDisturbed |= value != null || !block.IsSteady(address - origin & ~3u) ? 1L : 0;
+            if(value is uint written)
+            {
+                block.WriteSized(address - origin, bytes, written);
+                return 0;
+            }
+            return block.ReadSized(address - origin, bytes);
+        }
+
+        private uint ThroughRenode(uint address, uint bytes, uint? value, ulong state)
+        {
+            var isOfTheCore = address >> 12 == 0xE000E;
+            if(!isOfTheCore)
+            {
+                core.Cpu.SyncTime();
+            }
+            shared->IsDisturbed |= value != null || !(isOfTheCore || IsSteady(address)) ? 1L : 0;
+            var result = 0UL;
+            if(value is uint written)
+            {
+                renodeWrites[bytes](address, written, state);
+                needsRenode = !isOfTheCore;
+                HaltIfTheStackLeftMemory(address);
+            }
+            else
+            {
+                result = renodeReads[bytes](address, state);
+            }
+            if(!isOfTheCore)
+            {
+                core.FollowRenodeTimers();
+            }
+            return (uint)result;
+        }
+
+        // Of Renode's models, these change only when one of its timers is due or a byte arrives.
+        private bool IsSteady(uint address)
+        {
+            if(!steadiness.TryGetValue(address, out var isSteady) && steadiness.Count < MostRemembered)
+            {
+                var peripheral = core.Machine.SystemBus.WhatPeripheralIsAt(address);
+                isSteady = steadiness[address] = peripheral is null or IUART or BaseGPIOPort or ArrayMemory;
+            }
+            return isSteady;
+        }
+
+        // A chip would fault. Renode ignores the accesses, so slowly that the timeout would take many minutes.
+        private void HaltIfTheStackLeftMemory(uint address)
+        {
+            var pointer = core.Tlib.Registers[Tlib.Sp];
+            if(address - pointer + 128 < 256 && core.Machine.SystemBus.WhatIsAt(pointer) == null && core.Machine.SystemBus.WhatIsAt(pointer - 4) == null)
+            {
+                core.Cpu.IsHalted = true;
+            }
+        }
+
+        private void OnWatchedStore(uint address, uint bytes, uint value)
+        {
+            if((address & ~3u) == FlashControlRegister)
+            {
+                var shift = 8 * (int)(address & 3);
+                var kept = FlashControlWrites.LastOrDefault().Value & ~(uint.MaxValue >> 32 - 8 * (int)bytes << shift);
+                FlashControlWrites.Add((core.InstructionsEnded, core.Chip.Pc(), kept | value << shift));
+                if(FlashControlWrites.Count > MostRemembered)
+                {
+                    FlashControlWrites.RemoveRange(0, MostRemembered / 2);
+                }
+            }
+            else if(core.Chip.OnFlashStore != null)
+            {
+                core.Reach();
+                shared->IsDisturbed = 1;
+                core.Chip.OnFlashStore(address, bytes, value);
+                core.Reconsider(false);
+            }
+        }
+
+        private delegate ulong Reader(ulong address, ulong state);
+
+        private bool needsRenode;
+
+        private readonly Core core;
+        private readonly Shared* shared;
+        private readonly bool hasBitBand;
+        private readonly List<Reader> readers = new List<Reader>(); // keeps them from being collected
+        private readonly Func<ulong, ulong, ulong>[] renodeReads = new Func<ulong, ulong, ulong>[5]; // by bytes
+        private readonly Action<ulong, ulong, ulong>[] renodeWrites = new Action<ulong, ulong, ulong>[5];
+        private readonly Dictionary<uint, bool> steadiness = new Dictionary<uint, bool>();
+        private readonly Dictionary<uint, (RegisterBlock Block, uint Origin, Antmicro.Renode.Core.Range Range)> blocks = new();
+
+        private const uint PeripheralAliases = 0x4200_0000;
+        private const int MostRemembered = 4096;
+    }
+}

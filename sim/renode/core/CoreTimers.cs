@@ -1,0 +1,121 @@
+// SysTick and the DWT's cycle counter, which count the timing model's cycles on every platform.
+using System;
+using System.Linq;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.IRQControllers;
+
+namespace Facehil
+{
+    // Its offsets are addresses.
+    public sealed class CoreTimers : RegisterBlock
+    {
+        public static bool Has(uint address) => address - TickControl < 12 || address - DwtControl < 8 || (address & ~3u) == Demcr;
+
+        public CoreTimers(IMachine machine, double defaultHz) : base(machine)
+        {
+            (nvic, this.defaultHz) = (machine.GetPeripheralsOfType<NVIC>().First(), defaultHz);
+            tick = new Alarm(Clock, OnZero);
+            Clock.CoreHzChanged += Schedule;
+            FollowThePlatform();
+        }
+
+        // With no clock tree, the platform's SysTick frequency is all that tells the core's.
+        public void FollowThePlatform()
+        {
+            if(!Clock.HasClockTree && nvic.Frequency != platformHz)
+            {
+                platformHz = nvic.Frequency;
+                var tickHz = platformHz == RenodeDefaultHz ? defaultHz : platformHz;
+                platformDivider = tickHz < SlowestCoreHz ? (long)Math.Round(defaultHz / tickHz) : 1;
+                Clock.CoreHz = tickHz * platformDivider;
+            }
+        }
+
+        public override void Reset()
+        {
+            (control, reload, value, hasWrapped, dwtControl, demcr, count) = (0, 0, 0, false, 0, 0, 0);
+            tick.Cancel();
+        }
+
+        public override bool IsSteady(uint address) => address != TickValue && address != CycleCount;
+
+        public override uint Read(uint address)
+        {
+            switch(address)
+            {
+            case TickControl:
+                var status = control | (hasWrapped ? CountFlag : 0);
+                hasWrapped = false;
+                return status;
+            case CycleCount when (dwtControl & 1) != 0 && !IsCounting:
+                Chip.Note("DWT_CYCCNT does not count, since TRCENA in DEMCR is off");
+                return count;
+            default:
+                return address switch { TickReload => reload, TickValue => ValueNow, DwtControl => dwtControl | FourComparators, CycleCount => CountNow, _ => demcr };
+            }
+        }
+
+        public override void Write(uint address, uint written, uint mask)
+        {
+            (count, countedAt) = (CountNow, Clock.Cycles);
+            (value, valueAt) = (ValueNow, Clock.Cycles - (IsTicking ? (Clock.Cycles - valueAt) % Divider : 0));
+            switch(address)
+            {
+            case TickControl: control = Merged(control, written, mask & 7); break;
+            case TickReload: reload = Merged(reload, written, mask & 0xFF_FFFF); break;
+            case TickValue: (value, hasWrapped) = (0, false); break;
+            case DwtControl: dwtControl = Merged(dwtControl, written, mask & 0x7F_1FFF); break;
+            case CycleCount: count = Merged(count, written, mask); break;
+            default: demcr = Merged(demcr, written, mask); break;
+            }
+            Schedule();
+        }
+
+        private void OnZero()
+        {
+            (value, valueAt, hasWrapped) = (0, ZeroAt, true);
+            if((control & 2) != 0)
+            {
+                nvic.SetPendingIRQ(15);
+            }
+            Schedule();
+        }
+
+        private void Schedule() => tick.SetAt(IsTicking && (value | reload) != 0 ? Clock.TimeOf(ZeroAt) : Clock.Never);
+
+        private bool IsTicking => (control & 1) != 0;
+
+        private bool IsCounting => (dwtControl & 1) != 0 && (demcr & TraceEnable) != 0;
+
+        private long Divider => !Clock.HasClockTree ? platformDivider : (control & 4) != 0 ? 1 : Chip.SysTickDivider;
+
+        // From zero, it takes a tick to reload.
+        private long ZeroAt => valueAt + Divider * (value != 0 ? value : reload + 1L);
+
+        private uint ValueNow
+        {
+            get
+            {
+                var ticks = IsTicking ? (Clock.Cycles - valueAt) / Divider : 0;
+                return (uint)(ticks <= value ? value - ticks : reload - (ticks - value - 1) % (reload + 1L));
+            }
+        }
+
+        private uint CountNow => count + (IsCounting ? (uint)(Clock.Cycles - countedAt) : 0);
+
+        private uint control, reload, value, dwtControl, demcr, count;
+        private long valueAt, countedAt, platformDivider = 1;
+        private ulong platformHz;
+        private bool hasWrapped;
+
+        private readonly NVIC nvic;
+        private readonly Alarm tick;
+        private readonly double defaultHz;
+
+        private const uint TickControl = 0xE000_E010, TickReload = 0xE000_E014, TickValue = 0xE000_E018;
+        private const uint DwtControl = 0xE000_1000, CycleCount = 0xE000_1004, Demcr = 0xE000_EDFC;
+        private const uint CountFlag = 1 << 16, TraceEnable = 1 << 24, FourComparators = 4u << 28;
+        private const ulong RenodeDefaultHz = 50 * 0x80_0000;
+        private const double SlowestCoreHz = 2e6; // a slower SysTick has a reference clock of its own
+    }
+}

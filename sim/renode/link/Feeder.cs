@@ -1,0 +1,226 @@
+// Feeds a UART at its baud rate and collects replies. Everything happens on alarms, in the chip's time, so the
+// counts are the same on every run.
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.UART;
+using Antmicro.Renode.Time;
+
+namespace Facehil
+{
+    public class Exchange
+    {
+        public byte[] Send, Until;
+        public int Count;
+        public double TimeoutSeconds;
+
+        public readonly List<byte> Received = new List<byte>();
+        public bool Complete;
+        public int SentCount;
+        public long StartedAtPs, EndedAtPs;
+        // At the last byte sent, and when the firmware hands its UART the next byte after that.
+        public long SentAtInstruction = -1, SentAtCycle, RepliedAtInstruction = -1, RepliedAtCycle;
+
+        public bool AllSent => SentCount == Send.Length;
+
+        public bool ReplyIsWhole()
+        {
+            if(Until.Length == 0)
+            {
+                return Count == UntilTheReplyStarts ? RepliedAtInstruction >= 0 : Received.Count >= Count;
+            }
+            var start = Received.Count - Until.Length;
+            for(var i = 0; start >= 0 && i < Until.Length; i++)
+            {
+                if(Received[start + i] != Until[i])
+                {
+                    return false;
+                }
+            }
+            return start >= 0;
+        }
+
+        private const int UntilTheReplyStarts = -1;
+    }
+
+    public class Feeder : IDisposable
+    {
+        public Feeder(Core core, IUART uart, uint baud)
+        {
+            (this.core, clock, this.uart, timedUart) = (core, core.Clock, uart, uart as ITimedUart);
+            usualFramePs = slackPs = Clock.Picoseconds(BitsPerFrame, baud);
+            (nextByte, timeout) = (new Alarm(clock, Send), new Alarm(clock, () => End(false)));
+            uart.CharReceived += OnReceived;
+            if(timedUart != null)
+            {
+                timedUart.HostBaud = baud;
+                timedUart.Loaded += OnLoaded;
+            }
+        }
+
+        // Returns how many exchanges were attempted. It stops after one that is incomplete.
+        public int Run(Exchange[] batch, bool paced)
+        {
+            (exchanges, index, this.paced) = (batch, -1, paced);
+            StartNext();
+            for(var elapsedPs = 0L; current != null && !core.HasStopped; )
+            {
+                // Each RunFor starts and stops threads, so take few. Overshooting only lets the firmware run on.
+                var wirePs = paced ? batch.Skip(index).Sum(each => (long)each.Send.Length - each.SentCount) * FramePs : 0;
+                var stepPs = Math.Min(Math.Max(wirePs, elapsedPs / 2) + LeastStepPs, Clock.PsPerSecond);
+                if(index == batch.Length - 1 && timeout.IsSet)
+                {
+                    // The firmware's own clocks would show time that ran past the deadline.
+                    stepPs = Math.Min(stepPs, timeout.DuePs - 1000 * (long)core.Machine.ClockSource.CurrentValue.Ticks);
+                }
+                EmulationManager.Instance.CurrentEmulation.RunFor(TimeInterval.FromTicks((ulong)Math.Max(stepPs + 999, 1000) / 1000));
+                elapsedPs += stepPs;
+            }
+            if(current != null)
+            {
+                End(false);
+            }
+            return Math.Min(index + 1, batch.Length);
+        }
+
+        public void DiscardUnread() => unread.Clear();
+
+        public void Dispose()
+        {
+            uart.CharReceived -= OnReceived;
+            if(timedUart != null)
+            {
+                timedUart.Loaded -= OnLoaded;
+            }
+        }
+
+        private long FramePs => timedUart?.HostFramePs ?? usualFramePs;
+
+        private void StartNext()
+        {
+            if((current = ++index < exchanges.Length ? exchanges[index] : null) == null)
+            {
+                return;
+            }
+            current.StartedAtPs = clock.NowPs;
+            if(current.AllSent)
+            {
+                AwaitTheReply();
+            }
+            else
+            {
+                nextByte.SetIn(FramePs);
+            }
+        }
+
+        private void Send()
+        {
+            var bytes = current.Send;
+            if(timedUart == null)
+            {
+                do
+                {
+                    uart.WriteChar(bytes[current.SentCount++]);
+                }
+                while(!paced && !current.AllSent);
+            }
+            else if(paced)
+            {
+                timedUart.Receive(bytes[current.SentCount++], !current.AllSent);
+            }
+            else
+            {
+                current.SentCount = bytes.Length;
+                timedUart.ReceiveAtOnce(bytes);
+            }
+            if(!current.AllSent)
+            {
+                nextByte.SetIn(FramePs);
+                return;
+            }
+            (current.SentAtInstruction, current.SentAtCycle) = (core.InstructionsEnded, core.AwakeCycles);
+            AwaitTheReply();
+        }
+
+        // The host sees a byte when it ends, so its clock runs one frame behind the chip's.
+        private void AwaitTheReply()
+        {
+            timeout.SetIn((long)(Math.Min(current.TimeoutSeconds, LongestTimeoutSeconds) * Clock.PsPerSecond) + slackPs);
+            slackPs = 0;
+            Collect();
+        }
+
+        private void Collect()
+        {
+            if(current?.AllSent != true)
+            {
+                return;
+            }
+            while(!current.ReplyIsWhole() && unread.Count > 0)
+            {
+                current.Received.Add(unread.Dequeue());
+            }
+            if(current.ReplyIsWhole())
+            {
+                End(true);
+            }
+        }
+
+        private void End(bool isComplete)
+        {
+            (current.Complete, current.EndedAtPs) = (isComplete, clock.NowPs);
+            timeout.Cancel();
+            nextByte.Cancel();
+            current = null;
+            if(isComplete)
+            {
+                // On an alarm, so that a long batch that needs no waiting does not recurse.
+                current = index + 1 < exchanges.Length ? Between : null;
+                (between ??= new Alarm(clock, StartNext)).SetAt(current == null ? Clock.Never : clock.NowPs);
+            }
+        }
+
+        private void OnLoaded()
+        {
+            if(current?.SentAtInstruction >= 0 && current.RepliedAtInstruction < 0)
+            {
+                (current.RepliedAtInstruction, current.RepliedAtCycle) = (core.InstructionsEnded, core.AwakeCycles);
+                Collect();
+            }
+        }
+
+        private void OnReceived(byte value)
+        {
+            if(unread.Count < MostUnreadBytes)
+            {
+                unread.Enqueue(value);
+            }
+            if(timedUart == null)
+            {
+                OnLoaded();
+            }
+            Collect();
+        }
+
+        private Exchange[] exchanges;
+        private Exchange current;
+        private Alarm between;
+        private int index;
+        private long slackPs;
+        private bool paced;
+
+        private readonly Core core;
+        private readonly Clock clock;
+        private readonly IUART uart;
+        private readonly ITimedUart timedUart;
+        private readonly Alarm nextByte, timeout;
+        private readonly long usualFramePs;
+        private readonly Queue<byte> unread = new Queue<byte>();
+        private static readonly Exchange Between = new Exchange { Send = new byte[1] };
+
+        private const int BitsPerFrame = 10, MostUnreadBytes = 16 << 20;
+        private const long LeastStepPs = Clock.PsPerSecond / 500;
+        private const double LongestTimeoutSeconds = 1e6;
+    }
+}
