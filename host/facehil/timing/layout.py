@@ -12,6 +12,7 @@ FETCH_TO_EXECUTE_CYCLES = 3
 FETCH_SLOTS = 8  # more words than the queue and the bus can hold
 NO_ADDRESS = NO_LINE = -1
 MOST_CACHE_LINES = 512
+CACHE_HINTS = 2048
 MOST_SLOW_REGIONS = 32
 LONGEST_LOOP_INSTRUCTIONS = 256  # of one that is skipped
 DECODED_SLOTS, DECODED_BYTES = 8192, 64  # the cache of decoded instructions, by address
@@ -107,7 +108,14 @@ FETCH = np.dtype(
         *((name, "i8", (FETCH_SLOTS,)) for name in ("room_at", "ready_at", "flash_delay")),
     ]
 )
-_CACHE = np.dtype([("size", "i8"), ("lines", "i4", (MOST_CACHE_LINES,))])  # the most recently used first
+_CACHE = np.dtype(
+    [
+        *integers("size", "uses"),
+        ("lines", "i4", (MOST_CACHE_LINES,)),
+        ("used_at", "i8", (MOST_CACHE_LINES,)),
+        ("latest_slot", "i2", (CACHE_HINTS,)),  # of the lines whose numbers end alike
+    ]
+)
 _FLASH_FACTS = ["origin", "size_bytes", "line_shift", "control_register"]
 FLASH = np.dtype(
     [

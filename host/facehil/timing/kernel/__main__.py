@@ -1,5 +1,6 @@
 """Builds the model into the shared library that the command line names."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 from facehil.timing.kernel.exports import compile_all
+
+# All that every instruction passes through. Inlined, it knows where its state lies, and keeps it in registers.
+_INLINED = re.compile(r"_ZN7facehil6timing6kernel(6cycles|5fetch|5flash|7execute|8pipeline|5state|4live\d+_)")
 
 
 def build(library: Path) -> None:
@@ -19,6 +23,8 @@ def build(library: Path) -> None:
             value.name = exported[value.name]
         elif not value.is_declaration:
             value.linkage = "internal"
+            if value.is_function and _INLINED.match(value.name):
+                value.add_function_attribute("alwaysinline")
         elif not value.name.startswith("llvm."):
             value.linkage = "external_weak"  # Python's own, which only an exception would call
     machine = llvm.Target.from_default_triple().create_target_machine(opt=3, reloc="pic", codemodel="small")

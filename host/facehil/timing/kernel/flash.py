@@ -7,6 +7,7 @@ from typing import Any
 
 from facehil.timing.kernel import compiled
 from facehil.timing.layout import (
+    CACHE_HINTS,
     DATA_CACHE,
     DATA_CACHE_RESET,
     INSTRUCTION_CACHE,
@@ -41,7 +42,7 @@ def read_code(flash: Any, line: int, cycle: int) -> int:
         ready_at = max(cycle + 1, flash.prefetched_at)
     else:
         ready_at = _read_array(flash, cycle)
-    if flash.control & PREFETCH and not (caches and _holds(flash.instructions, line + 1)):
+    if flash.control & PREFETCH and not (caches and _slot_of(flash.instructions, line + 1) >= 0):
         flash.prefetched_line = line + 1
         flash.prefetched_at = _read_array(flash, ready_at)
     return ready_at - cycle - 1
@@ -71,7 +72,7 @@ def follow_write(flash: Any, address: int, size_bytes: int, value: int) -> None:
 @compiled
 def _empty(cache: Any) -> None:
     for slot in range(cache.size):
-        cache.lines[slot] = NO_LINE
+        cache.lines[slot], cache.used_at[slot] = NO_LINE, 0
 
 
 @compiled
@@ -87,18 +88,26 @@ def _read_array(flash: Any, cycle: int) -> int:
 
 @compiled
 def _use(cache: Any, line: int) -> bool:
-    """Move `line` to the front, pushing the oldest out if it is new. Returns whether it was there."""
-    lines, moving = cache.lines, line
-    for slot in range(cache.size):
-        lines[slot], moving = moving, lines[slot]
-        if moving == line:
-            return True
-    return False
+    """Keep `line`, in place of the least recently used if it is new. Returns whether it was there."""
+    slot = _slot_of(cache, line)
+    was_there = slot >= 0
+    if not was_there:
+        slot = 0
+        for other in range(1, cache.size):
+            slot = other if cache.used_at[other] < cache.used_at[slot] else slot
+    cache.uses += 1
+    cache.lines[slot], cache.used_at[slot], cache.latest_slot[line & CACHE_HINTS - 1] = line, cache.uses, slot
+    return was_there
 
 
 @compiled
-def _holds(cache: Any, line: int) -> bool:
-    lines, slot = cache.lines, 0
-    while slot < cache.size and lines[slot] != line:
-        slot += 1
-    return slot < cache.size
+def _slot_of(cache: Any, line: int) -> int:
+    """Or a negative number. Of the lines that end alike, the latest is the last to be pushed out."""
+    latest = cache.latest_slot[line & CACHE_HINTS - 1]
+    if cache.lines[latest] == line:
+        return latest
+    if not (cache.lines[latest] ^ line) & CACHE_HINTS - 1:
+        for slot in range(cache.size):
+            if cache.lines[slot] == line:
+                return slot
+    return NO_LINE
