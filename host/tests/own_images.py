@@ -30,7 +30,12 @@ volatile uint32_t sink;
 void (*volatile never_set)(void);
 __attribute__((section(".stack"))) volatile uint32_t restart_again;
 
-NOINLINE void print(const char *text) { while (*text) REGISTER(0x40004404) = (uint8_t)*text++; }
+NOINLINE void print(const char *text) {
+    for (; *text; text++) {
+        while (!(REGISTER(0x40004400) & 128)) {}
+        REGISTER(0x40004404) = (uint8_t)*text;
+    }
+}
 NOINLINE void restart(void) { REGISTER(0xE000ED0C) = 0x05FA0004; for (;;) {} }
 NOINLINE void illegal(void) { __asm__ volatile("udf 0"); }
 NOINLINE void spin(void) { for (;;) sink++; }
@@ -54,7 +59,9 @@ void reset(void) {
     if (restart_again == 0x600DB007) restart();
     temperature = -40;
     samples[0] = 1;
-    REGISTER(0x4000440C) = 0x200C;
+    REGISTER(0x40023830) |= 1; REGISTER(0x40023840) |= 1u << 17; /* the clocks of port A and USART2 */
+    REGISTER(0x40020020) |= 0x7700; REGISTER(0x40020000) |= 0xA0;
+    REGISTER(0x40004408) = 139; REGISTER(0x4000440C) = 0x200C;
     print("\x1b[1;32mready\x1b[0m\r\n");
     for (;;) {
         while (!(REGISTER(0x40004400) & 32)) {}

@@ -98,5 +98,5 @@ def run_cases(target, folder, cases, elsewhere=""):
     elf, addresses = assemble(folder, "".join(texts), elsewhere)
     target.boot(elf)
     with capture(target, folder / "trace") as trace:
-        target.monitor('emulation RunFor "0.005"')
+        target.run_for(0.03)
     return Run(trace, addresses, list(cases))

@@ -178,7 +178,7 @@ def _at_reset(chip: Chip, flash_control: int) -> np.ndarray:
         if not 1 <= size <= MOST_CACHE_LINES:
             raise FacehilError(f"A flash cache has 1 to {MOST_CACHE_LINES} lines; {chip.name}'s has {size}.")
         flash[name]["size"], flash[name]["lines"] = size, NO_LINE
-    if len(regions := (*chip.buses, *chip.slow_regions)) > MOST_SLOW_REGIONS:
+    if len(regions := chip.buses + chip.slow_regions) > MOST_SLOW_REGIONS:
         raise FacehilError(f"A chip has at most {MOST_SLOW_REGIONS} buses and slow regions.")
     slow["count"] = len(regions)
     for place, region in enumerate(regions):

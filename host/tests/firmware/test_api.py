@@ -39,7 +39,9 @@ def test_every_byte_value_arrives(checksum):
 
 
 def test_lines_are_matched_whole_or_by_pattern_and_earlier_ones_are_skipped(checksum):
-    checksum.send(b"a\n123456789\nb\n")
+    for line in ("a", "123456789", "b"):
+        checksum.send_line(line)
+        checksum.run_for(0.002)  # it reads nothing while it prints
     with pytest.raises(
         FirmwareError, match=r"Expected the line 'cbf4' .* got 'e8b7be43.*asleep at .* in reset"
     ):

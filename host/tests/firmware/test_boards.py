@@ -95,7 +95,7 @@ def test_a_cost_has_the_flash_setting_in_force_and_the_line_that_set_it(renode, 
     first = firmware.measure_first_call("work")
     firmware.run_for(0.001)
     with firmware.measure("work") as lap:
-        firmware.run_for(0.0002)
+        firmware.run_for(0.001)
     for cost in (first, lap.cost):
         assert cost.flash_setting == "5 wait states, prefetch on, instruction cache on, data cache on"
         assert read_elf(firmware.image).debug.line_at(cost.flash_set_at).number == 7

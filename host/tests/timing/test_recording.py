@@ -23,6 +23,7 @@ from facehil.timing import (
 from facehil.timing.trace import read_records
 from sequences import assemble
 
+START_UP_S = 0.2  # 3 M cycles at the reset clock of 16 MHz, and the calls before `endless`
 MAIN = """
     poke 0x40023C00, 0x702
     put r4, 1000000
@@ -87,15 +88,16 @@ def test_a_call_too_long_for_the_disk_is_refused(renode, image, tmp_path, monkey
 def test_windows_repeat_and_leave_the_run_unchanged(renode, image, tmp_path):
     def run(traced):
         renode.boot(image[0])
-        renode.monitor('emulation RunFor "0.03"')
+        renode.run_for(START_UP_S)
         for _ in range(3):
             if traced:
                 with capture(renode, tmp_path / 'a "b"; c') as trace:
-                    renode.monitor('emulation RunFor "0.0001"')
+                    renode.run_for(0.0001)
                 (total,) = total_cycles(trace, [Span(trace.first_instruction, trace.instructions)])
-                assert total.cycles == total.cycles_low > total.instructions == 8400
+                assert total.cycles == total.cycles_low > total.instructions
+                assert total.cycles == pytest.approx(1600, abs=12)  # give or take a division
             else:
-                renode.monitor('emulation RunFor "0.0001"')
+                renode.run_for(0.0001)
         return renode.state()
 
     assert run(traced=True) == run(traced=False)
@@ -119,35 +121,38 @@ def test_a_run_that_faults_can_be_modelled(renode, tmp_path, fault):
     elf, _ = assemble(tmp_path, f"nop; {fault}; nop; nop", "hard_fault: b hard_fault")
     renode.boot(elf)
     with capture(renode, tmp_path / "trace") as trace:
-        renode.monitor('emulation RunFor "0.0001"')
+        renode.run_for(0.0001)
     assert sum(map(len, model_cycles(trace))) == trace.instructions
 
 
-def test_code_that_cannot_be_read_back_is_named(renode, tmp_path):
-    elf, _ = assemble(tmp_path, "poke 0x40013800, 0xE7FE; put r0, 0x40013801; bx r0")
+def test_code_in_a_memory_that_is_not_mapped_is_modelled(renode, tmp_path):
+    elf, _ = assemble(tmp_path, "poke 0x40023844, 0x4000; poke 0x40013800, 0xE7FE; put r0, 0x40013801; bx r0")
     renode.boot(elf)
-    with pytest.raises(FacehilError, match="0x40013800"), capture(renode, tmp_path / "trace"):
-        renode.monitor('emulation RunFor "0.0001"')
+    with capture(renode, tmp_path / "trace") as trace:
+        renode.run_for(0.0001)
+    last = np.concatenate(list(read_records(trace)))[-1]
+    assert (last["pc"], last["opcode"]) == (0x40013800, 0xE7FE)
 
 
 def test_a_reset_inside_a_window_is_named(renode, image, tmp_path):
     renode.boot(image[0])
     with pytest.raises(FirmwareError, match="reset"), capture(renode, tmp_path / "trace"):
-        renode.monitor('emulation RunFor "0.0001"')
+        renode.run_for(0.0001)
         renode.reset()
-        renode.monitor('emulation RunFor "0.0002"')
+        renode.run_for(0.0002)
 
 
 def test_the_stock_tracer_agrees_and_its_gaps_become_ranges(renode, image, tmp_path):
     def run():
-        renode.monitor('emulation RunFor "0.0001"')
+        renode.run_for(0.0001)
 
     renode.boot(image[0])
-    renode.monitor('emulation RunFor "0.03"')
+    renode.run_for(START_UP_S)
     with capture(renode, tmp_path / "ours") as ours:
         run()
     renode.boot(image[0])
-    renode.monitor('emulation RunFor "0.03"')
+    renode.run_for(START_UP_S)
+    renode.skip_loops(False)  # the stock tracer would miss the skipped turns
     stock = Trace(tmp_path / "stock", ours.first_instruction, ours.instructions, ours.flash_control)
     renode.monitor(f'cpu CreateExecutionTracing "tracer" {quote(stock.path)} PCAndOpcode True')
     renode.monitor("tracer TrackMemoryAccesses; cpu ClearTranslationCache")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from facehil.errors import FacehilError
 from facehil.timing import Flag, Span, Trace, model_cycles, total_cycles
 from facehil.timing import trace as trace_module
+from facehil.timing.layout import Operation
 
 HEADER = b"ReTrace\x04\x04\x01\x00\x0fthumb cortex-m4"
 
@@ -90,6 +91,9 @@ def test_any_damage_gives_an_error_or_rows_that_add_up(path, edits):
         assert str(path) in str(error)
 
 
+BOUNDED = sorted(set(Operation) - {Operation.FLASH_BUSY, Operation.REPEAT})  # these two name their own cost
+
+
 @given(st.integers(0, 2**32))
 def test_any_instructions_in_any_order_have_a_bounded_cost(path, seed):
     random = np.random.default_rng(seed)
@@ -98,7 +102,7 @@ def test_any_instructions_in_any_order_have_a_bounded_cost(path, seed):
         0, [2**16] * 2 + [2**31] + [2**32] * 3, (200, 6)
     ).tolist():
         opcode = struct.pack("<HH", first | 0xE800 * (pc & 1), second)
-        entry = (int(random.choice(trace_module.Operation)), *fields)
+        entry = (int(random.choice(BOUNDED)), *fields)
         records.append(
             record(2 * pc >> random.choice([0, 16]) & ~1, opcode[: 2 + 2 * (opcode[1] >= 0xE8)].hex(), entry)
         )

@@ -3,6 +3,9 @@
 So the code here allocates nothing, raises nothing, and is imported only to build that library.
 """
 
+from typing import Any
+
 from numba import njit
 
-compiled = njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+compiled = njit(**OPTIONS, no_cfunc_wrapper=True)  # type: ignore[call-overload]

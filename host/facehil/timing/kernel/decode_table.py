@@ -100,7 +100,7 @@ def _fp_arithmetic(cycles: int) -> _Facts:
 
 _LOAD_MANY, _STORE_MANY = _transfer(Kind.LOAD_MANY), _transfer(Kind.STORE_MANY)
 
-_NARROW = {
+_NARROW: dict[str, _Facts] = {
     # Shift (immediate), add, subtract, move and compare
     "00011 ........ddd": _FOLDS,  # ADD, SUB
     "000.. ........ddd": _FOLDS,  # LSL, LSR, ASR
@@ -163,7 +163,7 @@ _NARROW = {
     "11100 siiiiiiiiii": _branch(Target.AT_DECODE),
 }
 
-_MULTIPLE_AND_DUAL = {
+_MULTIPLE_AND_DUAL: dict[str, _Facts] = {
     "1110100 01 0 w 0 nnnn rrrrrrrrrrrrrrrr": _STORE_MANY,  # STM
     "1110100 01 0 w 1 nnnn rrrrrrrrrrrrrrrr": _LOAD_MANY,  # LDM, POP
     "1110100 10 0 w 0 nnnn rrrrrrrrrrrrrrrr": _STORE_MANY,  # STMDB, PUSH
@@ -194,7 +194,7 @@ def _data_processing(prefix: str, bit_15: str) -> dict[str, _Facts]:
     }
 
 
-_DATA_PROCESSING = {
+_DATA_PROCESSING: dict[str, _Facts] = {
     **_data_processing("1110101", "."),
     "1110101 0110 0 .... .... dddd ...0 ....": _PLAIN,  # PKHBT, PKHTB
     **_data_processing("11110.0", "0"),
@@ -227,7 +227,7 @@ _DATA_PROCESSING = {
     "111110111 110 .... dddd eeee 0110 ....": _PLAIN,  # UMAAL
 }
 
-_BRANCHES_AND_CONTROL = {
+_BRANCHES_AND_CONTROL: dict[str, _Facts] = {
     "11110 011100. .... 10.0 .... .... ....": _ONE_OR_TWO_CYCLES | _ENDS_BLOCK,  # MSR
     "11110 0111010 .... 10.0 .000 0000 0000": {"kind": Kind.NOP},
     "11110 0111010 .... 10.0 .000 0000 0001": _PLAIN,  # YIELD
@@ -262,7 +262,7 @@ def _single_transfers(sign: str, size: str) -> dict[str, _Facts]:
     return loads | stores
 
 
-_SINGLE_TRANSFERS = {
+_SINGLE_TRANSFERS: dict[str, _Facts] = {
     # PLD and PLI: byte loads into PC
     "1111100. . 00 1 1111 1111 ............": _PLAIN,
     "1111100. 1 00 1 .... 1111 ............": _PLAIN,
@@ -279,7 +279,7 @@ _SINGLE_TRANSFERS = {
     **_single_transfers("0", "10"),
 }
 
-_FLOATING_POINT = {
+_FLOATING_POINT: dict[str, _Facts] = {
     # Transfers of 64 bits between core and floating-point registers
     "1110110 0010 0 .... .... 1010 00.1 ....": _FPU | {"cycles": 2},
     "1110110 0010 0 .... .... 1011 0001 ....": _FPU | {"cycles": 2},

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import cfunc
 
-from facehil.timing.kernel import compiled, live
+from facehil.timing.kernel import OPTIONS, compiled, live
 from facehil.timing.kernel.memory import load32, record_at
 from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
 from facehil.timing.kernel.state import MODEL_OFFSET, PC, live_address, the_live
@@ -98,5 +98,4 @@ def compile_all() -> dict[str, Any]:
         replay: "void(int64, int64, int64, int64, int64)",
         parse_trace: "int64(int64, int64, int64, int64)",
     }
-    options = {"_nrt": False, "error_model": "numpy"}
-    return {f.__name__: cfunc(signature, **options)(f) for f, signature in signatures.items()}  # type: ignore[attr-defined]
+    return {f.__name__: cfunc(signature, **OPTIONS)(f) for f, signature in signatures.items()}

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
-from numba.extending import intrinsic
+from numba import extending, from_dtype, types
 
 _WORD = ir.IntType(64)
+# numba's own annotation counts the typing context as an argument.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 
 def _loader(bits: int) -> Callable[[int], int]:

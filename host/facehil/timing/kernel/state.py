@@ -1,5 +1,7 @@
 """What the model keeps while it follows a running core."""
 
+from typing import Any
+
 import numpy as np
 
 from facehil.timing.kernel import compiled
@@ -47,5 +49,5 @@ MODEL_OFFSET = LIVE.itemsize - MODEL.itemsize
 
 
 @compiled
-def the_live() -> np.void:
+def the_live() -> Any:
     return _live_at(live_address())
