@@ -35,7 +35,7 @@ jobs:
       - name: Install the tools
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends qemu-system-arm gcc-arm-none-eabi binutils-arm-none-eabi \
+          sudo apt-get install --yes --no-install-recommends qemu-system-arm gcc-arm-none-eabi libnewlib-arm-none-eabi binutils-arm-none-eabi \
             fontconfig fonts-noto-core fonts-noto-color-emoji
           pip install tox
       - run: tox -- --junitxml=build/pytest.xml

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from facehil.targets import open_target
+from own_images import needs_qemu
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -32,6 +35,16 @@ def renode_process():
 def renode(renode_process):
     """One Renode for the whole run. Boot your image on it."""
     return renode_process
+
+
+@pytest.fixture(params=["renode", pytest.param("qemu", marks=needs_qemu)])
+def emulator(request):
+    """Each of the two in turn."""
+    if request.param == "renode":
+        yield request.getfixturevalue("renode")
+    else:
+        with open_target("qemu") as qemu:
+            yield qemu
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-needs_gcc = pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="apt install gcc-arm-none-eabi")
+needs_gcc = pytest.mark.skipif(
+    not shutil.which("arm-none-eabi-gcc"), reason="apt install gcc-arm-none-eabi libnewlib-arm-none-eabi"
+)
 
 COMPILERS = {
     "gcc": ["arm-none-eabi-gcc", "-mcpu=cortex-m4"],

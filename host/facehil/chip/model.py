@@ -86,3 +86,4 @@ class Board(_Table):
     # For the timing model, in place of what the firmware writes to FLASH_ACR:
     wait_states: Word | None = None
     accelerator: bool | None = None
+    vector_table: str | Word | None = None  # a symbol or an address, if not the image's lowest table

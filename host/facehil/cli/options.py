@@ -42,6 +42,10 @@ Cropped = Annotated[bool, typer.Option("--cropped", help="Each picture is one fa
 Far = Annotated[
     float, typer.Option(metavar="SHARE", help="The false accept rate that the threshold is set for.")
 ]
+VectorTable = Annotated[
+    str | None,
+    typer.Option(metavar="SYMBOL|ADDRESS", help="The vector table to start from, if not the image's lowest."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print everything as one JSON object.")]
 
 

@@ -35,6 +35,7 @@ def profile(
     limit_instructions: Annotated[
         int, typer.Option(min=1, help="Give up if the call has not returned this long after reset.")
     ] = 1_000_000_000,
+    vector_table: options.VectorTable = None,
 ) -> None:
     """Model the cycles of one call, and show where they go."""
     from facehil.elf import read_elf
@@ -51,7 +52,13 @@ def profile(
         if out:
             check_profile_folder(out)
         firmware = Firmware(
-            elf, platform, target=target, chip=chip, wait_states=wait_states, accelerator=accelerator
+            elf,
+            platform,
+            target=target,
+            chip=chip,
+            wait_states=wait_states,
+            accelerator=accelerator,
+            vector_table=vector_table,
         )
         try:
             cost = firmware.measure_first_call(

@@ -24,6 +24,7 @@ def init(
     uart: Annotated[
         str | None, typer.Option(help="With --firmware: the UART's name in the platform.")
     ] = None,
+    vector_table: options.VectorTable = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Start a project with the face suites, or for your own image."""
@@ -34,10 +35,12 @@ def init(
     if firmware:
         from facehil.cli.scaffold.starter import SUITE, starter_suite
 
-        suite, remarks = starter_suite(folder, firmware, platform, uart)
+        suite, remarks = starter_suite(folder, firmware, platform, uart, vector_table)
         written = write_project(folder, {SUITE: suite})
-    elif platform or uart:
-        raise FacehilError("--platform and --uart describe your own image. Name it with --firmware.")
+    elif platform or uart or vector_table:
+        raise FacehilError(
+            "--vector-table, --platform and --uart describe your own image. Name it with --firmware."
+        )
     else:
         written = write_project(folder, face_project(folder))
         ignore_west_workspace(folder)

@@ -1,9 +1,10 @@
-"""Where an ELF or Intel HEX file wants to lie in memory."""
+"""What a flash programmer writes for an ELF or Intel HEX file, and whether that fits a chip."""
 
 import io
-import struct
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from intelhex import IntelHex, IntelHexError
 
@@ -13,70 +14,111 @@ from facehil.errors import FacehilError
 from facehil.util.files import read_limited
 
 MAX_HEX_BYTES = 64 * 2**20
-_SRAM_ADDRESSES = range(0x1000_0000, 0x4000_0000)
+ARCHITECTURAL_SRAM = range(0x2000_0000, 0x4000_0000)
+SRAM_ADDRESSES = range(0x1000_0000, 0x4000_0000)  # with the vendors' own below the architecture's
+_END_OF_FILE_RECORD = ":00000001FF"
+_END_AND_START_TYPES = ("01", "03", "05")
+# Settings that a programmer writes beside the flash, and that few platforms have memory for.
+_CONFIGURATION_AREAS = (
+    Region(0x0080_0000, 0x8000),  # Microchip SAM: the user row
+    Region(0x00FF_8000, 0x8000),  # nRF53, nRF54 and nRF91: UICR
+    Region(0x01FF_8000, 0x1000),  # nRF53's network core: UICR
+    Region(0x0FE0_0000, 0x8000),  # Silicon Labs: user data and lock bits
+    Region(0x1000_1000, 0x1000),  # nRF51 and nRF52: UICR
+    Region(0x1FF0_0000, 0x10_0000),  # STM32: option bytes and one-time programmable memory
+)
 
 
-@dataclass(frozen=True)
-class Layout:
-    vector_table: int
-    stack_top: int
-    regions: list[Region]
+class Block(NamedTuple):
+    """Bytes at consecutive addresses."""
+
+    address: int
+    data: bytes
+
+    @property
+    def region(self) -> Region:
+        return Region(self.address, len(self.data))
+
+    @property
+    def is_configuration(self) -> bool:
+        last = self.address + len(self.data) - 1
+        return any(self.address in area and last in area for area in _CONFIGURATION_AREAS)
 
 
 def is_hex(image: Path) -> bool:
     return image.suffix.lower() in (".hex", ".ihex")
 
 
-def read_content(image: Path) -> IntelHex:
-    """The bytes that a programmer would write, by address."""
+def read_blocks(image: Path) -> list[Block]:
+    """In address order. SRAM gets nothing, since it would lose it, unless the whole program lies there."""
+    blocks: list[Block] = []
     if is_hex(image):
-        try:
-            records = read_limited(image, MAX_HEX_BYTES).decode("utf-8-sig").split()
-            return IntelHex(io.StringIO("\n".join(records)))
-        except (IntelHexError, UnicodeDecodeError) as error:
-            raise FacehilError(f"{image} cannot be read as Intel HEX: {error}") from error
-    elf, content = read_elf(image), IntelHex()
-    for section in elf.sections:
-        if section.stored:
-            content.puts(section.load_address, elf.read(section.address, section.size_bytes))
+        pieces = _hex_pieces(image, read_limited(image, MAX_HEX_BYTES))
+    else:
+        pieces = read_elf(image).stored_pieces()
+    for address, data in sorted(pieces):
+        end = blocks[-1].address + len(blocks[-1].data) if blocks else -1
+        if address < end:
+            raise FacehilError(f"{image} stores two things at {address:#010x}. Check its linker script.")
+        if address == end:
+            blocks[-1] = Block(blocks[-1].address, blocks[-1].data + data)
+        else:
+            blocks.append(Block(address, data))
+    if not blocks:
+        raise FacehilError(f"{image} holds nothing to load.")
+    kept = [block for block in blocks if block.address not in ARCHITECTURAL_SRAM]
+    starts_in_sram = not is_hex(image) and read_elf(image).entry in ARCHITECTURAL_SRAM
+    return blocks if starts_in_sram or all(block.is_configuration for block in kept) else kept
+
+
+def read_content(image: Path) -> IntelHex:
+    """The same bytes, for writing as a file."""
+    content = IntelHex()
+    for block in read_blocks(image):
+        content.puts(*block)
     return content
 
 
-def read_layout(image: Path) -> Layout:
-    """The vector table is taken to be at the lowest address that the image fills."""
-    if is_hex(image):
-        content = read_content(image)
-        stored, running = [Region(start, end - start) for start, end in content.segments()], []
-        head = content.tobinstr(start=content.minaddr(), size=8) if stored else b""
-    else:
-        elf = read_elf(image)
-        stored = [Region(s.load_address, s.size_bytes) for s in elf.sections if s.stored]
-        running = [Region(s.address, s.size_bytes) for s in elf.sections]
-        first = min((s for s in elf.sections if s.stored), key=lambda s: s.load_address, default=None)
-        head = elf.read(first.address, 8) if first else b""
-    if not stored:
-        raise FacehilError(f"{image} holds nothing to load.")
-    stack_top, reset_vector = struct.unpack("<II", head.ljust(8, b"\0"))
-    # Many linker scripts give the stack no section, only the top of the SRAM.
-    stack = [Region(stack_top - 4, 4)] if stack_top in _SRAM_ADDRESSES and reset_vector & 1 else []
-    return Layout(min(region.origin for region in stored), stack_top, stored + running + stack)
+def check_fit(image: Path, memories: Sequence[Region]) -> None:
+    """What is reserved with NOLOAD outside the SRAM loads nothing, and so needs no memory."""
+    regions = [block.region for block in read_blocks(image) if not block.is_configuration]
+    if not is_hex(image):
+        regions += [
+            Region(section.address, section.size_bytes)
+            for section in read_elf(image).sections
+            if section.load_address != section.address
+            or section.address in ARCHITECTURAL_SRAM
+            or (section.address in SRAM_ADDRESSES and not section.stored)
+        ]
+    for region in sorted(regions, key=lambda region: region.origin):
+        check_region_fits(image, region, memories)
 
 
-def check_fit(image: Path, layout: Layout, memories: list[Region]) -> None:
-    def end_of_memory_from(address: int) -> int:
-        while holder := next((memory for memory in memories if address in memory), None):
-            address = holder.origin + holder.size_bytes
-        return address
+def check_region_fits(image: Path, region: Region, memories: Sequence[Region]) -> None:
+    end = region.origin
+    while holder := next((memory for memory in memories if end in memory), None):
+        end = holder.origin + holder.size_bytes
+    if end == region.origin:
+        raise FacehilError(
+            f"{image.name} needs memory at {region.origin:#010x}, where the platform has none. "
+            "It is too large for this chip, or was linked for another."
+        )
+    if (excess_bytes := region.origin + region.size_bytes - end) > 0:
+        raise FacehilError(
+            f"{image.name} is too large for the chip: "
+            f"it runs {excess_bytes:,} bytes past the memory that ends at {end:#010x}."
+        )
 
-    for region in sorted(layout.regions, key=lambda region: region.origin):
-        end = end_of_memory_from(region.origin)
-        if end == region.origin:
-            raise FacehilError(
-                f"{image.name} needs memory at {region.origin:#010x}, where the platform has none. "
-                "It is too large for this chip, or was linked for another."
-            )
-        if (excess_bytes := region.origin + region.size_bytes - end) > 0:
-            raise FacehilError(
-                f"{image.name} is too large for the chip: "
-                f"it runs {excess_bytes:,} bytes past the memory that ends at {end:#010x}."
-            )
+
+@lru_cache(maxsize=2)
+def _hex_pieces(image: Path, text: bytes) -> list[tuple[int, bytes]]:
+    try:
+        records = text.decode("utf-8-sig").upper().split()
+        # Files joined with cat each have an end, at which a reader would stop, and a start address.
+        data_records = (record for record in records if record[7:9] not in _END_AND_START_TYPES)
+        content = IntelHex(io.StringIO("\n".join(data_records)))
+    except (IntelHexError, UnicodeDecodeError) as error:
+        raise FacehilError(f"{image} cannot be read as Intel HEX: {error}") from error
+    if len(content) and records[-1] != _END_OF_FILE_RECORD:
+        raise FacehilError(f"{image} is cut short: it has no end-of-file record. Build or copy it again.")
+    return [(start, content.gets(start, end - start)) for start, end in content.segments()]

@@ -2,9 +2,10 @@
 
 import difflib
 import io
+import re
 import struct
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +15,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from facehil.elf.dwarf import DebugInfo
+from facehil.elf.names import demangle
 from facehil.errors import FacehilError
 from facehil.util.files import read_limited
 
@@ -23,6 +25,8 @@ SymbolKind = Literal["function", "object", "label"]
 _KINDS: dict[int, SymbolKind] = {0: "label", 1: "object", 2: "function", 6: "object"}
 _STT_TLS, _STT_FILE = 6, 4
 _STB_LOCAL, _STB_WEAK = 0, 2
+_NOT_NAMES = ("$", "??")  # Arm's marks of code and data, and IAR's branch targets
+_ARM_ALIGNMENT_BYTES = 8
 
 
 class Symbol(NamedTuple):
@@ -37,15 +41,8 @@ class Symbol(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The name as it was written: C++ names are demangled."""
-        if not self.name.startswith("_Z"):
-            return self.name
-        import cxxfilt
-
-        try:
-            return cxxfilt.demangle(self.name)
-        except cxxfilt.Error:
-            return self.name
+        """The name as it was written: C++ and Rust names are demangled."""
+        return demangle(self.name)
 
 
 @dataclass(frozen=True)
@@ -58,17 +55,17 @@ class Section:
     load_address: int
     size_bytes: int
     alignment_bytes: int
-    stored: bool  # the image holds its bytes, unlike .bss
+    data: bytes = field(repr=False)  # what the image stores for it: nothing for .bss, and less if compressed
     writable: bool
     executable: bool
 
+    @property
+    def stored(self) -> bool:
+        return bool(self.data)
 
-@dataclass(frozen=True, repr=False)
-class Segment:
-    address: int
-    load_address: int
-    data: bytes
-    memory_bytes: int
+    @property
+    def compressed(self) -> bool:
+        return 0 < len(self.data) < self.size_bytes
 
 
 class Elf:
@@ -85,13 +82,8 @@ class Elf:
             self._headers = list(self._file.iter_sections())
             self._programs = [segment.header for segment in self._file.iter_segments()]
             self.entry: int = self._file["e_entry"] & ~1
-            self.segments = [
-                Segment(load.p_vaddr, load.p_paddr, self._slice(load.p_offset, load.p_filesz), load.p_memsz)
-                for load in self._programs
-                if load.p_type == "PT_LOAD"
-            ]
-            self.sections = self._read_sections()
             self.symbols = self._read_symbols()
+            self.sections = self._unpacked(self._read_sections())
         except (ELFError, struct.error, ValueError, OverflowError) as error:
             raise FacehilError(f"{path} is damaged or cut short ({error}). Build it again.") from error
         self.debug = DebugInfo(self._file)
@@ -110,11 +102,17 @@ class Elf:
         raise FacehilError(f"{self.path} has no symbol named {name!r}.{hint}")
 
     @cached_property
+    def comment(self) -> bytes:
+        """What the tools that made the image say of themselves."""
+        comments = (section for section in self._headers if section.name == ".comment")
+        return b"".join(self._slice(section["sh_offset"], section["sh_size"]) for section in comments)
+
+    @cached_property
     def functions(self) -> list[Symbol]:
         """In address order, without aliases. One with no size, as in assembly, runs up to the next."""
         code = {section.index: section for section in self.sections if section.executable}
         candidates = [symbol for symbol in self.symbols if symbol.section_index in code]
-        candidates.sort(key=lambda s: (s.address, s.kind != "function", -s.size_bytes, s.weak, s.local))
+        candidates.sort(key=lambda symbol: (symbol.address, *alias_rank(symbol)))
         starts: list[Symbol] = []
         for symbol in candidates:
             in_same_section = starts and starts[-1].section_index == symbol.section_index
@@ -139,6 +137,10 @@ class Elf:
         """The writable object that holds this address."""
         return _covering(self._variables, address)
 
+    def variables_in(self, start: int, end: int) -> list[Symbol]:
+        """The writable objects that have a byte from `start` up to `end`, in address order."""
+        return [v for v in self._variables if v.address < end and start < v.address + v.size_bytes]
+
     def describe(self, address: int) -> str:
         """For messages: `main+0x1c (main.c:42)`, or as much of it as is known."""
         function = self.function_at(address)
@@ -150,14 +152,24 @@ class Elf:
 
     def read(self, address: int, size_bytes: int) -> bytes:
         """The image's bytes at a run-time address; fewer, or none, where it stores none."""
-        for segment in self.segments:
-            if 0 <= (offset := address - segment.address) < len(segment.data):
-                return segment.data[offset : offset + size_bytes]
+        for section in self.sections:
+            if 0 <= (offset := address - section.address) < len(section.data) and not section.compressed:
+                content = section.data[offset : offset + size_bytes]
+                left_bytes = size_bytes - len(content)
+                return content + self.read(address + len(content), left_bytes) if left_bytes > 0 else content
         return b""
+
+    def stored_pieces(self) -> list[tuple[int, bytes]]:
+        """Load addresses and bytes. A segment may also hold ELF's own headers, so sections are preferred."""
+        if self.sections:
+            return [(section.load_address, section.data) for section in self.sections if section.stored]
+        loads = (load for load in self._programs if load.p_type == "PT_LOAD" and load.p_filesz)
+        return [(load.p_paddr, self._content[load.p_offset :][: load.p_filesz]) for load in loads]
 
     @cached_property
     def _by_name(self) -> dict[str, Symbol]:
-        return {symbol.name: symbol for symbol in self.symbols}  # ELF lists local symbols first
+        # ELF lists local symbols first.
+        return {s.label: s for s in self.symbols} | {s.name: s for s in self.symbols}
 
     @cached_property
     def _variables(self) -> list[Symbol]:
@@ -204,12 +216,26 @@ class Elf:
                     next(load_addresses, header.sh_addr),
                     header.sh_size,
                     header.sh_addralign,
-                    stored,
+                    self._slice(header.sh_offset, header.sh_size) if stored else b"",
                     writable=bool(flags & SH_FLAGS.SHF_WRITE),
                     executable=bool(flags & SH_FLAGS.SHF_EXECINSTR),
                 )
             )
         return sections
+
+    def _unpacked(self, sections: list[Section]) -> list[Section]:
+        """Arm's linker compresses initialised data, and gives the section only its compressed size."""
+        if b"armlink" not in self.comment.lower():
+            return sections
+
+        def run_size_bytes(section: Section) -> int:
+            # An execution region's zeroed data follows under the same name.
+            ends = [s.address for s in sections if s.name == section.name and not s.stored]
+            ends = [end for end in ends if end - section.address - section.size_bytes >= _ARM_ALIGNMENT_BYTES]
+            ends += [s.address + s.size_bytes for s in self.symbols if s.section_index == section.index]
+            return max([section.size_bytes, *(end - section.address for end in ends)])
+
+        return [replace(s, size_bytes=run_size_bytes(s)) if s.writable and s.stored else s for s in sections]
 
     def _read_symbols(self) -> list[Symbol]:
         table = next((section for section in self._headers if section["sh_type"] == "SHT_SYMTAB"), None)
@@ -226,7 +252,7 @@ class Elf:
             binding, type_ = divmod(info, 16)
             if type_ == _STT_FILE:
                 file = name
-            elif type_ in _KINDS and section_index and name and not name.startswith("$"):
+            elif type_ in _KINDS and section_index and name and not name.startswith(_NOT_NAMES):
                 kind, local = _KINDS[type_], binding == _STB_LOCAL
                 address = value & ~1 if kind == "function" else value + tls_address * (type_ == _STT_TLS)
                 weak = binding == _STB_WEAK
@@ -234,6 +260,13 @@ class Elf:
                     Symbol(name, address, size_bytes, kind, section_index, weak, local, file if local else "")
                 )
         return symbols
+
+
+def alias_rank(symbol: Symbol) -> tuple[int, ...]:
+    """Of the names at one address, the lowest is the one that its author wrote it under."""
+    is_default_handler = bool(re.fullmatch(r"_*default_?handler_*", symbol.name, re.IGNORECASE))
+    is_mere_label = symbol.kind != "function" and not symbol.size_bytes
+    return not is_default_handler, is_mere_label, -symbol.size_bytes, symbol.weak, symbol.local
 
 
 def _covering(symbols: list[Symbol], address: int) -> Symbol | None:

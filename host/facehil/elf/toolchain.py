@@ -13,8 +13,14 @@ _RTOS_BY_SYMBOL = {
     "_tx_initialize_kernel_enter": "threadx",
     "scheduler_switch": "stand-in",
 }
-# From .comment or the debug information. Clang comes first because its images often hold gcc's libraries.
+# From .comment or the debug information. An image often holds libraries from a compiler later in this list.
 _COMPILERS = {
+    "rustc": re.compile(rb"rustc version (\d+\.\d+\.\d+)"),
+    "iar": re.compile(rb"IAR ELF Linker V(\d+\.\d+\.\d+)"),
+    "armcc": re.compile(rb"ARM Compiler (5\.\d+(?: update \d+)?)[^\0\n]*Tool: armlink"),
+    "armclang": re.compile(
+        rb"(?i:Arm Compiler)(?: for Embedded)?(?: FuSa)? (6\.[\d.]*\d)[^\0\n]*Tool: armlink"
+    ),
     "clang": re.compile(rb"clang version (\d+\.\d+\.\d+)"),
     "gcc": re.compile(rb"(?:GCC: \([^\0]*?\)|GNU C[\w+]*) (\d+\.\d+\.\d+)"),
 }

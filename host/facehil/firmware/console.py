@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from facehil.errors import FacehilError, FirmwareError
-from facehil.targets.base import Answer, Exchange, Target
+from facehil.targets.base import Answer, Exchange, Target, wire_time_s
 
 Found = TypeVar("Found")
 Direction = Literal["sent", "got"]
@@ -19,27 +19,30 @@ _MOST_UNREAD_BYTES = 16 << 20
 _BYTES_SHOWN = 200
 _TRAFFIC_LINES = 6
 _TRAFFIC_LINE_BYTES = 1 << 18
+_LINE_END = re.compile(rb"\r*\n|\r+")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Console:
-    """`diagnose` says what the core is doing, and `find_crash` whether there is no use in waiting."""
+    """`diagnose` says what the core is doing, and `has_stopped` whether there is no use in waiting."""
 
     def __init__(
         self,
         target: Target,
         diagnose: Callable[[], str],
-        find_crash: Callable[[], str | None],
+        has_stopped: Callable[[], bool],
         describe: Describer | None,
     ) -> None:
         self.unread = bytearray()
+        self._after_cr = False
         self._target = target
         self._diagnose = diagnose
-        self._find_crash = find_crash
+        self._has_stopped = has_stopped
         self.describe: Describer = describe or (lambda _, data: show(data))
         self._traffic: deque[tuple[Direction, bytes]] = deque(maxlen=_TRAFFIC_LINES)
 
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
+        self._after_cr = False
         answers = self._target.exchange(exchanges, paced)
         for exchange, answer in zip(exchanges, answers, strict=False):
             self._log("sent", exchange.send)
@@ -60,7 +63,8 @@ class Console:
 
     def listen(self, duration_s: float) -> None:
         self._log("got", received := self._target.listen(duration_s))
-        self.unread += received
+        self.unread += received.removeprefix(b"\n") if self._after_cr else received
+        self._after_cr &= not received
         del self.unread[:-_MOST_UNREAD_BYTES]
 
     def expect(self, data: bytes, timeout_s: float) -> bytes:
@@ -87,17 +91,28 @@ class Console:
 
         def find() -> re.Match[str] | None:
             nonlocal start
-            while (end := self.unread.find(b"\n", start)) >= 0:
-                line, start = self.unread[start:end].decode(errors="replace"), end + 1
-                if match := pattern.search(_TERMINAL_CODES.sub("", line).strip("\r")):
-                    self.take(start)
+            while end := _LINE_END.search(self.unread, start):
+                line = self.unread[start : end.start()].decode(errors="replace")
+                is_line = line or end[0].endswith(b"\n")  # the CR of an LF CR ends none
+                if is_line and (match := pattern.search(_TERMINAL_CODES.sub("", line))):
+                    self._take_line(end.end())
                     return match
+                if end.end() == len(self.unread) and end[0].endswith(b"\r"):
+                    break  # its LF may be on the way
+                start = end.end()
             return None
 
         what = (
             f"the line {wanted!r}" if isinstance(wanted, str) else f"a line that matches '{wanted.pattern}'"
         )
         return self._wait(what, find, timeout_s, as_text=True)
+
+    def _take_line(self, count: int) -> None:
+        """An LF that follows a CR belongs to the same line, however late it comes."""
+        self._after_cr = self.take(count).endswith(b"\r") and not self.unread
+        if self._after_cr:
+            board = self._target.board
+            self.listen(max(_FIRST_STEP_S, wire_time_s(2, board.baud) if board else 0))
 
     def _wait(self, what: str, find: Callable[[], Found | None], timeout_s: float, as_text: bool) -> Found:
         steps = growing_steps(timeout_s)
@@ -109,7 +124,7 @@ class Console:
                     f"Expected {what} within {timeout_s:g} s, but got {got}. {self._diagnose()}"
                 )
             self.listen(step_s)
-            crashed = bool(self._find_crash())
+            crashed = self._has_stopped()
         return found
 
     def _log(self, direction: Direction, data: bytes) -> None:

@@ -8,23 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from facehil.chip import Region, load_board, load_chip
+from facehil.chip import load_board, load_chip
 from facehil.elf import Elf, read_elf
-from facehil.elf.image_file import is_hex, read_layout
+from facehil.elf.image_file import is_hex, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.console import Console, Describer, growing_steps
-from facehil.firmware.memory import memory_use, paint_stacks, stack_use
+from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
 from facehil.targets import open_target
 from facehil.targets.base import REPLY_START, Answer, Exchange, Target, wire_time_s
 from facehil.targets.capabilities import (
     CountsResets,
     VirtualTime,
-    WritesMemory,
     require_memory,
     require_tracing,
 )
-from facehil.targets.diagnosis import diagnose, find_crash
+from facehil.targets.diagnosis import Examiner
 
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap, Stopwatch
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
 TIMEOUT_S = 1.0
 LIMIT_INSTRUCTIONS = 1_000_000_000
 _LONGEST_TALK_S = 0.1
+_FAULT_HANDLER_S = 0.1  # how long past the end of a run a fault's handler may take to return
 _MOST_READ_BYTES = 16 << 20
 
 
@@ -41,6 +41,7 @@ class Firmware:
     `platform` names a board, a .repl file or one of Renode's platforms; `uart`, `baud` and `chip` replace the
     board's. `target` is a name, or an open Target, which is then left open. `wait_states` and `accelerator`
     go to the timing model. With `boot=False`, the image is taken to be on the target already.
+    `vector_table` is the symbol or address of the table to start from, if not the image's lowest.
     `describe_traffic` puts the UART's bytes into words, for those that must not appear in a report.
     """
 
@@ -55,11 +56,12 @@ class Firmware:
         chip: str | Path | None = None,
         wait_states: int | None = None,
         accelerator: bool | None = None,
+        vector_table: str | int | None = None,
         boot: bool = True,
         describe_traffic: Describer | None = None,
     ) -> None:
         self.image = Path(image)
-        read_layout(self.image)  # a bad file is refused before an emulator starts
+        read_blocks(self.image)  # a bad file is refused before an emulator starts
         if baud is not None and not 10 <= baud < 2**32:
             raise FacehilError(f"The baud rate cannot be {baud}.")
         self._elf = None if is_hex(self.image) else read_elf(self.image)
@@ -71,12 +73,13 @@ class Firmware:
             chip=load_chip(chip) if chip else board.chip,
             wait_states=board.wait_states if wait_states is None else wait_states,
             accelerator=board.accelerator if accelerator is None else accelerator,
+            vector_table=board.vector_table if vector_table is None else vector_table,
         )
-        self._painted: list[Region] = []
-        self._resets_excused = 0
+        self._stack_record = StackRecord()
         with ExitStack() as owned:
             self.target = owned.enter_context(open_target(target)) if isinstance(target, str) else target
-            self._console = Console(self.target, self.diagnose, self._crash, describe_traffic)
+            self._examiner = Examiner(self.target, self.image)
+            self._console = Console(self.target, self.diagnose, self._has_stopped, describe_traffic)
             if boot:
                 self.power_cycle()
             elif running := self.target.board:
@@ -88,29 +91,29 @@ class Firmware:
         self.target.boot(self.image, self.board)
         self.board = self.target.board or self.board  # QEMU has only some boards
         self._console.unread.clear()
-        self._resets_excused = 0
-        if self._elf and isinstance(self.target, WritesMemory):
-            self._painted = paint_stacks(self.target, self._elf)
+        self._examiner = Examiner(self.target, self.image)
+        self._stack_record = StackRecord()
 
     def reset(self) -> None:
         """Pull the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
+        self._stack_record.keep(self.target)
         self.target.reset()
         self._console.unread.clear()
-        self._resets_excused = 0
+        self._examiner = Examiner(self.target, self.image)
 
     def run_for(self, duration_s: float) -> None:
-        """Let it run, and fail if it has then faulted, overflowed a stack or gone into a boot loop."""
+        """Let it run, and fail if it has then crashed, or spins for ever with interrupts off."""
         for step_s in growing_steps(duration_s):
-            if isinstance(self.target, VirtualTime) and not self.board.uart:
-                self.target.run_for(step_s)
-            else:
-                self._console.listen(step_s)
-            if crash := self._crash():
-                raise FirmwareError(crash)
+            self._run_unless_crashed(step_s)
+        for step_s in growing_steps(_FAULT_HANDLER_S):
+            if self._examiner.open_fault:
+                self._run_unless_crashed(step_s)
+        if self._examiner.open_fault or self._examiner.find_hang():
+            raise FirmwareError(self.diagnose())
 
     def diagnose(self) -> str:
         """A sentence on where the core is, or on how it crashed."""
-        return diagnose(self.target, self.image, self._resets_excused)
+        return self._examiner.diagnose()
 
     def describe_state(self) -> str:
         """Where the core is, and the UART's last traffic. For a failure's message, so it never fails."""
@@ -123,7 +126,7 @@ class Firmware:
     def send(self, data: bytes) -> None:
         """At the baud rate. A UART that is not yet turned on drops them, so wait for the firmware first."""
         if isinstance(self.target, CountsResets):
-            self._resets_excused = self.target.resets()  # restarts that were asked for are no boot loop
+            self._examiner.resets_excused = self.target.resets()  # those asked for are no boot loop
         self._console.send(data)
 
     def send_line(self, text: str, end: str = "\n") -> None:
@@ -134,6 +137,7 @@ class Firmware:
 
         Bytes that have come already are no part of a reply. Unpaced is quicker, but cannot be timed.
         """
+        self._stack_record.has_gaps |= not paced
         return self._console.exchange(exchanges, paced)
 
     def listen(self, duration_s: float) -> bytes:
@@ -184,7 +188,9 @@ class Firmware:
         """The most that the main stack, or the one in this array, has held since power-on."""
         if self._elf is None:
             raise NotMeasurableError("A HEX file does not say where its stacks are. Give the ELF.")
-        return stack_use(self.target, self.image, self._elf, array, self._painted)
+        if overflow := self._examiner.find_overflow():
+            raise FirmwareError(overflow.message)
+        return stack_use(self.target, self._elf, self.board.vector_table, array, self._stack_record)
 
     def measure(
         self, start: str | None = None, end: str | None = None, detail: Detail = "profile"
@@ -235,8 +241,17 @@ class Firmware:
             if len(self._console.unread) == before:
                 return
 
-    def _crash(self) -> str | None:
-        return find_crash(self.target, self.image, self._resets_excused)
+    def _run_unless_crashed(self, duration_s: float) -> None:
+        if isinstance(self.target, VirtualTime) and not self.board.uart:
+            self.target.run_for(duration_s)
+        else:
+            self._console.listen(duration_s)
+        if crash := self._examiner.find_crash():
+            raise FirmwareError(crash.message)
+
+    def _has_stopped(self) -> bool:
+        crash = self._examiner.find_crash()
+        return crash is not None and crash.stopped
 
     def _symbols(self) -> Elf:
         if self._elf is None:

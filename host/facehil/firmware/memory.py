@@ -5,25 +5,39 @@ from pathlib import Path
 
 from facehil.chip import Region
 from facehil.elf import Elf
-from facehil.elf.image_file import is_hex, read_content
-from facehil.elf.stacks import main_stack
-from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
+from facehil.elf.image_file import is_hex, read_blocks
+from facehil.elf.stacks import array_under, main_stack
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.readings import Reading
 from facehil.footprint import measure_footprint
 from facehil.footprint.model import TITLES, Memory
 from facehil.targets.base import Target
-from facehil.targets.capabilities import WritesMemory, require_memory
+from facehil.targets.capabilities import ModelsTheChip, StackExtent, require_memory
+from facehil.targets.diagnosis.overflows import heap_break
 
-_PAINT = b"\xaa"  # Zephyr's own
-_KNOWN_PAINTS = (_PAINT * 4, b"\xa5" * 4, b"\xcc" * 4, b"\xef" * 4, b"\xef\xbe\xad\xde")
-_MOST_PAINTED_BYTES = 4 << 20
+_KNOWN_PAINTS = (b"\xaa" * 4, b"\xa5" * 4, b"\xcc" * 4, b"\xef" * 4, b"\xef\xbe\xad\xde")
+
+
+class StackRecord:
+    """Where the stack pointers have been since power-on."""
+
+    def __init__(self) -> None:
+        self.has_gaps = False  # they are not followed while the run is untimed
+        self._before_resets: list[StackExtent] = []
+
+    def extents(self, target: Target) -> list[StackExtent]:
+        return self._before_resets + (target.stack_extents() if isinstance(target, ModelsTheChip) else [])
+
+    def keep(self, target: Target) -> None:
+        """Before a reset, at which the target forgets them."""
+        self._before_resets = list(dict.fromkeys(self.extents(target)))
 
 
 def memory_use(image: Path, memory: Memory) -> Reading:
     if is_hex(image):
         if memory == "sram":
             raise NotMeasurableError("A HEX file does not say how much SRAM it needs. Give the ELF.")
-        return Reading(what="Flash", value=len(read_content(image)), image=image)
+        return Reading(what="Flash", value=sum(len(b.data) for b in read_blocks(image)), image=image)
     parts = measure_footprint(image).symbol_bytes(memory)
     hint = f"See `facehil footprint {shlex.quote(str(image))}`."
     return Reading(
@@ -31,47 +45,45 @@ def memory_use(image: Path, memory: Memory) -> Reading:
     )
 
 
-def paint_stacks(target: WritesMemory, elf: Elf) -> list[Region]:
-    """Before the first instruction runs. Returns the places where start-up code will leave the paint."""
-    # An RTOS keeps its threads' stacks in sections with such names.
-    regions = [
-        Region(section.address, section.size_bytes)
-        for section in elf.sections
-        if not section.stored and any(word in section.name.lower() for word in ("stack", "noinit"))
-    ]
-    filled = (Region(s.address, s.size_bytes) for s in elf.sections if s.stored or "bss" in s.name)
-    if (main := main_stack(elf)) and not any(main.origin in section for section in filled):
-        regions.append(main)
-    regions = [region for region in regions if 0 < region.size_bytes <= _MOST_PAINTED_BYTES]
-    for region in regions:
-        target.write_memory(region.origin, _PAINT * region.size_bytes)
-    return regions
-
-
-def stack_use(target: Target, image: Path, elf: Elf, array: str | None, painted: list[Region]) -> Reading:
-    """The high-water mark: all above the paint that is left at the bottom."""
+def stack_use(
+    target: Target, elf: Elf, vector_table: str | int | None, array: str | None, record: StackRecord
+) -> Reading:
+    """The high-water mark, from the stack pointers' record or else from paint."""
+    region, what = main_stack(elf, vector_table), "Main stack"
     if array:
         symbol = elf.symbol(array)
         if not symbol.size_bytes:
             raise FacehilError(f"{array} has no size. Name the array that holds the stack.")
         region, what = Region(symbol.address, symbol.size_bytes), f"Stack {array}"
-    elif found := main_stack(elf):
-        region, what = found, "Main stack"
-    else:
-        raise NotMeasurableError("The image does not show where its main stack ends. Name the stack's array.")
-    words = require_memory(target).read_memory(region.origin, region.size_bytes)
-    if words[:4] not in _KNOWN_PAINTS and not any(region.origin in place for place in painted):
+    used_bytes = None if record.has_gaps else _recorded_bytes(record.extents(target), elf, region)
+    if used_bytes is None:
+        if region is None:
+            raise NotMeasurableError(
+                "The image does not show where its main stack ends. Name the stack's array."
+            )
+        used_bytes = _overwritten_bytes(target, elf, region, what)
+    room = f"It has {region.size_bytes:,} bytes." if region else ""
+    return Reading(what=what, value=used_bytes, hint=room, remark=room, image=elf.path)
+
+
+def _recorded_bytes(extents: list[StackExtent], elf: Elf, region: Region | None) -> int | None:
+    if region and array_under(elf, top := region.origin + region.size_bytes):
+        return max((top - extent.lowest for extent in extents if extent.top - 1 in region), default=None)
+    return max((extent.top - extent.lowest for extent in extents if extent.is_main), default=None)
+
+
+def _overwritten_bytes(target: Target, elf: Elf, region: Region, what: str) -> int:
+    """All above the paint that is left at the bottom, which is the end of the heap if one has grown there."""
+    memory, top = require_memory(target), region.origin + region.size_bytes
+    heap_end = heap_break(memory, elf, top)
+    bottom = max(region.origin, ((heap_end or 0) + 3) & ~3)
+    words = memory.read_memory(bottom, top - bottom)
+    if words[:4] not in _KNOWN_PAINTS:
         raise NotMeasurableError(
             f"{what} is not painted. Fill it with 0xAA or 0xA5 at start-up (in Zephyr, CONFIG_INIT_STACKS), "
-            "or keep it out of .bss and use the renode target."
+            "or let it run timed, on the renode target."
         )
     untouched = 0
     while words[untouched : untouched + 4] in _KNOWN_PAINTS:
         untouched += 4
-    if not untouched:
-        raise FirmwareError(
-            f"Stack overflow: {what[0].lower()}{what[1:]} has {region.size_bytes:,} bytes, and its last word "
-            f"at {region.origin:#010x} was overwritten. A heap that starts there does the same."
-        )
-    room = f"It has {region.size_bytes:,} bytes."
-    return Reading(what=what, value=region.size_bytes - untouched, hint=room, remark=room, image=image)
+    return top - bottom - untouched

@@ -8,10 +8,20 @@ from pathlib import Path
 
 from facehil.elf import Elf, Section, Symbol, read_elf
 from facehil.elf.dwarf import short_names
+from facehil.elf.image_file import ARCHITECTURAL_SRAM, SRAM_ADDRESSES
+from facehil.elf.reader import alias_rank
 from facehil.errors import FacehilError
-from facehil.footprint.model import PADDING, UNKNOWN_FILE, UNNAMED, Extent, Footprint, Memory, Part
+from facehil.footprint.model import (
+    COMPRESSED,
+    PADDING,
+    UNKNOWN_FILE,
+    UNNAMED,
+    Extent,
+    Footprint,
+    Memory,
+    Part,
+)
 
-_ARCHITECTURAL_SRAM = range(0x2000_0000, 0x4000_0000)
 # What linkers and assemblers fill with: zero, erased flash, lld's trap and Thumb's two no-ops.
 _FILLERS = (b"\x00", b"\xff", b"\xd4", b"\x00\xbf", b"\xc0\x46", b"\xaf\xf3\x00\x80")
 
@@ -27,16 +37,22 @@ def measure_footprint(image: Path) -> Footprint:
     parts, notes = [], []
     for section in elf.sections:
         places = _places(section, flash_windows)
+        if section.compressed:
+            parts.append(
+                Part("flash", section.load_address, len(section.data), section.name, UNNAMED, COMPRESSED)
+            )
+            notes.append(f"{section.name} ({section.size_bytes:,} bytes) is stored in {len(section.data):,}.")
+            places = {"sram": section.address}
         for offset, size_bytes, file, name in _tile(elf, section, symbols[section.index]):
             for memory, address in places.items():
                 parts.append(Part(memory, address + offset, size_bytes, section.name, file, name))
-        if note := _difference_from_binutils(section, set(places)):
+        if not section.compressed and (note := _difference_from_binutils(section, set(places))):
             notes.append(note)
     parts = _join_files(sorted(parts))
 
     binutils = dict.fromkeys(("text", "data", "bss"), 0)
     for section in elf.sections:
-        binutils[_binutils_column(section)] += section.size_bytes
+        binutils[_binutils_column(section)] += len(section.data) or section.size_bytes
     if not elf.symbols:
         notes.append("The image is stripped, so no byte has a name.")
     elif elf.debug.problem:
@@ -54,7 +70,7 @@ def _window(address: int) -> int:
 def _flash_windows(sections: list[Section]) -> set[int]:
     """Where the code is stored, unless all data lies there too, as with a linker's default script."""
     code = [section.load_address for section in sections if section.executable and section.stored]
-    windows = {_window(address) for address in code if address not in _ARCHITECTURAL_SRAM}
+    windows = {_window(address) for address in code if address not in ARCHITECTURAL_SRAM}
     data_elsewhere = any(section.writable and _window(section.address) not in windows for section in sections)
     return windows if data_elsewhere else set()
 
@@ -65,8 +81,10 @@ def _places(section: Section, flash_windows: set[int]) -> dict[Memory, int]:
         places["sram"] = section.address
     elif _window(section.address) in flash_windows:
         places["flash"] = section.address
-    elif section.writable or not section.stored:
+    elif section.writable or (not section.stored and section.address in SRAM_ADDRESSES):
         places["sram"] = section.address
+    else:
+        places["flash"] = section.address  # a second flash, such as one on QSPI
     return places
 
 
@@ -91,7 +109,7 @@ def _tile(elf: Elf, section: Section, symbols: list[Symbol]) -> Iterator[tuple[i
     named = sorted((s for s in symbols if not s.size_bytes), key=lambda s: "end" not in s.name)
     labels = sorted({symbol.address: symbol.name for symbol in named}.items())
     cursor = section.address
-    for symbol in sorted(symbols, key=lambda s: (s.address, -s.size_bytes, s.weak, s.local, s.name)):
+    for symbol in sorted(symbols, key=lambda s: (s.address, *alias_rank(s), s.name)):
         size_bytes = symbol.size_bytes
         if symbol.kind == "function" and not size_bytes and (function := elf.function_at(symbol.address)):
             size_bytes = function.address + function.size_bytes - symbol.address

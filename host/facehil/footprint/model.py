@@ -12,6 +12,7 @@ TITLES: dict[Memory, str] = {"flash": "Flash", "sram": "SRAM"}
 
 PADDING = "(padding)"
 UNNAMED = "(unnamed)"
+COMPRESSED = "(compressed data)"
 UNKNOWN_FILE = "(unknown file)"
 
 

@@ -37,20 +37,24 @@ class FirmwareKeywords(Topic):
         baud: int | None = None,
         chip: str | None = None,
         wait_states: int | None = None,
+        vector_table: str | None = None,
     ) -> None:
         """Loads a Cortex-M ELF or Intel HEX file in place of whatever ran before.
 
         ``platform`` is a board's name or TOML file, a ``.repl`` file or the name of one of Renode's, and
         ``uart`` a UART in it. The default is the NUCLEO-F401RE with ``usart2`` at 115,200 baud. In Renode the
         firmware runs, in virtual time, only while a keyword waits for it. ``chip`` and ``wait_states`` go to
-        the timing model.
+        the timing model. ``vector_table`` is the symbol or address of the table to start from, if not the
+        image's lowest.
 
         | `Boot Firmware` | build/app.elf |
         | `Boot Firmware` | build/zephyr.hex | platform=nrf52840 | uart=uart0 |
         """
         self.rig.firmware = None
         options = {"baud": baud, "target": self.rig.target, "chip": chip, "wait_states": wait_states}
-        self.rig.firmware = GatedFirmware(self.rig.gate, image, platform, uart, **options)
+        self.rig.firmware = GatedFirmware(
+            self.rig.gate, image, platform, uart, vector_table=vector_table, **options
+        )
 
     @keyword
     def reset_firmware(self) -> None:
@@ -59,7 +63,7 @@ class FirmwareKeywords(Topic):
 
     @keyword
     def run_firmware_for(self, duration: timedelta) -> None:
-        """Lets the firmware run, and fails on a fault, a stack overflow or a boot loop.
+        """Lets the firmware run, and fails on a fault, a stack overflow, a boot loop or a failed assertion.
 
         | `Run Firmware For` | 300 ms |
         """

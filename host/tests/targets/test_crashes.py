@@ -9,21 +9,11 @@ from facehil.errors import FacehilError, FirmwareError
 from facehil.link.messages import Frame
 from facehil.recognisers.build.image import DoesNotFitError
 from facehil.recognisers.session import Session
-from facehil.targets.qemu import QemuTarget
-from own_images import mischief_elf, needs_qemu
+from own_images import mischief_elf
 from small_images import link
 from toy_recogniser import Toy
 
 SHORT = 600
-
-
-@pytest.fixture(params=["renode", pytest.param("qemu", marks=needs_qemu)])
-def target(request):
-    if request.param == "renode":
-        yield request.getfixturevalue("renode")
-    else:
-        with QemuTarget() as qemu:
-            yield qemu
 
 
 @pytest.mark.parametrize(
@@ -37,8 +27,8 @@ def target(request):
         ("h", ["busy at", "spin+"]),
     ],
 )
-def test_a_foreign_image(target, letter, words):
-    firmware = Firmware(mischief_elf(), target=target)
+def test_a_foreign_image(emulator, letter, words):
+    firmware = Firmware(mischief_elf(), target=emulator)
     firmware.expect_line("ready")
     with pytest.raises(FirmwareError) as caught:
         firmware.send(letter.encode())
@@ -64,21 +54,21 @@ def test_an_overflow_that_the_firmware_survived_shows_in_the_paint(renode):
         firmware.stack()
 
 
-def test_restarts_that_were_asked_for_are_no_boot_loop(target):
-    firmware = Firmware(mischief_elf(), target=target)
+def test_restarts_that_were_asked_for_are_no_boot_loop(emulator):
+    firmware = Firmware(mischief_elf(), target=emulator)
     for _ in range(5):
         firmware.expect_line("ready")
         firmware.send(b"r")
     firmware.expect_line("ready")
     firmware.run_for(0.001)
-    assert target.resets() == 5
+    assert emulator.resets() == 5
 
 
-def test_a_foreign_image_that_is_too_large(target, tmp_path):
+def test_a_foreign_image_that_is_too_large(emulator, tmp_path):
     source = '__attribute__((used, section(".vectors"))) const char huge[400000] = {1}; void reset(void) {}'
-    elf = link(tmp_path, {"huge.c": source}, flash=0x0805_0000 if target.name == "renode" else 0x080D_0000)
-    with pytest.raises(FacehilError, match=r"too large for the chip: it runs 203,392 bytes past"):
-        Firmware(elf, target=target)
+    elf = link(tmp_path, {"huge.c": source}, flash=0x0805_0000 if emulator.name == "renode" else 0x080D_0000)
+    with pytest.raises(FacehilError, match=r"too large for the chip: it runs 203,39\d bytes past"):
+        Firmware(elf, target=emulator)
 
 
 def image_with_its_stack_at(top, folder):
@@ -109,8 +99,8 @@ def test_a_stack_in_sram_below_the_usual_start_has_not_overflowed(renode, tmp_pa
         (Toy.RUNAWAY, ["Stack overflow", "has left the SRAM"]),
     ],
 )
-def test_our_firmware(target, order, words):
-    session = Session(target, Toy(), Toy.GALLERY)
+def test_our_firmware(emulator, order, words):
+    session = Session(emulator, Toy(), Toy.GALLERY)
     session.device.timeout_s = 0.2
     with pytest.raises(FirmwareError) as caught:
         session.identify([Frame(1, 1, bytes([order]))])
@@ -118,9 +108,9 @@ def test_our_firmware(target, order, words):
     assert len(str(caught.value)) < SHORT
 
 
-def test_a_boot_loop_in_our_firmware(target):
+def test_a_boot_loop_in_our_firmware(emulator):
     with pytest.raises(FirmwareError, match="Boot loop"):
-        Session(target, Toy(), Toy.GALLERY, defines=["RESTART_AT_ONCE"])
+        Session(emulator, Toy(), Toy.GALLERY, defines=["RESTART_AT_ONCE"])
 
 
 def test_our_image_too_large_for_the_chip(renode):

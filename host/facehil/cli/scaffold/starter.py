@@ -9,7 +9,8 @@ from pathlib import Path
 import jinja2
 
 from facehil.chip import load_chip
-from facehil.elf.image_file import check_fit, is_hex, read_layout
+from facehil.elf.image_file import is_hex
+from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware import Firmware, Reading
 
@@ -33,17 +34,17 @@ class FirstRun:
 
 
 def starter_suite(
-    folder: Path, image: Path, platform: str | None, uart: str | None
+    folder: Path, image: Path, platform: str | None, uart: str | None, vector_table: str | None = None
 ) -> tuple[bytes, list[str]]:
     """The suite, and remarks on what it leaves out."""
     trial = FirstRun(platform)
-    if platform is None and not _fits_the_default_chip(image):
+    if platform is None and not _fits_the_default_chip(image, vector_table):
         trial.platform = _BARE_PLATFORM
         trial.remarks.append(
             f"The image does not fit an {load_chip().name}, so it runs on a bare core with no peripherals. "
             "Name your chip with --platform and --uart, or in the suite."
         )
-    with Firmware(image, trial.platform, uart) as firmware:
+    with Firmware(image, trial.platform, uart, vector_table=vector_table) as firmware:
         _try_out(firmware, trial)
     name = trial.platform or ""
     platform_cell = _path_cell(Path(name), folder) if Path(name).is_file() else _cell(name)
@@ -59,15 +60,16 @@ def starter_suite(
         image=_path_cell(image, folder),
         platform=platform_cell,
         uart=uart,
+        vector_table=vector_table,
         start_up_ms=_START_UP_MS,
     )
     return text.encode(), trial.remarks
 
 
-def _fits_the_default_chip(image: Path) -> bool:
-    chip, layout = load_chip(), read_layout(image)
+def _fits_the_default_chip(image: Path, vector_table: str | None) -> bool:
+    chip = load_chip()
     try:
-        check_fit(image, layout, [chip.flash, chip.sram])
+        check_boots(image, vector_table, [chip.flash, chip.sram])
     except FacehilError:
         return False
     return True

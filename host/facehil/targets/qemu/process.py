@@ -6,11 +6,13 @@ import select
 import socket
 import subprocess
 import tempfile
+import time
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
+from facehil.elf.image_file import Block
 from facehil.errors import FacehilError
 from facehil.targets.base import describe_exit
 
@@ -21,6 +23,7 @@ INSTALL_HINT = "sudo apt install qemu-system-arm"
 _WATCHDOG = ("sh", "-c", "read _; kill -s KILL 0")
 _QMP_TIMEOUT_S = 60
 _READ_BYTES = 1 << 16
+_MOST_KEPT_BYTES = 16 << 20
 
 
 class QemuStoppedError(FacehilError):
@@ -32,9 +35,10 @@ class QemuStoppedError(FacehilError):
 class QemuProcess:
     """Starts paused. `arguments` connect the character device `uart` to the machine."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], blocks: Sequence[Block]) -> None:
         self.guest_resets = 0
         self._messages = b""
+        self._uart_output = bytearray()
         self._replies: list[dict[str, Any]] = []
         with ExitStack() as ours, ExitStack() as theirs:
             self.uart, uart_end = socket.socketpair()
@@ -50,6 +54,11 @@ class QemuProcess:
                 *("-chardev", f"socket,id=uart,fd={ends[0]}", "-chardev", f"socket,id=qmp,fd={ends[1]}"),
                 *("-mon", "chardev=qmp,mode=control", *arguments),
             ]
+            for address, data in blocks:
+                file = theirs.enter_context(tempfile.TemporaryFile(buffering=0))
+                file.write(data)
+                ends.append(file.fileno())
+                command += ["-device", f"loader,file=/dev/fd/{file.fileno()},addr={address},force-raw=on"]
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -62,6 +71,7 @@ class QemuProcess:
             ours.callback(self._process.kill)
             self.close = weakref.finalize(self, ours.pop_all().close)
         self._qmp.settimeout(_QMP_TIMEOUT_S)
+        self.uart.setblocking(False)
         self.execute("qmp_capabilities")
         self.version = "QEMU {major}.{minor}.{micro}".format_map(self.execute("query-version")["qemu"])
 
@@ -75,8 +85,11 @@ class QemuProcess:
             self._qmp.sendall(
                 json.dumps({"execute": command, "arguments": arguments or {}, "id": number}).encode()
             )
+            deadline = time.monotonic() + _QMP_TIMEOUT_S
             while not (self._replies and self._replies[-1]["id"] == number):
-                self._receive_messages()
+                if (left_s := deadline - time.monotonic()) <= 0:
+                    raise TimeoutError
+                self._serve(left_s)
         except ConnectionError:
             raise self._stopped() from None
         except TimeoutError:
@@ -87,21 +100,37 @@ class QemuProcess:
         return reply["return"]
 
     def read_uart(self, timeout_s: float) -> bytes:
-        """Also takes QMP's events, which a boot loop would otherwise pile up in QEMU."""
-        ready, _, _ = select.select([self.uart, self._qmp], [], [], timeout_s)
-        try:
-            if self.uart in ready:
-                return _receive(self.uart)
-            if ready:
-                self._receive_messages()
-        except ConnectionError:
-            raise self._stopped() from None
-        return b""
+        self._serve(0 if self._uart_output else timeout_s)
+        output, self._uart_output = bytes(self._uart_output), bytearray()
+        return output
+
+    def write_uart(self, data: bytes, timeout_s: float) -> None:
+        """As many of the bytes as QEMU takes in that time."""
+        deadline = time.monotonic() + timeout_s
+        while data and (left_s := deadline - time.monotonic()) > 0:
+            if self._serve(left_s, until_writable=True):
+                with suppress(BlockingIOError, ConnectionError):  # the next read explains a closed socket
+                    data = data[self.uart.send(data) :]
 
     def read_memory(self, address: int, size_bytes: int) -> bytes:
         dump = self._dump.fileno()
         self.execute("memsave", {"val": address, "size": size_bytes, "filename": f"/dev/fd/{dump}"})
         return os.pread(dump, size_bytes, 0)
+
+    def _serve(self, timeout_s: float, until_writable: bool = False) -> bool:
+        """Every wait takes from both sockets, since all of QEMU stands still while either is full."""
+        readable, writable, _ = select.select(
+            [self.uart, self._qmp], [self.uart] * until_writable, [], timeout_s
+        )
+        try:
+            if self.uart in readable:
+                self._uart_output += _receive(self.uart)
+                del self._uart_output[:-_MOST_KEPT_BYTES]
+            if self._qmp in readable:
+                self._receive_messages()
+        except ConnectionError:
+            raise self._stopped() from None
+        return bool(writable)
 
     def _stopped(self) -> QemuStoppedError:
         code = self._process.wait()

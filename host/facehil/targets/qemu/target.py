@@ -3,11 +3,13 @@
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from facehil.chip import DEFAULT_BAUD, Board, Region, load_board
-from facehil.elf.image_file import check_fit, is_hex, read_layout
+from facehil.elf.image_file import Block, read_blocks
+from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError
 from facehil.targets.diagnosis import describe_lockup
 from facehil.targets.qemu.process import INSTALL_HINT, PROGRAM, QemuProcess, QemuStoppedError
@@ -39,19 +41,28 @@ class QemuTarget(StreamTarget):
         return self.process.version if self.process else "QEMU"
 
     def boot(self, image: Path, board: Board | None = None) -> None:
-        layout = read_layout(image)
+        blocks = [block for block in read_blocks(image) if not block.is_configuration]
+        named = board.vector_table if board else None
         if not (board and board.qemu):
-            board = load_board(self.default_board if layout.vector_table else _BOARD_AT_ZERO)
+            board = load_board(_BOARD_AT_ZERO)
+            if not (board.qemu and blocks and blocks[0].address in board.qemu.flash):
+                board = load_board(self.default_board)
         machine = board.qemu
         assert machine
-        check_fit(image, layout, memories := [machine.flash, machine.sram])
+        table = check_boots(image, named, memories := [machine.flash, machine.sram])
         self.close()
-        self._image, self.board, self.memories = image.absolute(), board, memories
-        escaped = str(self._image).replace(",", ",,")
-        load = ["-device", f"loader,file={escaped}"] if is_hex(image) else ["-kernel", str(self._image)]
+        self._image, self.board, self.memories = (
+            image.absolute(),
+            replace(board, vector_table=named),
+            memories,
+        )
         uarts = ["-serial", "null"] * machine.serial_index + ["-serial", "chardev:uart"]
-        self.process = QemuProcess(["-machine", machine.machine.replace(",", ",,"), *uarts, *load])
-        self.reset()  # the core reads its vectors at reset, and a HEX file is loaded only after the first
+        start = ["-global", f"armv7m.init-nsvtor={table.address}"]
+        self.process = QemuProcess(
+            ["-machine", machine.machine.replace(",", ",,"), *uarts, *start],
+            _programmed(machine.flash, blocks),
+        )
+        self.reset()  # the core reads its vectors at reset, and the image is loaded only after the first
 
     def reset(self) -> None:
         with self._running() as process:
@@ -85,10 +96,8 @@ class QemuTarget(StreamTarget):
         self.process = None
 
     def _write(self, data: bytes, timeout_s: float) -> None:
-        # A closed socket is explained by the read that follows.
-        with self._running() as process, suppress(TimeoutError, ConnectionError):
-            process.uart.settimeout(timeout_s)
-            process.uart.sendall(data)
+        with self._running() as process:
+            process.write_uart(data, timeout_s)
 
     def _read(self, timeout_s: float) -> bytes:
         with self._running() as process:
@@ -104,6 +113,15 @@ class QemuTarget(StreamTarget):
             if "Lockup" not in error.output:
                 raise
             raise FirmwareError(describe_lockup(self, self._image, _registers(error.output))) from None
+
+
+def _programmed(flash: Region, blocks: list[Block]) -> list[Block]:
+    """The whole flash, erased where the image has nothing, and what lies outside it."""
+    content = bytearray(b"\xff" * flash.size_bytes)
+    for address, data in blocks:
+        if address in flash:
+            content[address - flash.origin : address - flash.origin + len(data)] = data
+    return [Block(flash.origin, bytes(content)), *(block for block in blocks if block.address not in flash)]
 
 
 def _registers(dump: str) -> dict[str, int]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from facehil.chip import Board, Region, load_board
-from facehil.elf.image_file import check_fit, is_hex, read_content, read_layout
+from facehil.elf.image_file import read_blocks
+from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.targets.base import Answer, Exchange, Target
 from facehil.targets.capabilities import Finding, RegisterWrite, StackExtent
@@ -104,7 +105,7 @@ class RenodeTarget(Target):
 
     def boot(self, image: Path, board: Board | None = None) -> None:
         """Load `image` into a new machine. No instruction runs until time is let pass."""
-        layout, board = read_layout(image), board or load_board()
+        board = board or load_board()
         if not board.platform:
             raise FacehilError(f"The board {board.name} names no Renode platform.")
         platform = find_platform(board.platform)
@@ -114,9 +115,10 @@ class RenodeTarget(Target):
         # Only errors are logged: firmware that polls a register with no model would fill the disk.
         self.monitor("Clear; logLevel 3; mach create")
         self.monitor(f"machine LoadPlatformDescription {quote(platform.absolute())}")
-        check_fit(image, layout, self._find_memories())
-        self._load(image)
-        self.attach(layout.vector_table, board)
+        memories = self._find_memories()
+        table = check_boots(image, board.vector_table, memories)
+        self._load(image, memories)
+        self.attach(table.address, board)
 
     def attach(self, vector_table: int, board: Board) -> None:
         """Take over the Monitor's current machine."""
@@ -236,13 +238,19 @@ class RenodeTarget(Target):
     def close(self) -> None:
         self.host.close()
 
-    def _load(self, image: Path) -> None:
-        if not is_hex(image):
-            self.monitor(f"sysbus LoadELF {quote(image.absolute())}")
-            return
-        with self.scratch() as folder:  # Renode refuses a HEX file with so much as a blank line
-            read_content(image).write_hex_file(str(folder / "image.hex"))
-            self.monitor(f"sysbus LoadHEX {quote(folder / 'image.hex')}")
+    def _load(self, image: Path, memories: list[Region]) -> None:
+        with self.scratch() as folder:
+            for address, data in read_blocks(image):
+                if not any(address in memory for memory in memories):  # settings, such as a UICR word
+                    if self.monitor(f"sysbus WhatIsAt {address}"):
+                        continue  # the platform's own model of them has its own values
+                    origin, size_bytes = address & ~3, (address % 4 + len(data) + 3) & ~3
+                    memory = (
+                        f"settings_{origin:x}: Memory.ArrayMemory @ sysbus {origin} {{ size: {size_bytes} }}"
+                    )
+                    self.monitor(f"machine LoadPlatformDescriptionFromString {quote(memory)}")
+                (folder / "block").write_bytes(data)
+                self.monitor(f"sysbus LoadBinary {quote(folder / 'block')} {address}")
 
     def _find_memories(self) -> list[Region]:
         return [

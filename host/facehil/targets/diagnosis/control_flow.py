@@ -1,0 +1,151 @@
+"""Where Thumb code can go from an address, whatever its data."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+_CHUNK_BYTES = 128
+_MOST_INSTRUCTIONS = 4000
+_MOST_NESTED_CALLS = 12
+_CONDITION = "(?P<condition>eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
+_BRANCH = re.compile(rf"b{_CONDITION}|cbn?z")
+_CALL = re.compile(rf"blx?{_CONDITION}")
+_MEMORY_ACCESS = re.compile("v?(ld|st|push|pop)|svc")
+
+
+class Instruction(NamedTuple):
+    address: int
+    size_bytes: int
+    mnemonic: str
+    operands: str
+
+    @property
+    def is_call(self) -> bool:
+        return bool(_CALL.fullmatch(self.mnemonic))
+
+    @property
+    def destination(self) -> int | None:
+        _, immediate, address = self.operands.rpartition("#")
+        return int(address, 0) if immediate and (self.is_call or _BRANCH.fullmatch(self.mnemonic)) else None
+
+    @property
+    def leaves(self) -> bool:
+        """It returns, or jumps to a place that only its data tells."""
+        loads_pc = self.operands.startswith("pc,") or self.operands.endswith("pc}")
+        return loads_pc or self.mnemonic.startswith(("bx", "tbb", "tbh"))
+
+
+class Step(NamedTuple):
+    instruction: Instruction | None  # None: it cannot be decoded
+    successors: tuple[int, ...]
+
+    @property
+    def may_return(self) -> bool:
+        return self.instruction is None or self.instruction.leaves
+
+
+class Code:
+    """Whatever cannot be followed is taken to return, so "never" is always certain."""
+
+    def __init__(self, read: Callable[[int, int], bytes]) -> None:
+        self._read = cache(read)
+        self._instructions: dict[int, Instruction] = {}
+        self._returns: dict[int, bool] = {}
+        self._nested_calls = 0
+
+    def walk(self, start: int) -> Iterator[tuple[int, Step]]:
+        """Each instruction that can run before the function returns, apart from those of its callees."""
+        waiting, seen = [start], {start}
+        while waiting:
+            address = waiting.pop()
+            step = self._step(address) if len(seen) < _MOST_INSTRUCTIONS else Step(None, ())
+            yield address, step
+            waiting += [successor for successor in step.successors if successor not in seen]
+            seen.update(step.successors)
+
+    def may_return(self, start: int) -> bool:
+        if start not in self._returns and self._nested_calls < _MOST_NESTED_CALLS:
+            self._returns[start] = True  # for recursion
+            self._nested_calls += 1
+            self._returns[start] = any(step.may_return for _, step in self.walk(start))
+            self._nested_calls -= 1
+        return self._returns.get(start, True)
+
+    def dead_loop(self, start: int) -> list[Instruction]:
+        """Its instructions, if all that can follow touches no memory, calls nothing and never returns."""
+        if (first := self._instruction(start)) is None or first.is_call:
+            return []
+        loop = []
+        for _, (instruction, successors) in self.walk(start):
+            if (
+                not (instruction and successors)
+                or instruction.leaves
+                or _MEMORY_ACCESS.match(instruction.mnemonic)
+            ):
+                return []
+            if any((following := self._instruction(s)) is None or following.is_call for s in successors):
+                return []  # seen one step ahead, which saves following the callee
+            loop.append(instruction)
+        return loop
+
+    def only_returns(self, start: int) -> bool:
+        """Whether it comes back with nothing changed."""
+        instructions = (step.instruction for _, step in self.walk(start))
+        return self.may_return(start) and all(
+            i
+            and not (i.is_call or i.mnemonic.startswith(("st", "msr", "tb", "svc")))
+            and (not i.leaves or i.operands == "lr" or i.mnemonic == "pop")
+            for i in instructions
+        )
+
+    def can_avoid(self, start: int, address: int) -> bool:
+        """Whether the function also has a way to return, or to run on, from which it cannot get there."""
+        steps = dict(self.walk(start))
+        doomed = {a for a, step in steps.items() if not step.successors and not step.may_return}
+        doomed.update(dict(self.walk(address)))
+        while more := {a for a, step in steps.items() if doomed.intersection(step.successors)} - doomed:
+            doomed |= more
+        return address in steps and bool(steps.keys() - doomed)
+
+    def call_before(self, address: int) -> int | None:
+        for start in (address - 4, address - 2):
+            call = self._instruction(start)
+            if call and call.is_call and start + call.size_bytes == address:
+                return start
+        return None
+
+    def destination_of(self, address: int) -> int | None:
+        instruction = self._instruction(address)
+        return instruction.destination if instruction else None
+
+    def _step(self, address: int) -> Step:
+        instruction = self._instruction(address)
+        if instruction is None or instruction.mnemonic == "udf":
+            return Step(instruction, ())
+        following, destination = address + instruction.size_bytes, instruction.destination
+        if instruction.leaves:
+            is_conditional = re.fullmatch(f"(bx|pop){_CONDITION}", instruction.mnemonic)
+            return Step(instruction, (following,) if is_conditional and is_conditional["condition"] else ())
+        if destination is None:
+            return Step(instruction, (following,))
+        if instruction.is_call:
+            goes_on = instruction.mnemonic != "bl" or self.may_return(destination)
+            return Step(instruction, (following,) if goes_on else ())
+        return Step(instruction, (destination,) if instruction.mnemonic == "b" else (following, destination))
+
+    def _instruction(self, address: int) -> Instruction | None:
+        if address not in self._instructions:
+            from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
+
+            # A run at a time, since only an IT before it shows that an instruction is conditional.
+            decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
+            run = list(decoder.disasm_lite(self._read(address, _CHUNK_BYTES), address))
+            while len(run) > 4 and any(mnemonic.startswith("it") for _, _, mnemonic, _ in run[-4:]):
+                run.pop()
+            for start, size_bytes, mnemonic, operands in run:
+                instruction = Instruction(start, size_bytes, mnemonic.removesuffix(".w"), operands)
+                self._instructions.setdefault(start, instruction)
+                if instruction.mnemonic in ("b", "bx", "pop"):
+                    break  # constants may follow
+        return self._instructions.get(address)

@@ -1,0 +1,113 @@
+"""Looks for each kind of crash in turn, the causes before their effects."""
+
+from functools import cached_property
+from pathlib import Path
+
+from facehil.elf import read_elf
+from facehil.elf.image_file import is_hex
+from facehil.elf.stacks import main_stack
+from facehil.targets.base import Target
+from facehil.targets.capabilities import InspectsCore, ModelsTheChip
+from facehil.targets.diagnosis.faults import FAULTS, describe_fault, fatal_fault, stacked_lr_and_pc
+from facehil.targets.diagnosis.halts import gave_up, masked_spin, stuck_handler
+from facehil.targets.diagnosis.overflows import Overflows
+from facehil.targets.diagnosis.snapshot import SYSTEM_ADDRESSES, Crash, Snapshot
+
+_WFI = b"\x30\xbf"
+_BOOT_LOOP_RESETS = 3
+
+
+class Examiner:
+    """Follows one run of an image from power-on."""
+
+    def __init__(self, target: Target, image: Path) -> None:
+        self.resets_excused = 0
+        self.open_fault = ""  # one whose handler could return, and has not at the last look
+        self._faulting_pc: int | None = None
+        self._target, self._image = target, image
+        self._elf = None if is_hex(image) else read_elf(image)
+
+    def diagnose(self) -> str:
+        """One or two sentences that name the cause and the place."""
+        if (core := self._snapshot()) is None:
+            name = self._target.name
+            return f"The {name} target cannot tell where the firmware is. Check that it runs {self._image}."
+        return " ".join([*_findings(core, failures=False), self._describe(core)])
+
+    def find_crash(self) -> Crash | None:
+        """A boot loop, a stack overflow, a fault or a fatal error, if the target can see one."""
+        core = self._snapshot()
+        return self._crash(core) if core else None
+
+    def find_hang(self) -> Crash | None:
+        """A loop that only a reset ends. Firmware may wait in one for its watchdog, so ask at the end."""
+        core = self._snapshot()
+        return masked_spin(core) if core else None
+
+    def find_overflow(self) -> Crash | None:
+        core = self._snapshot()
+        return self._overflows.find(core) if core else None
+
+    @cached_property
+    def _overflows(self) -> Overflows:
+        board = self._target.board
+        return Overflows(main_stack(self._elf, board.vector_table if board else None) if self._elf else None)
+
+    def _snapshot(self) -> Snapshot | None:
+        target = self._target
+        return Snapshot(target, self._elf, target.registers()) if isinstance(target, InspectsCore) else None
+
+    def _describe(self, core: Snapshot) -> str:
+        if crash := self._crash(core) or masked_spin(core):
+            return crash.message
+        if self.open_fault:
+            return f"{self.open_fault} Its handler has not returned."
+        if core.pc < 2:
+            return "The firmware has not run yet."
+        sleeping = core.read(core.pc - 2, 2) == _WFI
+        return f"The firmware is {'asleep' if sleeping else 'busy'} at PC {core.place(core.pc)}."
+
+    def _crash(self, core: Snapshot) -> Crash | None:
+        if failures := _findings(core, failures=True):
+            return Crash(failures[0])
+        if (resets := core.target.resets() - self.resets_excused) >= _BOOT_LOOP_RESETS:
+            return Crash(
+                f"Boot loop: the firmware reset itself {resets} times, and is now at {core.place(core.pc)}."
+            )
+        crash = fatal_fault(core) or _lost(core) or gave_up(core) or stuck_handler(core)
+        if overflow := self._overflows.find(core):
+            return overflow._replace(stopped=overflow.stopped or bool(crash and crash.stopped))
+        if core.exception in FAULTS:
+            self.open_fault, self._faulting_pc = (
+                describe_fault(core),
+                (stacked_lr_and_pc(core) or (0, None))[1],
+            )
+        elif core.pc != self._faulting_pc and core.pc < SYSTEM_ADDRESSES:
+            self.open_fault = ""
+        return crash
+
+
+def diagnose(target: Target, image: Path) -> str:
+    return Examiner(target, image).diagnose()
+
+
+def describe_lockup(target: InspectsCore, image: Path, registers: dict[str, int]) -> str:
+    """For an emulator that ends when the core locks up, and leaves only its registers."""
+    core = Snapshot(target, None if is_hex(image) else read_elf(image), registers)
+    if overflow := Overflows(None).find(core):
+        return overflow.message
+    return f"Hard fault inside its own handler, which locks the core up, at {core.place(core.pc)}."
+
+
+def _findings(core: Snapshot, failures: bool) -> list[str]:
+    findings = core.target.findings() if isinstance(core.target, ModelsTheChip) else []
+    return [f"{f.text.rstrip('.')} (PC {core.place(f.pc)})." for f in findings if f.is_failure == failures]
+
+
+def _lost(core: Snapshot) -> Crash | None:
+    if not core.target.halted():
+        return None
+    caller = core.place(core.registers["lr"] & ~1)
+    return Crash(
+        f"The core has stopped at {core.pc:#010x}, where it found no code. Its return address is {caller}."
+    )

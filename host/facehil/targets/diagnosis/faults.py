@@ -1,0 +1,70 @@
+"""A fault that the core is handling."""
+
+from facehil.targets.diagnosis.snapshot import Crash, Snapshot
+
+FAULTS = {3: "Hard fault", 4: "Memory management fault", 5: "Bus fault", 6: "Usage fault"}
+_CFSR = 0xE000ED28
+_FAULT_CAUSES = {
+    0: "code was fetched from a place that may not run",
+    1: "a data access broke the MPU's rules",
+    8: "code was fetched from a bad address",
+    9: "a data access went to a bad address",
+    10: "a write went to a bad address",
+    16: "undefined instruction",
+    17: "a jump to an even address, such as a null pointer",
+    18: "a bad exception return",
+    19: "the FPU is off",
+    24: "unaligned access",
+    25: "division by zero",
+}
+_NO_ROOM_FOR_THE_FRAME = 1 << 4 | 1 << 12
+_INVALID_STATE = 17
+_IMPRECISE = 1 << 10  # the only fault whose instruction does not run again
+_RETURNS_TO_THE_PROCESS_STACK = 4
+
+
+def fatal_fault(core: Snapshot) -> Crash | None:
+    """A handler that may yet put things right and return is no crash."""
+    if core.exception not in FAULTS:
+        return None
+    handler = core.vectors(core.exception + 1)[core.exception :]
+    if not handler or core.code.dead_loop(core.pc):
+        return Crash(describe_fault(core))
+    if core.code.only_returns(handler[0]) and not _status(core) & _IMPRECISE:
+        return Crash(f"{describe_fault(core)} Its handler only returns, so it comes again for ever.")
+    if not (core.code.may_return(handler[0]) and core.code.may_return(core.pc)):
+        return Crash(describe_fault(core), stopped=False)
+    return None
+
+
+def describe_fault(core: Snapshot) -> str:
+    fault, status = FAULTS[core.exception], _status(core)
+    if status & _NO_ROOM_FOR_THE_FRAME:
+        return f"Stack overflow: a stack has left the SRAM or reached its guard ({fault.lower()})."
+    causes = [cause for bit, cause in _FAULT_CAUSES.items() if status >> bit & 1]
+    headline = f"{fault} ({'; '.join(causes)})" if causes else fault
+    if stacked := stacked_lr_and_pc(core):
+        caller, pc = stacked
+        return f"{headline} at PC {core.place(pc)}, with a return address of {core.place(caller & ~1)}."
+    return f"{headline}. Its handler is at {core.place(core.pc)}."
+
+
+def came_from_process_stack(core: Snapshot) -> bool:
+    way_back = next((word for word in (core.registers["lr"], *core.stack) if word | 0x1C == 0xFFFFFFFD), 0)
+    return bool(way_back & _RETURNS_TO_THE_PROCESS_STACK)
+
+
+def stacked_lr_and_pc(core: Snapshot) -> tuple[int, int] | None:
+    """From the frame that the core pushed. The handler may have pushed more since, and called on."""
+    in_thumb_state = not _status(core) >> _INVALID_STATE & 1
+    stack = core.stack
+    if came_from_process_stack(core):
+        stack = core.words(core.registers["psp"], 8) if "psp" in core.registers else []
+    for lr, pc, xpsr in zip(stack[5:], stack[6:], stack[7:], strict=False):
+        if not pc & 1 and xpsr >> 20 & 0x1F == in_thumb_state << 4 and (in_thumb_state or lr & 1):
+            return lr, pc
+    return None
+
+
+def _status(core: Snapshot) -> int:
+    return core.words(_CFSR, 1)[0]

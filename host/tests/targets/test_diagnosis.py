@@ -1,0 +1,122 @@
+"""No crash is reported that did not happen, and none is passed that did."""
+
+import pytest
+
+from board_programs import NEWLIB, build_case, build_program
+from facehil import Firmware
+from facehil.errors import FirmwareError
+from small_images import needs_gcc
+
+pytestmark = needs_gcc
+
+PRELUDE = r"""
+#include <assert.h>
+#include <stdlib.h>
+#define NOINLINE __attribute__((noinline))
+#define MASK() __asm__ volatile("cpsid i" ::: "memory")
+#define RAISE_BASEPRI() __asm__ volatile("msr basepri, %0; isb" :: "r"(80))
+#define IDLE() for (;;) __asm__ volatile("wfi")
+#define ON_FAULT void on_usage(void) __attribute__((alias("on_hard"))); void on_hard(void)
+#define UNDEFINED() __asm__ volatile("udf 0")
+NOINLINE int main(void);
+volatile uint32_t zero, count;
+NOINLINE void delay(void) { for (int i = 0; i < 100; i++) count++; }
+"""
+SKIP_THE_INSTRUCTION = r"""
+    __attribute__((used)) void skip(uint32_t *frame) { frame[6] += 2; %s }
+    __attribute__((naked)) void on_hard(void);
+    ON_FAULT { __asm__ volatile("mov r0, sp\n b skip"); }
+"""
+CRASHES = {
+    "an assertion that masks": (
+        "int main(void) { if (!zero) { MASK(); for (;;) {} } IDLE(); }",
+        r"spins for ever with interrupts off.* in main\+",
+    ),
+    "one that raises BASEPRI": (
+        "int main(void) { for (;;) if (!zero) { RAISE_BASEPRI(); for (;;) {} } }",
+        "spins for ever with interrupts off",
+    ),
+    "one that sleeps": (
+        "NOINLINE void give_up(void) { MASK(); IDLE(); } int main(void) { if (!zero) give_up(); delay(); }",
+        r"in give_up\+.*called from .* in main\+",
+    ),
+    "an error handler": (
+        "NOINLINE void Error_Handler(void) { for (;;) {} } int main(void) { Error_Handler(); }",
+        r"stopped in Error_Handler.*called from .* in main\+",
+    ),
+    "one that blinks": (
+        "NOINLINE void Error_Handler(void) { MASK(); for (;;) delay(); } int main(void) { Error_Handler(); }",
+        "stopped in Error_Handler",
+    ),
+    "the C library's assert": ("int main(void) { assert(zero); }", "stopped in (__assert_func|abort)"),
+    "an interrupt with no handler": (
+        "int main(void) { ISER(6); ISPR(6); SYNC(); }",
+        r"Unhandled interrupt: IRQ 6 went to the default handler, at PC \w+ in stop\+",
+    ),
+    "one among weak aliases": (
+        """void Default_Handler(void) { for (;;) {} }
+        void on_irq6(void) __attribute__((weak, alias("Default_Handler")));
+        void on_irq7(void) __attribute__((weak, alias("Default_Handler")));
+        int main(void) { ISER(7); ISPR(7); SYNC(); }""",
+        r"IRQ 7 went to the default handler, at PC \w+ in Default_Handler\+",
+    ),
+    "a fault handler that blinks": (
+        "ON_FAULT { for (;;) delay(); } int main(void) { UNDEFINED(); }",
+        r"fault \(undefined instruction\) at PC \w+ in main\+",
+    ),
+    "one that returns to the same fault": (
+        "ON_FAULT { delay(); } int main(void) { UNDEFINED(); }",
+        r"fault \(undefined instruction\) at PC \w+ in main\+.*has not returned",
+    ),
+}
+HEALTHY = {
+    "main returns": "int main(void) {}",
+    "it ends asleep and masked": "int main(void) { delay(); MASK(); IDLE(); }",
+    "it never used interrupts": "int main(void) { MASK(); delay(); for (;;) {} }",
+    "it exits": "int main(void) { MASK(); _Exit(0); }",
+    "it idles for its interrupts": 'int main(void) { MASK(); __asm__ volatile("cpsie i"); for (;;) {} }',
+    "it polls with interrupts off": "int main(void) { MASK(); for (;;) if (SR & 32) put((char)DR); }",
+    "a long lock": "int main(void) { MASK(); for (uint32_t i = ~0u; i; i--) SYNC(); }",
+    "a task for errors": "NOINLINE void error_task(void) { for (;;) delay(); }"
+    "int main(void) { error_task(); }",
+    "it probes with a fault": SKIP_THE_INSTRUCTION % "" + "int main(void) { UNDEFINED(); }",
+    "whose handler takes its time": SKIP_THE_INSTRUCTION % "for (int i = 0; i < 300; i++) delay();"
+    + "int main(void) { UNDEFINED(); }",
+}
+
+
+@pytest.mark.parametrize("name", CRASHES)
+def test_a_crash(emulator, tmp_path, name):
+    program, words = CRASHES[name]
+    firmware = Firmware(build_program(tmp_path, PRELUDE + program, *NEWLIB), target=emulator)
+    with pytest.raises(FirmwareError, match=words):
+        firmware.run_for(0.003)
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_no_crash(emulator, tmp_path, name):
+    firmware = Firmware(build_program(tmp_path, PRELUDE + HEALTHY[name], *NEWLIB), target=emulator)
+    firmware.run_for(0.003)
+    assert firmware.diagnose().startswith("The firmware is")
+
+
+def test_what_a_fault_handler_prints_can_be_expected(emulator, tmp_path):
+    program = """ON_FAULT { for (int i = 0; i < 600; i++) delay(); say("fault\\r\\n"); IDLE(); }
+        int main(void) { UNDEFINED(); }"""
+    firmware = Firmware(build_program(tmp_path, PRELUDE + program), target=emulator)
+    firmware.expect_line("fault")
+    with pytest.raises(FirmwareError, match="undefined instruction"):
+        firmware.run_for(0.001)
+
+
+def test_a_tasks_stack_in_a_pool_is_no_overflow(emulator, tmp_path):
+    firmware = Firmware(build_case(tmp_path, "rtos-task-false-overflow"), target=emulator)
+    firmware.expect_line("task", 0.01)
+    firmware.run_for(0.005)
+    assert "asleep" in firmware.diagnose()
+
+
+def test_a_heap_is_not_stack(renode, tmp_path):
+    firmware = Firmware(build_case(tmp_path, "heap-false-overflow", *NEWLIB), target=renode)
+    firmware.expect_line("done", 0.01)
+    assert 16 < firmware.stack().value < 200
