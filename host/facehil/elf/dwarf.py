@@ -102,9 +102,13 @@ class DebugInfo:
         with self._reading():
             if unit := self._unit_of_code(address) or self._units_by_variable.get(address):
                 name = _text(unit.get_top_DIE(), "DW_AT_name")
-                if name != "<artificial>":  # gcc's link-time optimiser merges all files into this one
+                # gcc's link-time optimiser merges all files into one unit, and rustc those of a crate.
+                crate_root, is_crate, _ = name.replace("\\", "/").partition("/@/")
+                if name != "<artificial>" and not is_crate:
                     return _absolute(unit, name)
-                return line.file if (line := self.line_at(address)) else None
+                if line := self.line_at(address):
+                    return line.file
+                return _absolute(unit, crate_root) if is_crate else None
         return None
 
     def mentions(self, name: str) -> bool:
@@ -262,4 +266,6 @@ def _file_names(unit: Any, program: Any) -> list[str]:
 
 
 def _absolute(unit: Any, path: str) -> str:
-    return posixpath.normpath(posixpath.join(_text(unit.get_top_DIE(), "DW_AT_comp_dir"), path))
+    """With forward slashes, even if it was built on Windows."""
+    joined = posixpath.join(_text(unit.get_top_DIE(), "DW_AT_comp_dir"), path).replace("\\", "/")
+    return posixpath.normpath(re.sub(r".*/(?=[A-Za-z]:/)", "", joined))

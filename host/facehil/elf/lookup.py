@@ -68,4 +68,4 @@ def _file_names(elf: Elf, symbol: Symbol) -> list[str]:
     """The file that was compiled, and then the others that a user may know it by, such as its header."""
     compiled, line = elf.debug.file_at(symbol.address), elf.debug.line_at(symbol.address)
     paths = (symbol.file or compiled, compiled, line and line.file, symbol.file or "global")
-    return [re.split(r"[/\\]", path or "")[-1] for path in paths]
+    return [PurePosixPath(path or "").name for path in paths]

@@ -26,6 +26,7 @@ _KINDS: dict[int, SymbolKind] = {0: "label", 1: "object", 2: "function", 6: "obj
 _STT_TLS, _STT_FILE = 6, 4
 _STB_LOCAL, _STB_WEAK = 0, 2
 _NOT_NAMES = ("$", "??")  # Arm's marks of code and data, and IAR's branch targets
+_RUST_UNIT = re.compile(r"\.[0-9a-f]{8,16}-cgu\.\d+$")  # follows a crate's name, and changes between builds
 _ARM_ALIGNMENT_BYTES = 8
 
 
@@ -251,7 +252,7 @@ class Elf:
             name = names[name_offset : names.index(0, name_offset)].decode(errors="replace")
             binding, type_ = divmod(info, 16)
             if type_ == _STT_FILE:
-                file = name
+                file = _RUST_UNIT.sub("", name).replace("\\", "/")
             elif type_ in _KINDS and section_index and name and not name.startswith(_NOT_NAMES):
                 kind, local = _KINDS[type_], binding == _STB_LOCAL
                 address = value & ~1 if kind == "function" else value + tls_address * (type_ == _STT_TLS)

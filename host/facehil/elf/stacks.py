@@ -1,6 +1,7 @@
 """Where an image's stacks lie, and what lies below them."""
 
 import re
+from functools import lru_cache
 
 from facehil.chip import Region
 from facehil.elf import Elf, Section, Symbol
@@ -39,6 +40,7 @@ def array_under(elf: Elf, top: int) -> Symbol | None:
     return variable if variable and variable.kind == "object" else None
 
 
+@lru_cache(maxsize=256)
 def end_of_variables_below(elf: Elf, top: int) -> int | None:
     """How far a stack can grow from this top before it overwrites a variable."""
     if array := array_under(elf, top):
@@ -51,6 +53,7 @@ def end_of_variables_below(elf: Elf, top: int) -> int | None:
     return max((end for end in ends if end < top), default=None)
 
 
+@lru_cache(maxsize=4)
 def heap_break_variables(elf: Elf) -> list[Symbol]:
     """Those in which C libraries and vendors' `sbrk` keep the end of the heap."""
     words = (symbol for symbol in elf.symbols if symbol.kind == "object" and symbol.size_bytes == 4)

@@ -69,7 +69,9 @@ def stack_use(
 def _recorded_bytes(extents: list[StackExtent], elf: Elf, region: Region | None) -> int | None:
     if region and array_under(elf, top := region.origin + region.size_bytes):
         return max((top - extent.lowest for extent in extents if extent.top - 1 in region), default=None)
-    return max((extent.top - extent.lowest for extent in extents if extent.is_main), default=None)
+    main = [extent for extent in extents if extent.is_main]
+    inside = [extent for extent in main if region and extent.top - 1 in region]  # not a coroutine's
+    return max((extent.top - extent.lowest for extent in inside or main), default=None)
 
 
 def _overwritten_bytes(target: Target, elf: Elf, region: Region, what: str) -> int:

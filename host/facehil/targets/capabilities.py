@@ -36,7 +36,10 @@ class ModelsTheChip(Protocol):
         """Since the last reset."""
 
     def stack_extents(self) -> list[StackExtent]:
-        """Where the stack pointers have been since the last reset, while the run was timed."""
+        """Where the stack pointers have been since the last `boot` or `reset`, while the run was timed."""
+
+    def firmware_baud(self) -> int:
+        """The rate that the firmware has given the board's UART, or 0."""
 
 
 @runtime_checkable
@@ -60,7 +63,7 @@ class InspectsCore(ReadsMemory, CountsResets, Protocol):
     memories: Sequence[Region]  # of the machine that has booted
 
     def registers(self) -> dict[str, int]:
-        """The core's r0 to r12, sp, lr, pc, xpsr and, where the target can tell, msp and psp."""
+        """The core's r0 to r12, sp, lr, pc, xpsr and, where the target can tell, msp, psp and the masks."""
 
     def halted(self) -> bool:
         """Whether the emulator has given up on the core, as Renode does where it finds no code to run."""

@@ -189,3 +189,14 @@ def test_line_ends(emulator, tmp_path, end):
     firmware.expect_line("one")
     firmware.expect_line("two")
     assert b"\n" not in firmware.listen(0.005)
+
+
+@pytest.mark.parametrize(("divisor", "baud"), [(1667, 9600), (200, 80000)])
+def test_init_finds_the_baud_rate(tmp_path, divisor, baud):
+    program = (
+        f'int main(void) {{ R(0x40004408) = {divisor}; say("a line that outlasts the start-up\\r\\n"); }}'
+    )
+    run("facehil", "init", "--firmware", build_program(tmp_path, program), cwd=tmp_path).check_returncode()
+    suite = (tmp_path / "robot/firmware.robot").read_text()
+    assert f"baud={baud}\n" in suite
+    assert "Expect Line    a line that outlasts the start-up" in suite

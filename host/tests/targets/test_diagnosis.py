@@ -120,3 +120,115 @@ def test_a_heap_is_not_stack(renode, tmp_path):
     firmware = Firmware(build_case(tmp_path, "heap-false-overflow", *NEWLIB), target=renode)
     firmware.expect_line("done", 0.01)
     assert 16 < firmware.stack().value < 200
+
+
+DESCEND = """
+NOINLINE void descend(uint32_t depth) {
+    volatile uint32_t frame[30];
+    frame[0] = depth;
+    if (depth) descend(depth - 1);
+    count += frame[0];
+}
+"""
+START_TASK = """
+void task(void);
+uint32_t *volatile first_frame;
+__attribute__((naked)) void on_svc(void) {
+    __asm__ volatile("ldr r0, =first_frame; ldr r0, [r0]; msr psp, r0; mvn lr, #2; bx lr; .ltorg");
+}
+NOINLINE void start(uint32_t *top) {
+    first_frame = top - 8, top[-2] = (uint32_t)task & ~1u, top[-1] = 1u << 24;
+    __asm__ volatile("svc 0" ::: "memory");
+}
+"""
+COROUTINE = """
+uint32_t own_stack[256] __attribute__((aligned(8))), *saved, *volatile its = own_stack + 246;
+__attribute__((naked)) void swap(uint32_t **old, uint32_t *new) {
+    __asm__ volatile("push {r3-r11, lr}; mov r2, sp; str r2, [r0]; mov sp, r1; pop {r3-r11, pc}");
+}
+void task(void) { for (;;) { descend(DEPTH); swap((uint32_t **)&its, saved); } }
+int main(void) { its[9] = (uint32_t)task; for (int i = 0; i < 3; i++) swap(&saved, its); }
+"""
+# The start of FreeRTOS's control block, which xTaskCreate puts after the task's stack in one pool.
+POOLED_TASK = """
+uint32_t ucHeap[1024] __attribute__((aligned(8))), *volatile pxCurrentTCB = ucHeap + 770;
+void task(void) { descend(DEPTH); IDLE(); }
+int main(void) {
+    uint32_t *block = pxCurrentTCB;
+    block[4] = block[9] = (uint32_t)block, block[12] = (uint32_t)(ucHeap + 512);
+    block[13] = 'l' | 'e' << 8 | 'd' << 16;
+    start(ucHeap + 768);
+}
+"""
+OWN_ARRAY = """
+uint32_t own_stack[256] __attribute__((aligned(8)));
+void task(void) { descend(DEPTH); IDLE(); }
+int main(void) { start(own_stack + 256); }
+"""
+ROOM_BELOW = [("_sbss = .;", "_sbss = .; . += 1024;")]
+STACKS = {
+    "a task in an array": (START_TASK + OWN_ARRAY, 5, 10, "the stack in own_stack has 1,024 bytes"),
+    "a task in a pool": (START_TASK + POOLED_TASK, 5, 10, "the stack of the task 'led' has 1,024 bytes"),
+    "a coroutine": (COROUTINE, 5, 10, "the stack in own_stack has 1,0.. bytes"),
+    "above a heap": (
+        "int main(void) { zero = (uint32_t)malloc(95000); descend(DEPTH); }",
+        10,
+        30,
+        "has met the heap",
+    ),
+    "an array of run-time size": (
+        "char big[90000]; int main(void) { volatile char a[zero + DEPTH]; a[0] = big[zero]; delay(); }",
+        4000,
+        12000,
+        r"the main stack has [\d,]+ bytes, and has grown into big",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_an_overflow_that_has_returned_and_its_twin_that_fits(renode, tmp_path, name):
+    program, fits, too_deep, words = STACKS[name]
+
+    def boot(depth):
+        text = f"#define DEPTH {depth}\n{PRELUDE}{DESCEND}{program}"
+        return Firmware(build_program(tmp_path, text, *NEWLIB, script_edits=ROOM_BELOW), target=renode)
+
+    boot(fits).run_for(0.05)
+    with pytest.raises(FirmwareError, match=f"Stack overflow: .*{words}"):
+        boot(too_deep).run_for(0.05)
+
+
+def test_a_threads_stack_is_measured_apart_from_the_main_one(renode, tmp_path):
+    for program in (START_TASK + OWN_ARRAY, COROUTINE):
+        firmware = Firmware(
+            build_program(tmp_path, f"#define DEPTH 5\n{PRELUDE}{DESCEND}{program}"), target=renode
+        )
+        firmware.run_for(0.003)
+        assert firmware.stack().value < 128 < 6 * 120 < firmware.stack("own_stack").value < 900
+
+
+def test_a_heap_may_take_what_the_stack_has_left(renode, tmp_path):
+    program = """int main(void) {
+        descend(30);
+        for (int i = 0; i < 300; i++) delay();
+        zero = (uint32_t)malloc(95000);
+        say(zero ? "done\\r\\n" : "none\\r\\n");
+    }"""
+    firmware = Firmware(build_program(tmp_path, PRELUDE + DESCEND + program, *NEWLIB), target=renode)
+    firmware.expect_line("done")
+    firmware.run_for(0.001)
+    assert firmware.stack().value > 31 * 120
+
+
+def test_the_mark_outlasts_a_reset_but_not_a_power_cycle(renode, tmp_path):
+    program = "int main(void) { while (!(SR & 32)) {} descend(DR); }"
+    firmware = Firmware(build_program(tmp_path, PRELUDE + DESCEND + program), target=renode)
+    firmware.run_for(0.001)
+    firmware.send(bytes([20]))
+    firmware.run_for(0.001)
+    firmware.reset()
+    firmware.run_for(0.001)
+    assert firmware.stack().value > 21 * 120
+    firmware.power_cycle()
+    firmware.run_for(0.001)
+    assert firmware.stack().value < 120

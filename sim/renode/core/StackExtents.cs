@@ -1,5 +1,9 @@
 // Where the stack pointers have really been, while the run was timed.
+using System;
 using System.Collections.Generic;
+using Antmicro.Renode.Peripherals;
+using Antmicro.Renode.Peripherals.Bus;
+using Antmicro.Renode.Peripherals.Memory;
 
 namespace Facehil
 {
@@ -13,16 +17,16 @@ namespace Facehil
     {
         public StackExtents(Core core)
         {
-            tlib = core.Tlib;
+            (tlib, bus) = (core.Tlib, core.Machine.SystemBus);
             shared = core.Model.Shared;
             isOnProcessStack = tlib.PointerTo(Tlib.IsOnProcessStack);
             shared->OnStackMoved = core.Model.Callback((sp, pc, _) => Follow((uint)sp, (uint)pc));
             Reset();
         }
 
+        // The extents stay, since an overflow may be why the firmware reset itself.
         public void Reset()
         {
-            All.Clear();
             (current, shared->StackMayHaveSwitched) = (null, 1);
         }
 
@@ -37,10 +41,12 @@ namespace Facehil
 
         public readonly List<StackExtent> All = new List<StackExtent>();
 
+        public bool IsOnProcessStack => *isOnProcessStack != 0;
+
         private void Follow(uint sp, uint pc)
         {
-            var isMain = *isOnProcessStack == 0;
-            if(shared->StackMayHaveSwitched != 0 || current.Lowest - sp + FarthestStepBytes > 2 * FarthestStepBytes && !Holds(current, sp))
+            var isMain = !IsOnProcessStack;
+            if(shared->StackMayHaveSwitched != 0 || !Holds(current, sp) && (current.Lowest - sp + FarthestStepBytes > 2 * FarthestStepBytes || WasLoaded(pc)))
             {
                 current = Find(sp, pc, isMain);
             }
@@ -68,15 +74,45 @@ namespace Facehil
             return found;
         }
 
+        // Whether the straight code that ends at `pc` loads SP, as a coroutine's switch does. alloca subtracts first.
+        private bool WasLoaded(uint pc)
+        {
+            if(!(bus.WhatPeripheralIsAt(pc) is IMemory memory) || bus.WhatPeripheralIsAt(pc - 2 * HalfwordsSearched - 8) != memory)
+            {
+                return false;
+            }
+            var code = bus.ReadBytes(pc - 2 * HalfwordsSearched - 8, 2 * HalfwordsSearched + 10);
+            int Halfword(int back) => BitConverter.ToUInt16(code, code.Length - 2 - 2 * back);
+            bool Subtracts(int back) => (Halfword(back) & 0xFE00) == 0x1A00 || (Halfword(back) & 0xFFE0) == 0xEBA0 || (Halfword(back) & 0xF8E0) == 0xF0A0;
+            for(var back = 1; back <= HalfwordsSearched; back++)
+            {
+                var (first, second) = (Halfword(back), Halfword(back - 1));
+                if((first & 0xFF70) == 0xF850 && second >> 12 == Tlib.Sp) // LDR SP
+                {
+                    return true;
+                }
+                if((first & 0xFF87) == 0x4685 && first != 0x46BD) // MOV SP, from other than the frame pointer
+                {
+                    return !(Subtracts(back + 1) || Subtracts(back + 2) || Subtracts(back + 3) || Subtracts(back + 4));
+                }
+                if(first == 0x4770 || (first & 0xFE00) == 0xB400 || (first & 0xFF00) == 0xBD00 || (first & 0xFF80) == 0xB080 || first == 0xE92D)
+                {
+                    return false; // a return, a push or a frame
+                }
+            }
+            return false;
+        }
+
         private static bool Holds(StackExtent extent, uint sp) => extent.Lowest <= sp && sp <= extent.Top;
 
         private StackExtent current;
 
         private readonly Tlib tlib;
+        private readonly IBusController bus;
         private readonly Shared* shared;
         private readonly uint* isOnProcessStack;
 
         private const uint FarthestStepBytes = 1 << 20; // further than this is another stack, and no frame
-        private const int MostExtents = 1024;
+        private const int MostExtents = 1024, HalfwordsSearched = 12;
     }
 }

@@ -124,6 +124,7 @@ namespace Facehil
                 break;
             case Operation.BeforeReset:
                 feeder?.DiscardUnread();
+                core.Stacks.All.Clear();
                 cpu.IsHalted = false;
                 break;
             case Operation.ReadMemory:
@@ -292,7 +293,8 @@ namespace Facehil
             }
             reply.Write(cpu.XProgramStatusRegister);
             reply.Write((uint)cpu.OtherSP.RawValue);
-            reply.Write((uint)cpu.Control.RawValue);
+            reply.Write(core.Stacks.IsOnProcessStack ? 1 : 0); // Renode's CONTROL does not follow an exception return
+            Array.ForEach(new[] { cpu.PRIMASK, cpu.BasePri, cpu.FAULTMASK }, mask => reply.Write((uint)mask.RawValue));
         }
 
         private void WriteFindings(BinaryWriter reply)

@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -13,11 +14,23 @@ from facehil.elf.image_file import is_hex
 from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware import Firmware, Reading
+from facehil.targets import open_target
+from facehil.targets.capabilities import ModelsTheChip
 
 SUITE = "robot/firmware.robot"
 _BARE_PLATFORM = "cortex_m4"
 _HEADROOM = 1.1
 _START_UP_MS = 20
+_GREETING_S = 0.2  # after start-up: a line of 80 characters takes 83 ms at 9,600 baud
+_USUAL_BAUDS = (
+    *(300 * 2**n for n in range(8)),
+    *(7200 * 2**n for n in range(9)),
+    31_250,
+    250_000,
+    10**6,
+    2 * 10**6,
+)
+_BAUD_TOLERANCE = 0.025
 _FUNCTIONS_TRIED = 3
 _START_UP_INSTRUCTIONS = 2_000_000
 _GREETING = re.compile(r"^[ -~]*\w[ -~]*$")
@@ -27,6 +40,7 @@ _GREETING = re.compile(r"^[ -~]*\w[ -~]*$")
 class FirstRun:
     platform: str | None
     remarks: list[str] = field(default_factory=list)  # for the user to read now
+    baud: int | None = None
     crash: str = ""
     greeting: str = ""
     function: str = ""
@@ -44,8 +58,10 @@ def starter_suite(
             f"The image does not fit an {load_chip().name}, so it runs on a bare core with no peripherals. "
             "Name your chip with --platform and --uart, or in the suite."
         )
-    with Firmware(image, trial.platform, uart, vector_table=vector_table) as firmware:
-        _try_out(firmware, trial)
+    with open_target() as target:
+        boot = partial(Firmware, image, trial.platform, uart, target=target, vector_table=vector_table)
+        trial.baud = _other_baud(boot())
+        _try_out(boot(baud=trial.baud), trial)
     name = trial.platform or ""
     platform_cell = _path_cell(Path(name), folder) if Path(name).is_file() else _cell(name)
     template = jinja2.Environment(
@@ -75,6 +91,23 @@ def _fits_the_default_chip(image: Path, vector_table: str | None) -> bool:
     return True
 
 
+def _other_baud(firmware: Firmware) -> int | None:
+    """The rate that the firmware gives the UART, if that is not the board's."""
+    if not (isinstance(target := firmware.target, ModelsTheChip) and firmware.board.uart):
+        return None
+    with suppress(FirmwareError):
+        firmware.run_for(_START_UP_MS / 1000)
+        if not target.firmware_baud():
+            firmware.run_for(_GREETING_S)
+    actual = target.firmware_baud()
+    rates = (firmware.board.baud, *_USUAL_BAUDS)
+    baud = next((rate for rate in rates if abs(actual / rate - 1) <= _BAUD_TOLERANCE), None)
+    # Renode's own UARTs work at any rate, and reckon it from a clock that may not be the chip's.
+    if baud is None and any("baud" in finding.text for finding in target.findings()):
+        baud = actual or None
+    return None if baud == firmware.board.baud else baud
+
+
 def _try_out(firmware: Firmware, trial: FirstRun) -> None:
     trial.readings["flash"] = firmware.flash()
     with suppress(NotMeasurableError):
@@ -85,12 +118,17 @@ def _try_out(firmware: Firmware, trial: FirstRun) -> None:
         trial.crash = str(error)
         trial.remarks.append(f"The image crashes here, so the suite checks only its size. {error}")
         return
-    with suppress(FirmwareError):
-        trial.greeting = firmware.expect_line(_GREETING, timeout_s=0).string
     try:
         trial.readings["stack"] = firmware.stack()
     except FacehilError as error:
         trial.remarks.append(f"The suite has no stack budget. {error}")
+    if firmware.board.uart:
+        try:
+            trial.greeting = firmware.expect_line(_GREETING, _GREETING_S).string
+        except FirmwareError:
+            trial.remarks.append(
+                f"It printed no line on {firmware.board.uart}, so the suite expects none. {firmware.diagnose()}"
+            )
     for function in [] if is_hex(firmware.image) else _longest_start_up_calls(firmware):
         with suppress(FacehilError):
             trial.readings["cycles"] = firmware.measure_first_call(function, _START_UP_INSTRUCTIONS)
@@ -100,8 +138,11 @@ def _try_out(firmware: Firmware, trial: FirstRun) -> None:
 
 def _longest_start_up_calls(firmware: Firmware) -> list[str]:
     firmware.power_cycle()
-    with firmware.measure() as lap:
-        firmware.run_for(_START_UP_MS / 1000 / 4)
+    try:
+        with firmware.measure() as lap:
+            firmware.run_for(_START_UP_MS / 1000 / 4)
+    except FacehilError:  # it resets itself, or this core cannot be timed
+        return []
     if (profile := lap.cost.profile) is None:
         return []
     returned = [

@@ -15,6 +15,7 @@ from facehil.targets.diagnosis.snapshot import Crash, Snapshot
 _MEMORY_MANAGEMENT_FAULT = 4
 _RUNAWAY_BYTES = 0x800_0000  # how far below SRAM a stack pointer is still taken for one that ran out of it
 _MPU_GUARD_BYTES = 128
+_UNRECORDED_BYTES = 256  # the record lags by a block of instructions
 _VICTIMS_NAMED = 3
 _THREAD_PREFIX = "_k_thread_obj_"
 # The start of FreeRTOS's TCB_t: the owners of its two list items, which are itself, its stack and its name.
@@ -38,35 +39,33 @@ class Overflows:
 
     def __init__(self, main: Region | None) -> None:
         self._main = main
-        self._floors: dict[int, int | None] = {}
         self._judged: dict[tuple[int, int], str | None] = {}  # so a heap may later take what a stack left
 
     def find(self, core: Snapshot) -> Crash | None:
         if cause := _left_memory(core) or _caught_by_the_rtos(core):
             return Crash(f"Stack overflow: {cause}. The core is at {core.place(core.pc)}.")
         extents = core.target.stack_extents() if isinstance(core.target, ModelsTheChip) else []
-        for extent in extents or self._sampled(core):
+        for extent in (*extents, *self._sampled(core, extents)):
             if (key := (extent.top, extent.lowest)) not in self._judged:
                 self._judged[key] = self._overran(core, extent)
+            elif not self._judged[key] and self._is_main_top(extent.top) and extent.is_main:
+                now = extent._replace(lowest=max(core.registers.get("msp", 0), extent.lowest))
+                self._judged[key] = self._overran(core, now)  # the heap may have grown into what is in use
             if cause := self._judged[key]:
                 return Crash(
                     f"Stack overflow: {cause}. It was deepest at {core.place(extent.lowest_pc)}.", False
                 )
         return None
 
-    def _sampled(self, core: Snapshot) -> list[StackExtent]:
-        """With no record, all that is known is where the main stack pointer is now."""
+    def _sampled(self, core: Snapshot, extents: list[StackExtent]) -> list[StackExtent]:
+        """Where no record covers it, all that is known is where the main stack pointer is now."""
         msp, main = core.registers.get("msp", 0), self._main
-        victim = core.elf.variable_at(msp) if core.elf else None
-        may_be_a_threads = not core.exception and core.registers.get("psp")
+        is_recorded = any(
+            extent.lowest - _UNRECORDED_BYTES <= msp <= extent.top + _UNRECORDED_BYTES for extent in extents
+        )
+        victim = core.elf.variable_at(msp) if core.elf and not is_recorded else None
         # Zephyr starts on one stack and then moves the main stack pointer to another.
-        if (
-            main
-            and victim
-            and msp < main.origin
-            and "stack" not in victim.name.lower()
-            and not may_be_a_threads
-        ):
+        if main and victim and msp < main.origin and "stack" not in victim.name.lower():
             return [StackExtent(True, main.origin + main.size_bytes, msp, core.pc)]
         return []
 
@@ -79,12 +78,10 @@ class Overflows:
             return f"{whose} has left the SRAM, which starts at {start:#010x}"
         if elf is None:
             return None
-        if top not in self._floors:
-            self._floors[top] = self._floor(elf, top)
-        floor, array = self._floors[top], array_under(elf, top)
+        floor, array = self._floor(elf, top), array_under(elf, top)
         if not extent.is_main and (task := _freertos_task(core, elf, top)):
             floor, whose = max(floor or 0, task.stack_bottom), f"the stack of the task {task.name!r}"
-        elif array and not extent.is_main:
+        elif array and not (extent.is_main and self._is_main_top(top)):
             whose = f"the stack in {array.label}"
         if floor is not None and lowest < floor:
             victims = dict.fromkeys(v.label for v in elf.variables_in(lowest, floor))

@@ -27,7 +27,7 @@ from facehil.timing.library import library_path
 _TESTED_VERSION = f"Renode {RENODE_VERSION}"
 _TESTED_COMMIT = "d66b0c2a"  # nightly builds keep the number of the release before them
 _ANSWER = struct.Struct("<?qqqdi")
-_STATE = struct.Struct("<qqddi?19I")
+_STATE = struct.Struct("<qqddi?22I")
 _FINDING = struct.Struct("<?Ii")
 _NOT_CALLED = (
     "was not called",
@@ -161,11 +161,12 @@ class RenodeTarget(Target):
         return self.host.channel.call(Operation.READ_MEMORY, struct.pack("<Ii", address, size_bytes))
 
     def state(self) -> State:
-        instructions, cycles, core_hz, time_s, resets, halted, *core, other_sp, control = _STATE.unpack(
+        instructions, cycles, core_hz, time_s, resets, halted, *core = _STATE.unpack(
             self.host.channel.call(Operation.STATE)
         )
+        *core, other_sp, on_process_stack, primask, basepri, faultmask = core
         registers = dict(zip(_CORE_REGISTERS, core, strict=True))
-        on_process_stack = registers["xpsr"] & 0x1FF == 0 and control & 2
+        registers |= {"primask": primask, "basepri": basepri, "faultmask": faultmask}
         stacks = (other_sp, registers["sp"]) if on_process_stack else (registers["sp"], other_sp)
         registers["msp"], registers["psp"] = stacks
         return State(instructions, cycles, core_hz, time_s, resets, halted, registers)
@@ -225,6 +226,10 @@ class RenodeTarget(Target):
                 struct.iter_unpack("<?III", self.host.channel.call(Operation.STACK_EXTENTS)),
             )
         )
+
+    def firmware_baud(self) -> int:
+        uart = self.board.uart if self.board else None
+        return int(self.monitor(f"{uart} BaudRate"), 0) if uart and uart.isidentifier() else 0
 
     def registers(self) -> dict[str, int]:
         return self.state().registers

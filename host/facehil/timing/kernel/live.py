@@ -132,7 +132,9 @@ def finish(live: Any, pc: int) -> None:
         _cost(live, live.interrupted_pc if is_entry else pc, is_entry)
         live.is_running = False
         if instruction_at(live.decoded).ends_block and live.record.opcode & 0xFFF0 == 0xF380:
-            live.stack_may_have_switched = True  # by MSR
+            register = live.record.opcode >> 16 & 0xFF  # of an MSR: MSP, PSP or CONTROL
+            if register == 8 or register == 9 or register == 20:
+                live.stack_may_have_switched = True
 
 
 @compiled
