@@ -49,7 +49,7 @@ def run(renode_process, tmp_path_factory):
         "sleep": Case(f"wfi; {STOP_SYSTICK}", f"{NO_FP_STATE}; {SYSTICK.format(16_000)}"),
         "interrupted": Case(
             f"1: cmp r2, r2; bl maybe_return; udiv r5, r4, r3; subs r4, #1; bne 1b; {STOP_SYSTICK}",
-            f"movw r4, #{CALLS}; {SYSTICK.format(96)}",
+            f"movw r4, #{CALLS}; {SYSTICK.format(97)}",
         ),
     }
     return run_cases(renode_process, tmp_path_factory.mktemp("exceptions"), cases, HANDLERS)
