@@ -19,6 +19,7 @@ namespace Facehil
             Model.Reset(Clock.Cycles);
             Timers = new CoreTimers(machine, defaultHz);
             Bus = new CoreBus(this);
+            Waits = new CounterWait(this);
             Stacks = new StackExtents(this);
             Chip.Pc = () => Tlib.Registers[Tlib.Pc];
             Chip.StallFlashForPs = ps => shared->FlashBusyCycles = isHooked ? Clock.Ticks(ps, Clock.CoreHz) : 0;
@@ -59,6 +60,22 @@ namespace Facehil
             if(!isHooked && shared->Deadline < deadline)
             {
                 Cpu.RequestReturn();
+            }
+        }
+
+        // Something has happened that a waiting loop may notice.
+        public void Disturb()
+        {
+            shared->IsDisturbed = 1;
+            Waits.Disturb();
+        }
+
+        public void NoteCounterRead()
+        {
+            shared->IsDisturbed = 1;
+            if(isHooked && shared->SkipsLoops != 0)
+            {
+                Waits.NoteCounterRead();
             }
         }
 
@@ -106,12 +123,13 @@ namespace Facehil
         public readonly CoreTimers Timers;
         public readonly CoreBus Bus;
         public readonly StackExtents Stacks;
+        public readonly CounterWait Waits;
 
         private int Execute(int nanoseconds)
         {
             reportedNs = (long)Machine.ClockSource.CurrentValue.Ticks;
             (endNs, returnsEarly) = (reportedNs + nanoseconds, false);
-            shared->IsDisturbed = 1;
+            Disturb();
             Timers.FollowThePlatform();
             SleepUntil(Clock.CycleAt(reportedNs * 1000)); // if Renode had halted the core
             if(isHooked != Clock.IsTimed || mustRetranslate)
@@ -124,6 +142,14 @@ namespace Facehil
                 if(SetDeadline() <= Clock.Cycles)
                 {
                     return Ok;
+                }
+                if(Waits.IsWatching)
+                {
+                    Waits.Step(shared->Deadline);
+                }
+                if(shared->Deadline <= Clock.Cycles)
+                {
+                    continue;
                 }
                 var (before, result) = (shared->Instructions, IsFrozen ? Asleep : Run());
                 idleTurns = shared->Instructions == before ? idleTurns + 1 : 0;
@@ -146,7 +172,7 @@ namespace Facehil
             {
                 // Near the deadline it takes a few instructions at a time. Each length is translated anew.
                 var inTime = Model.Ask(Request.Limit, pc, LongestBlockInstructions);
-                limit = inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
+                limit = Waits.IsWatching ? 1 : inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
             }
             var (before, result) = (shared->Instructions, Aborted);
             (startedAt, untimedFrom, isRunning) = (Clock.Cycles, isHooked ? 0 : Clock.Cycles - (long)countInstructions(), true);
@@ -172,14 +198,17 @@ namespace Facehil
             return result;
         }
 
-        private long SetDeadline() =>
-            shared->Deadline = returnsEarly ? Clock.Cycles : IsFrozen && isRunning ? 0 : Math.Min(Clock.NextCycle, Clock.CycleAt(endNs * 1000));
+        private long SetDeadline()
+        {
+            var stopsAtOnce = returnsEarly || isRunning && (IsFrozen || Waits.IsWatching);
+            return shared->Deadline = stopsAtOnce ? Clock.Cycles : Math.Min(Clock.NextCycle, Clock.CycleAt(endNs * 1000));
+        }
 
         private void RingAlarms()
         {
             if(Clock.NextCycle <= Clock.Cycles)
             {
-                shared->IsDisturbed = 1;
+                Disturb();
                 Clock.RingAlarms();
             }
         }
@@ -189,6 +218,7 @@ namespace Facehil
             if(cycle > Clock.Cycles && cycle - Model.Ask(Request.Settle) is var cycles)
             {
                 cycles = Math.Max(cycles, 0);
+                Waits.Disturb();
                 shared->OtherCycles += cycles;
                 SleptCycles += cycles;
                 Clock.Cycles = Model.Ask(Request.Sleep, Clock.Picoseconds(cycles, Clock.CoreHz), cycles);
@@ -225,6 +255,7 @@ namespace Facehil
         {
             var hasFpState = isTaken && (Tlib.Read(Tlib.Control) & ControlFpca) != 0;
             var fpSeen = !hasFpState ? 0 : (Tlib.Read(Tlib.Fpccr) & FpccrLspen) != 0 ? SeenFpReserved : SeenFpSaved;
+            Waits.Disturb();
             Model.Ask(Request.Exception, isTaken ? 1 : 0, fpSeen);
             if(isTaken)
             {
@@ -238,6 +269,7 @@ namespace Facehil
             var restoresFp = (Tlib.Registers[Tlib.Pc] & 0x10) == 0 && (Tlib.Read(Tlib.Fpccr) & FpccrLspact) == 0;
             Model.Ask(Request.Return, restoresFp ? SeenFpRestored : 0);
             shared->StackMayHaveSwitched = 1;
+            Waits.Disturb();
             HandlerDepth--;
             HandlerReturned?.Invoke();
         }

@@ -88,7 +88,14 @@ namespace Facehil
             {
                 return ThroughRenode(address, bytes, value, state);
             }
-            shared->IsDisturbed |= value != null || !block.IsSteady(address - origin & ~3u) ? 1L : 0;
+            if(value == null && bytes == 4 && core.Timers.CountsEachCycle(address))
+            {
+                core.NoteCounterRead();
+            }
+            else if(value != null || !block.IsSteady(address - origin & ~3u))
+            {
+                core.Disturb();
+            }
             if(value is uint written)
             {
                 block.WriteSized(address - origin, bytes, written);
@@ -104,7 +111,10 @@ namespace Facehil
             {
                 core.Cpu.SyncTime();
             }
-            shared->IsDisturbed |= value != null || !(isOfTheCore || IsSteady(address)) ? 1L : 0;
+            if(value != null || !(isOfTheCore || IsSteady(address)))
+            {
+                core.Disturb();
+            }
             var result = 0UL;
             if(value is uint written)
             {
@@ -159,7 +169,7 @@ namespace Facehil
             else if(core.Chip.OnFlashStore != null)
             {
                 core.Reach();
-                shared->IsDisturbed = 1;
+                core.Disturb();
                 core.Chip.OnFlashStore(address, bytes, value);
                 core.Reconsider(false);
             }

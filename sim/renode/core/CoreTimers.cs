@@ -39,6 +39,8 @@ namespace Facehil
 
         public override bool IsSteady(uint address) => address != TickValue && address != CycleCount;
 
+        public bool CountsEachCycle(uint address) => address == CycleCount || address == TickValue && Divider == 1;
+
         public override uint Read(uint address)
         {
             switch(address)

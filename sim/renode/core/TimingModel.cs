@@ -38,6 +38,8 @@ namespace Facehil
         Exception, Return, Sleep,
         Restart, // the core has run unseen
         EndTrace,
+        LastAccess,
+        Repeat, // the last instructions, counted in the low 16 bits, with their cycles above those, so many times
     }
 
     public sealed unsafe class TimingModel

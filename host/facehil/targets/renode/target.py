@@ -152,7 +152,7 @@ class RenodeTarget(Target):
         ]
 
     def run_for(self, duration_s: float) -> None:
-        self.monitor(f'emulation RunFor "{duration_s:.9f}"')
+        self.monitor(f'emulation RunFor "{duration_s:.9f}5"')  # it rounds down to nanoseconds
 
     def write_memory(self, address: int, content: bytes) -> None:
         self.host.channel.call(Operation.WRITE_MEMORY, struct.pack("<I", address) + blob(content))

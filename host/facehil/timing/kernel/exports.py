@@ -10,6 +10,7 @@ from facehil.timing.kernel.memory import load32, record_at
 from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
 from facehil.timing.kernel.state import MODEL_OFFSET, PC, live_address, the_live
 from facehil.timing.kernel.trace_file import close_record, parse
+from facehil.timing.kernel.waiting import skip
 from facehil.timing.layout import MODEL, NO_ADDRESS, RECORD, Seen
 from facehil.timing.rows import ROW
 
@@ -21,6 +22,7 @@ class Request(IntEnum):
     """As in sim/renode/core/TimingModel.cs, which says what each is."""
 
     SHARED, MODEL, REACH, STOP, SETTLE, LIMIT, EXCEPTION, RETURN, SLEEP, RESTART, END_TRACE = range(11)
+    LAST_ACCESS, REPEAT = range(11, 13)
 
 
 def on_translate(pc: int) -> None:
@@ -44,6 +46,8 @@ def ask(request: int, first: int, second: int) -> int:
         return live_address() + MODEL_OFFSET
     if request == Request.LIMIT:
         return live.instructions_in_time(state, first, second)
+    if request == Request.LAST_ACCESS:
+        return _last_access(state)
     if request == Request.REACH:
         live.catch_up(state, first)
     elif request == Request.STOP or request == Request.SETTLE:
@@ -57,9 +61,21 @@ def ask(request: int, first: int, second: int) -> int:
     elif request == Request.RESTART:
         state.left = state.is_running = state.unannounced = state.model.core.it_left = 0
         state.model.core.next_pc, state.is_resuming = NO_ADDRESS, True
+    elif request == Request.REPEAT:
+        skip(state, first & 0xFFFF, first >> 16, second)
     elif request == Request.END_TRACE:
         close_record(state)
     return state.model.core.now + state.other_cycles
+
+
+@compiled
+def _last_access(state: Any) -> int:
+    """As sim/renode/core/CounterWait.cs reads it."""
+    record, instruction = state.record, instruction_at(state.decoded)
+    if not record.seen & (Seen.READ | Seen.WRITE):
+        return 0
+    is_partial = instruction.access_bytes < 4 or record.address & 3 != 0
+    return record.address | instruction.words << 32 | (record.seen & Seen.WRITE != 0) << 40 | is_partial << 41
 
 
 @compiled

@@ -39,7 +39,8 @@ def follow_loop(live: Any, pc: int) -> None:
     elif _has_the_same_registers(live) and live.skips_loops:
         loop.same_turns += 1
         if loop.same_turns >= _TURNS_TO_SETTLE:
-            _skip(live, instructions, cycles)
+            left_cycles = live.deadline - live.other_cycles - now
+            skip(live, instructions, cycles, min(left_cycles // cycles, _MOST_TURNS))
     else:
         loop.same_turns = 0
     loop.pc, loop.instructions, loop.now = pc, live.instructions, now
@@ -60,9 +61,7 @@ def _has_the_same_registers(live: Any) -> bool:
 
 
 @compiled
-def _skip(live: Any, instructions: int, cycles: int) -> None:
-    left_cycles = live.deadline - live.other_cycles - live.model.core.now
-    turns = min(left_cycles // cycles, _MOST_TURNS)
+def skip(live: Any, instructions: int, cycles: int, turns: int) -> None:
     if turns > 0:
         live.instructions += turns * instructions
         live.other_cycles += turns * cycles
