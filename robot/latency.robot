@@ -15,6 +15,7 @@ Three threads decide within the cycle budget
     ${cycles}=    Count Cycles    ${THREE THREADS}    page=three-threads
     Check Figure    paper.cycles_mean    ${cycles.mean}
     Check Figure    paper.cycles_worst    ${cycles.worst}
+    Check Figure    paper.frames_timed    ${cycles.frames_timed}
 
 Most of the latency is the wire
     ${latency}=    Split End To End Latency    ${THREE THREADS}

@@ -23,7 +23,7 @@ A stranger is learnt, known after a reset, and forgotten
 
 A decision against 200 patterns stays within its budget
     Start Recogniser    robust    people=40    photos=5
-    ${run}=    Run Decisions    three threads    frames=1
+    ${run}=    Run Decisions    three threads    frames=100
     ${cycles}=    Count Cycles    ${run}    page=robust
     Check Figure    robust.cycles_worst    ${cycles.worst}
 

@@ -8,7 +8,8 @@
 #include "protocol.h"
 #include "unroll.h"
 
-#define RING_BYTES 256u
+/* Holds what a host that sends ahead adds during a decision and its reply, even one with 100 scores. */
+#define RING_BYTES 512u
 /* Waking the main thread for each byte would cost more than decoding it. */
 #define MOST_BYTES_A_WAKE 64u
 #define TRIAL_DIVISIONS 32u

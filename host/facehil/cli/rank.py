@@ -11,7 +11,7 @@ from facehil.cli import options
 def rank(
     folder: Annotated[Path, typer.Argument(help="One folder of photos a person.")],
     max_ms: Annotated[
-        float | None, typer.Option(metavar="MS", help="The limit on the slowest timed decision.")
+        float | None, typer.Option(metavar="MS", help="The limit on the worst decision.")
     ] = None,
     max_flash_kb: Annotated[float | None, typer.Option(metavar="KB", help="The limit on flash.")] = None,
     max_sram_kb: Annotated[float | None, typer.Option(metavar="KB", help="The limit on SRAM.")] = None,

@@ -57,12 +57,11 @@ def evaluate(
         sweeper = Sweeper(method, gallery, split.detector) if sweeps else None
         batches, half_batches = [], []
         for probes in split.probe_batches():
-            batches.append(matcher.score(probes, split.people))
+            batches.append(matcher.score(probes, split.people, timed=True))
             if half:
                 half_batches.append(half.score(probes))
             if sweeper:
                 sweeper.add(probes)
-        matcher.count_cycles()
     outcomes = Outcomes.joined(batches)
     if not outcomes.names:
         raise FacehilError("\n  ".join(["None of the probes can be read.", *split.skipped.lines()[:10]]))

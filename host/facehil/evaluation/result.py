@@ -124,5 +124,8 @@ class Evaluation:
         if self.run.kernel:
             lines.append(f"Replies that differ from the NumPy reference: {self.run.mismatches:,}")
         if self.run.cycles_worst is not None:
-            lines.append(f"Slowest timed decision: {self.run.cycles_worst:,} {self.run.cycles_source} cycles")
+            lines.append(
+                f"Worst of {self.run.frames_timed:,} decisions: {self.run.cycles_worst:,} "
+                f"{self.run.cycles_source} cycles, on {self.run.worst_probe}"
+            )
         return "\n".join([*lines, *self.notes()]).rstrip()

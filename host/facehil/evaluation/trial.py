@@ -7,21 +7,14 @@ from typing import Self
 import numpy as np
 
 from facehil.errors import NotMeasurableError
-from facehil.evaluation.matching import Matcher
+from facehil.evaluation.matching import Matcher, probe_labels
 from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes, Rate
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.evaluation.split import Split
-from facehil.frontends.inputs.folders import Entry, composed
 from facehil.frontends.loading import FaceSet
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
-
-
-def probe_labels(probes: FaceSet) -> list[str]:
-    """In the order of their outcomes."""
-    entries = [*map(Entry, probes.paths, probes.names), *probes.faceless]
-    return [f"{person}/{composed(path.name)}" for path, person in entries]
 
 
 def measured(rate: Rate, answers: dict[str, str] | None = None, remark: str = "") -> Measurement:

@@ -86,7 +86,9 @@ class ReadingGate(Gate):
         context = self._contexts.get(reading.image)
         measured = Measurement(reading.value, reading.parts, remark=reading.remark, context=context)
         if isinstance(reading, Cost):
-            measured = replace(measured, unit=reading.unit, flash_setting=reading.flash_setting)
+            measured = replace(
+                measured, unit=reading.unit, flash_setting=reading.flash_setting, runs_timed=reading.timed
+            )
         if not reading.parts or is_hex(reading.image):
             return measured
         elf = read_elf(reading.image)

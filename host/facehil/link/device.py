@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +42,7 @@ class Response:
     payload: bytes
     answer: Answer
     request_bytes: int
+    cycles: int | None = None  # of the decision, if it was timed
 
     @property
     def verdict(self) -> Verdict:
@@ -64,11 +65,15 @@ class Device:
         self.timeout_s = timeout_s
         self.retries = 0
         self._sequence = 0
-        self.hello = self._greet()
+        self.hello = self._await_start()
 
     def reset(self) -> None:
         self.firmware.reset()
-        self.hello = self._greet()
+        self.hello = self._await_start()
+
+    def greet(self) -> Hello:
+        payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
+        return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
 
     def identify(
         self,
@@ -80,9 +85,14 @@ class Device:
     ) -> list[Response]:
         """Back to back, each frame follows the last with no wait for its reply."""
         requests = [protocol.identify_request(frame, variant, all_scores) for frame in frames]
-        return list(
-            self._ask_batch(requests, paced, back_to_back) if back_to_back else self.ask(requests, paced)
-        )
+        if back_to_back:
+            return list(self._ask_batch(requests, paced, back_to_back))
+        if paced and self.firmware.target.cycle_source == "measured":
+            return list(map(self._ask_and_read_the_counter, requests))
+        return [
+            replace(response, cycles=response.answer.cycles) if paced else response
+            for response in self.ask(requests, paced)
+        ]
 
     def status(self) -> Status:
         payload = self.ask([Request(RequestType.STATUS)])[0].payload
@@ -103,10 +113,15 @@ class Device:
     def failure(self, what: str) -> FirmwareError:
         return FirmwareError(f"{what} {self.firmware.describe_state()}")
 
-    def _greet(self) -> Hello:
+    def _await_start(self) -> Hello:
         self.firmware.listen(_START_UP_S)
-        payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
-        return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
+        return self.greet()
+
+    def _ask_and_read_the_counter(self, request: Request) -> Response:
+        """After a retry the counter holds the time of the repeat, which decides nothing."""
+        retries = self.retries
+        (response,), cycles = self.ask([request]), self.status().latency_cycles
+        return replace(response, cycles=cycles) if cycles and self.retries == retries else response
 
     def _ask_batch(
         self, requests: Sequence[Request], paced: bool, back_to_back: bool = False

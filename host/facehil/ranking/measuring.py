@@ -88,7 +88,7 @@ def rank(
 def _notes(evaluations: Sequence[Evaluation], image: Image, chip: Chip) -> Iterator[str]:
     if source := evaluations[0].run.cycles_source:
         clock_mhz = chip.clock_hz / 1e6
-        yield f"Time is the slowest timed decision's {source} cycles at {clock_mhz:g} MHz, without the link."
+        yield f"Time is the worst decision's {source} cycles at {clock_mhz:g} MHz, without the link."
     yield f"Flash and SRAM are the whole image's, with the {image.kernel} kernel. A kB is 1,024 bytes."
     for gallery in (evaluation.gallery for evaluation in evaluations):
         if "network_digest" in gallery.arrays:

@@ -1,6 +1,5 @@
-"""The cycles that decisions take: modelled from a trace, or measured by a real chip."""
+"""The cycles that decisions take: modelled as the firmware runs, or measured by a real chip."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -10,88 +9,89 @@ from facehil.firmware.readings import Cost, Detail
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.session import Run, Session
 
-_COSTLIEST_FRAMES = 8
-_SAMPLED_FRAMES = 8
-_TRACE_BUDGET_INSTRUCTIONS = 6_000_000
-_SAMPLE_SEED = 0
-
 
 @dataclass(frozen=True)
 class Latency:
-    largest: Cost  # of the frames that were timed
-    largest_frame: int
+    worst: Cost
+    worst_frame: int
     mean: Cost
 
     @property
     def source(self) -> str:
-        return self.largest.source
+        return self.worst.source
 
     @property
     def cycles_worst(self) -> int:
-        return self.largest.cycles
+        return self.worst.cycles
 
 
-def measure_latency(session: Session, run: Run) -> Latency:
-    """Sends frames of `run` again, paced: on a real chip all, and in the model the costliest and a sample."""
-    counts = run.instructions
-    if session.target.cycle_source == "measured":
-        timed = list(range(len(run.frames)))
-        cost = Cost.measured(
-            "Decision", session.image.elf, [_chip_count(session, f, run.variant) for f in run.frames]
-        )
-        mean = fmean(cost.run_cycles)
-    elif session.target.cycle_source is None or counts is None:
+def measure_latency(session: Session, run: Run, labels: Sequence[str] = ()) -> Latency:
+    """Over every frame of `run`. `labels` name the frames."""
+    source, timed = session.target.cycle_source, run.cycles
+    if source is None:
         raise session.target.cannot("count cycles")
+    if not timed:
+        raise NotMeasurableError(
+            "The device's counter does not count a chip's cycles. Is it an emulator?"
+            if source == "measured" and run.paced
+            else "No frame of this run was timed. Send them paced, one at a time."
+        )
+    number, counts = max(timed, key=timed.__getitem__), run.instructions
+    frames = f"{len(timed):,} frame{'s' * (len(timed) != 1)}"
+    if len(timed) < len(run.frames):
+        frames += f", of {len(run.frames):,} sent"
+    worst = Cost(
+        what="Worst decision",
+        value=timed[number],
+        unit=f"{source} cycles",
+        remark=f"The worst of {frames}: {labels[number] if labels else f'frame {number}'}.",
+        image=session.image.elf,
+        instructions=counts[number] if counts else None,
+        cycles_low=timed[number],
+        runs=len(run.frames),
+        run_cycles=list(timed.values()),
+        profile=None,
+    )
+    mean_cycles = round(fmean(timed.values()))
+    mean = replace(
+        worst,
+        what="Mean decision",
+        value=mean_cycles,
+        cycles_low=mean_cycles,
+        instructions=round(fmean(counts)) if counts else None,
+        remark=f"The mean of {frames}.",
+    )
+    return Latency(worst, number, mean)
+
+
+def profile_worst(session: Session, run: Run, latency: Latency, detail: Detail = "profile") -> Cost:
+    """The worst decision with its profile, from sending it again after what went before it."""
+    worst, number = latency.worst, latency.worst_frame
+    if number:
+        session.identify([run.frames[number - 1]], run.variant)
     else:
-        costliest, sample = _choose(counts)
-        timed = sorted({*costliest, *sample})
-        cost, again = time_decisions(session, [run.frames[number] for number in timed], run.variant, "totals")
-        places = [timed.index(number) for number in sample]
-        mean = fmean(cost.run_cycles[place] for place in places)
-        if run.paced:  # mean cycles = sampled CPI × mean instruction count
-            mean *= fmean(counts) / fmean((again.instructions or ())[place] for place in places)
-    cost = replace(cost, runs=len(run.frames))
-    frames = f"{cost.timed:,} timed frame{'s' * (cost.timed != 1)} of {cost.runs:,}."
-    spread = f" The model gives a range, from {cost.cycles_low:,}." if cost.cycles_low < cost.cycles else ""
-    return Latency(
-        replace(cost, remark=f"The largest of {frames}{spread}"),
-        timed[cost.run_cycles.index(cost.cycles)],
-        replace(
-            cost,
-            what="Mean decision",
-            value=round(mean),
-            cycles_low=round(mean * cost.cycles_low / cost.cycles),
-            instructions=round(fmean(counts)) if counts else None,
-            remark=f"From {frames}",
-        ),
+        session.device.greet()
+    again = profile_decision(session, run.frames[number], run.variant, detail)
+    remark = worst.remark
+    if again.cycles != worst.cycles:
+        remark += f" Its profile is of sending it again, which took {again.cycles:,} cycles."
+    cycles_low = worst.cycles - (again.cycles - again.cycles_low)
+    if cycles_low < worst.cycles:
+        remark += f" The model gives a range, from {cycles_low:,}."
+    return replace(
+        worst,
+        remark=remark,
+        cycles_low=cycles_low,
+        parts=again.parts,
+        profile=again.profile,
+        settings=again.settings,
     )
 
 
-def time_decisions(
-    session: Session,
-    frames: Sequence[Frame],
-    variant: Variant = Variant.THREE_THREADS,
-    detail: Detail = "profile",
-) -> tuple[Cost, Run]:
+def profile_decision(
+    session: Session, frame: Frame, variant: Variant = Variant.THREE_THREADS, detail: Detail = "profile"
+) -> Cost:
     with session.firmware.measure(detail=detail) as lap:
         lap.what = "Decision"
-        run = session.identify(frames, variant)
-        for response in run.responses:
-            lap.add_reply(response.answer)
-    return lap.cost, run
-
-
-def _choose(instructions: Sequence[int]) -> tuple[list[int], list[int]]:
-    affordable = max(1, _TRACE_BUDGET_INSTRUCTIONS // (2 * max(instructions)))
-    numbers = range(len(instructions))
-    by_cost = sorted(numbers, key=lambda number: -instructions[number])
-    costliest = by_cost[: min(_COSTLIEST_FRAMES, affordable)]
-    sample = random.Random(_SAMPLE_SEED).sample(numbers, min(_SAMPLED_FRAMES, affordable, len(numbers)))
-    return costliest, sample
-
-
-def _chip_count(session: Session, frame: Frame, variant: Variant) -> int:
-    session.identify([frame], variant)
-    if not (cycles := session.device.status().latency_cycles):
-        raise NotMeasurableError("The device's counter does not count cycles. Is it an emulator?")
-    return cycles
+        lap.add_reply(session.identify([frame], variant).responses[0].answer)
+    return lap.cost

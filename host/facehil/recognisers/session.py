@@ -27,6 +27,7 @@ class Run:
     verdicts: list[Verdict]
     responses: list[Response]
     mismatches: dict[int, str]  # by frame number: how the verdict differs from the reference's
+    cycles: dict[int, int]  # by frame number, of each decision that was timed
 
     @property
     def instructions(self) -> list[int] | None:
@@ -101,7 +102,8 @@ class Session:
             self.first_mismatch = f"frame {number}, {frames[number]}, {mismatches[number]}"
         self.frame_count += len(frames)
         self.mismatch_count += len(mismatches)
-        return Run(frames, variant, paced, verdicts, responses, mismatches)
+        cycles = {number: each.cycles for number, each in enumerate(responses) if each.cycles is not None}
+        return Run(frames, variant, paced, verdicts, responses, mismatches, cycles)
 
 
 def _difference(expected: Verdict, actual: Verdict) -> str:

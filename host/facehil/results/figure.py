@@ -58,6 +58,7 @@ class Measurement:
     instructions: Mapping[str, int] = field(default_factory=dict, repr=False)  # by function
     stalls: Mapping[str, int] = field(default_factory=dict, repr=False)  # cycles by cause
     flash_setting: str = field(default="", repr=False)
+    runs_timed: int = field(default=0, repr=False)  # of which a count of cycles is the worst or the mean
     # These two are not stored. The first takes the name of a part, or FLASH_SETTING.
     find_source: Callable[[str], Excerpt | None] | None = field(default=None, repr=False, compare=False)
     context: Context | None = field(default=None, repr=False, compare=False)

@@ -24,7 +24,15 @@ DETAILS_DIR = "details"
 STAGING_DIR = ".facehil-run"
 _RECORD_FILE = "record.json"
 _CONTEXT_KEYS = ("target", "kernel", "compiler", "data")
-_SUMMARY_KEYS = ("frames", "instructions_worst", "cycles_worst", "pattern_bytes", "flash_bytes", "sram_bytes")
+_SUMMARY_KEYS = (
+    "frames",
+    "frames_timed",
+    "instructions_worst",
+    "cycles_worst",
+    "pattern_bytes",
+    "flash_bytes",
+    "sram_bytes",
+)
 
 
 @dataclass(frozen=True)
@@ -132,4 +140,7 @@ def _summary(run: Record) -> dict[str, Any]:
     for context in run.contexts[:1]:
         summary |= {key: getattr(context, key) for key in _CONTEXT_KEYS}
         summary["data"] = context.data or Path(context.image).name
-    return summary | {f.definition.summary: f.measured.value for f in run.figures if f.definition.summary}
+    measured = {f.definition.summary: f.measured for f in run.figures if f.definition.summary}
+    if worst := measured.get("cycles_worst"):
+        summary["frames_timed"] = worst.runs_timed or None
+    return summary | {key: each.value for key, each in measured.items()}

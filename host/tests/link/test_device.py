@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from bit_faces import paper_groups, random_frames, random_gallery
-from facehil.errors import FacehilError, FirmwareError
+from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.link import protocol
 from facehil.link.device import RefusedError
 from facehil.link.messages import Frame, Variant
 from facehil.link.protocol import DELIMITER
 from facehil.recognisers import load_recogniser
-from facehil.recognisers.latency import measure_latency
+from facehil.recognisers.latency import measure_latency, profile_worst
 from facehil.recognisers.session import Session
 from facehil.targets.base import Exchange, wire_time_s
 
@@ -25,7 +25,9 @@ def start(target, **options):
 
 def test_bytes_arrive_at_the_baud_rate(renode):
     for response in start(renode).identify(FRAMES).responses:
-        busy_s = response.answer.elapsed_s - wire_time_s(response.request_bytes)
+        busy_s = response.answer.elapsed_s - wire_time_s(
+            response.request_bytes + len(response.answer.received)
+        )
         assert 0 < busy_s < 0.001
 
 
@@ -103,8 +105,22 @@ def test_the_firmwares_state_shows_packets_and_never_their_data(renode):
     ]
 
 
-def test_the_largest_of_a_sample_says_that_it_is_one(renode):
+def test_the_worst_is_of_every_frame_and_its_profile_adds_up(renode):
     session = start(renode)
-    largest = measure_latency(session, session.identify(FRAMES * 2)).largest
-    assert largest.timed < largest.runs == 24
-    assert largest.remark.startswith(f"The largest of {largest.timed} timed frames of 24.")
+    for frames in (FRAMES, [*FRAMES, *random_frames(np.random.default_rng(3), [(65, 35)]), *FRAMES]):
+        run = session.identify(frames)
+        latency = measure_latency(session, run, [f"probe {number}" for number in range(len(frames))])
+        cycles = [response.answer.cycles for response in run.responses]
+        worst = profile_worst(session, run, latency)
+        assert worst.cycles == worst.profile.cycles == sum(worst.parts.values()) == max(cycles)
+        assert worst.remark.startswith(
+            f"The worst of {len(frames)} frames: probe {cycles.index(max(cycles))}."
+        )
+        assert latency.mean.cycles == round(np.mean(cycles))
+
+
+@pytest.mark.parametrize("way", [{"paced": False}, {"back_to_back": True}])
+def test_frames_that_were_not_timed_give_no_time(renode, way):
+    session = start(renode)
+    with pytest.raises(NotMeasurableError, match="No frame of this run was timed"):
+        measure_latency(session, session.identify(FRAMES, **way))

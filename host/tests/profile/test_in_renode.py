@@ -16,7 +16,7 @@ from facehil.profile.exports import event_label
 from facehil.profile.listing import hot_listings
 from facehil.profile.traced import flash_settings, profile_span
 from facehil.recognisers.bits.paper import Paper
-from facehil.recognisers.latency import time_decisions
+from facehil.recognisers.latency import profile_decision
 from facehil.recognisers.session import Session
 from facehil.timing import capture_call, total_cycles
 from scripted_runs import assert_adds_up, stacks
@@ -104,7 +104,7 @@ def test_other_flash_settings(traced_work):
 def test_a_decision_shows_three_threads_and_their_queues(renode):
     rng, paper = np.random.default_rng(0), Paper()
     session = Session(renode, paper, random_gallery(paper, rng, paper_groups(4)))
-    profile = time_decisions(session, random_frames(rng, [(60, 60)]))[0].profile
+    profile = profile_decision(session, *random_frames(rng, [(60, 60)])).profile
 
     assert_adds_up(profile)
     assert {"main", "front", "left", "right", "PendSV", "IRQ 38"} <= profile.threads.keys()

@@ -31,6 +31,7 @@ class Cycles:
     mean: Cost
     worst: Cost
     worst_ms: Measurement
+    frames_timed: Measurement
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,45 +74,42 @@ class LatencyKeywords(FaceTopic):
     def count_cycles(self, run: "Run", page: str | None = None) -> Cycles:
         """The ``mean``, ``worst`` and ``worst_ms`` of a decision: modelled in Renode, measured on a board.
 
-        The model times the frames with the most instructions and a seeded sample, so ``worst`` is the largest
-        of those, and says how many they were. It carries its cycles by function, so that a regression can
-        be named. With ``page``, the report gets a profile of that decision under this name.
+        Every frame of the run is timed, and ``frames_timed`` says how many they are. ``worst`` names its
+        probe, and carries its cycles by function, so that a regression can be named. With ``page``, the
+        report gets a profile of that decision under this name.
         """
-        from facehil.recognisers.latency import measure_latency, time_decisions
+        from facehil.recognisers.latency import measure_latency, profile_worst
 
         session = self.faces.session
-        latency = measure_latency(session, run)
+        latency = measure_latency(session, run, self.faces.labels_of(run.frames))
+        worst = latency.worst
+        if worst.source == "modelled":
+            worst = profile_worst(session, run, latency, "flash settings" if page else "profile")
         variant = run.variant.name.lower().replace("_", " ")
-        largest = replace(
-            latency.largest, what=f"The largest timed {session.recogniser.name} decision, {variant}"
-        )
-        if largest.source == "modelled":
-            # Alone, since each pass of the model over all the timed frames would take much longer.
-            frames = [run.frames[latency.largest_frame]]
-            alone, _ = time_decisions(session, frames, run.variant, "flash settings" if page else "profile")
-            largest = replace(largest, parts=alone.parts, profile=alone.profile, settings=alone.settings)
+        worst = replace(worst, what=f"The worst {session.recogniser.name} decision, {variant}")
         if page:
-            self.rig.measured(largest, page)
-        largest_ms = session.firmware.board.chip.milliseconds(largest.cycles)
+            self.rig.measured(worst, page)
+        worst_ms = session.firmware.board.chip.milliseconds(worst.cycles)
         return Cycles(
             latency.mean,
-            largest,
-            Measurement(largest_ms, remark=largest.remark, unit=f"{largest.source} ms"),
+            worst,
+            Measurement(worst_ms, remark=worst.remark, unit=f"{worst.source} ms"),
+            Measurement(worst.timed),
         )
 
     @keyword
     @measures
     def split_end_to_end_latency(self, run: "Run") -> EndToEnd:
-        """The decision with the most instructions, and its bytes on the wire, in milliseconds.
+        """The worst decision, and its bytes on the wire, in milliseconds.
 
         ``total`` is the sum of ``wire``, ``scoring`` (the recogniser's kernel), ``merge`` (finding each
         group's best and the winner) and ``queueing`` (the rest: the interrupt, the end of the parsing,
         queues, context switches and the start of the reply).
         """
-        from facehil.recognisers.latency import time_decisions
+        from facehil.recognisers.latency import measure_latency, profile_worst
 
-        session, counts = self.faces.session, run.instructions or [0]
-        profile = time_decisions(session, [run.frames[counts.index(max(counts))]], run.variant)[0].profile
+        session = self.faces.session
+        profile = profile_worst(session, run, measure_latency(session, run)).profile
         assert profile
         scoring = merge = 0
         for stack, own_cycles in profile.stacks.items():

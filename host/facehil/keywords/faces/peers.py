@@ -1,6 +1,5 @@
 """Keywords that set a recogniser beside its peers and its plain C, and in a paper's own terms."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from robotlibcore import keyword
@@ -61,11 +60,11 @@ class PeerKeywords(FaceTopic):
 
         session, data = self.faces.session, self.faces.data
         recogniser, gallery = session.recogniser, session.gallery
-        first = replace(run, frames=run.frames[:1], responses=run.responses[:1])
-        plain = measure_latency(
-            self.faces.start_session(recogniser, gallery, data, ["FACEHIL_PLAIN_C"]), first
-        )
-        tuned = measure_latency(self.faces.start_session(recogniser, gallery, data), first)
+        costs = []
+        for defines in (["FACEHIL_PLAIN_C"], []):
+            session = self.faces.start_session(recogniser, gallery, data, defines)
+            costs.append(measure_latency(session, session.identify(run.frames[:1], run.variant)))
+        plain, tuned = costs
         remark = f"{tuned.cycles_worst:,} against {plain.cycles_worst:,} {tuned.source} cycles."
         return Measurement(tuned.cycles_worst / plain.cycles_worst, remark=remark)
 

@@ -56,7 +56,7 @@ class RecognitionKeywords(FaceTopic):
     @keyword
     def verdicts_should_be_equal(self, actual: "Trial", expected: "Trial") -> None:
         """Two trials of the same probes must have the same winners and scores."""
-        from facehil.evaluation.trial import probe_labels
+        from facehil.evaluation.matching import probe_labels
 
         pairs = zip(actual.verdicts, expected.verdicts, strict=True)
         for label, (got, wanted) in zip(probe_labels(actual.split.probes), pairs, strict=False):
@@ -101,7 +101,7 @@ class RecognitionKeywords(FaceTopic):
     @keyword
     def variants_should_agree(self) -> None:
         """One thread must answer as three do, and a scan of one pose as that pose's thread does."""
-        from facehil.evaluation.trial import probe_labels
+        from facehil.evaluation.matching import probe_labels
         from facehil.link.messages import Variant
 
         session, frames = self.faces.session, self.faces.probe_frames()

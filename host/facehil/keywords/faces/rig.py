@@ -5,7 +5,7 @@ from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import calibrated_gallery
-from facehil.evaluation.matching import Matcher
+from facehil.evaluation.matching import Matcher, probe_labels
 from facehil.evaluation.split import Split
 from facehil.evaluation.trial import Trial
 from facehil.frontends.inputs.folders import DataSet
@@ -67,6 +67,14 @@ class FaceRig:
                 else encode_at_size(session.recogniser, session.gallery, faces, size, resized)
             )
         return self._frames[size, resized]
+
+    def labels_of(self, frames: Sequence[Frame]) -> list[str]:
+        """Each frame's probe, or its number if it is no probe's."""
+        labels = probe_labels(self.split.probes) if self._frames else []
+        known = {
+            id(f): label for each in self._frames.values() for f, label in zip(each, labels, strict=False)
+        }
+        return [known.get(id(frame), f"frame {number}") for number, frame in enumerate(frames)]
 
     def start_session(
         self, recogniser: Recogniser, gallery: Gallery, data: DataSet, defines: Sequence[str] = ()
