@@ -89,6 +89,7 @@ namespace Facehil
         {
             Machine.MachineReset -= OnReset;
             SetHooks(false);
+            Timers.GiveBack();
             Tlib.Dispose();
             Cpu.PerformanceInMips = usualMips;
         }

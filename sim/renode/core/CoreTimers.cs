@@ -17,6 +17,25 @@ namespace Facehil
             tick = new Alarm(Clock, OnZero);
             Clock.CoreHzChanged += Schedule;
             FollowThePlatform();
+            TakeOver();
+        }
+
+        // Renode's own go on from here.
+        public void GiveBack()
+        {
+            Clock.CoreHzChanged -= Schedule;
+            tick.Cancel();
+            if(IsTicking)
+            {
+                nvic.WriteDoubleWord(TickReload & 0xFFF, reload);
+                nvic.WriteDoubleWord(TickValue & 0xFFF, 0);
+                nvic.WriteDoubleWord(TickControl & 0xFFF, control);
+            }
+            if(IsCounting)
+            {
+                Machine.SystemBus.WriteDoubleWord(CycleCount, CountNow);
+                Machine.SystemBus.WriteDoubleWord(DwtControl, dwtControl);
+            }
         }
 
         // With no clock tree, the platform's SysTick frequency is all that tells the core's.
@@ -71,6 +90,23 @@ namespace Facehil
             default: demcr = Merged(demcr, written, mask); break;
             }
             Schedule();
+        }
+
+        // A machine that has run before may have started Renode's own.
+        private void TakeOver()
+        {
+            var bus = Machine.SystemBus;
+            valueAt = countedAt = Clock.CycleAt(1000 * (long)Machine.ClockSource.CurrentValue.Ticks);
+            if(nvic.ReadDoubleWord(TickControl & 0xFFF) is var status && (status & 1) != 0)
+            {
+                (control, reload, value) = (status & 7, nvic.ReadDoubleWord(TickReload & 0xFFF), nvic.ReadDoubleWord(TickValue & 0xFFF));
+                nvic.WriteDoubleWord(TickControl & 0xFFF, 0);
+                Schedule();
+            }
+            if(bus.WhatIsAt(DwtControl) != null && (bus.ReadDoubleWord(DwtControl) & 1) != 0)
+            {
+                (dwtControl, demcr, count) = (1, TraceEnable, bus.ReadDoubleWord(CycleCount));
+            }
         }
 
         private void OnZero()

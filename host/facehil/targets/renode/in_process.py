@@ -25,14 +25,11 @@ class InProcessRenode:
     folder = None
 
     def __init__(self) -> None:
-        self._monitor = _load_monitor()
+        load_models()
         if not _ONE_AT_A_TIME.acquire(blocking=False):
             raise FacehilError("A process can hold one pyrenode target at a time. Close the other first.")
-        self._failure = ""
         self._closed = False
-        self.channel = Channel(
-            lambda: None if self._thread.is_alive() else f"Renode stopped. {self._failure}"
-        )
+        self.channel = Channel(lambda: None if self._thread.is_alive() else "Renode stopped.")
         self._thread = threading.Thread(target=self._serve, name="facehil-renode", daemon=True)
         self._thread.start()
 
@@ -48,22 +45,10 @@ class InProcessRenode:
 
     def _serve(self) -> None:
         from Antmicro.Renode.Core import EmulationManager
-        from Antmicro.Renode.UserInterface import CommandInteractionEater
-        from System import AppDomain, Array, Object
+        from System import Array, Object
 
-        def find_server() -> Any:
-            types = (a.GetType("Facehil.ServerExtensions") for a in AppDomain.CurrentDomain.GetAssemblies())
-            return next((found for found in types if found is not None), None)
-
-        # Not through the wrapper's `execute`, which changes the whole process's folder while it runs.
-        output = CommandInteractionEater()
-        if find_server() is None:
-            self._monitor.internal.Parse(f"include {' '.join(map(quote, SERVER_SOURCES))}", output)
-        if (server := find_server()) is None:
-            self._failure = f"It could not compile the helper: {output.GetError()}"
-            return
         arguments = Array[Object]([EmulationManager.Instance.CurrentEmulation, self.channel.name, None])
-        server.GetMethod("ServeFacehil").Invoke(None, arguments)
+        _find_server().GetMethod("ServeFacehil").Invoke(None, arguments)
 
 
 class PyrenodeTarget(RenodeTarget):
@@ -71,6 +56,29 @@ class PyrenodeTarget(RenodeTarget):
 
     def __init__(self) -> None:
         super().__init__(host=InProcessRenode())
+
+    def _describe_build(self) -> str:
+        """The Monitor's `version` describes the program that was started, and here that is Python."""
+        from System.Diagnostics import FileVersionInfo
+
+        return " ".join(
+            f"{assembly.GetName().Version} {FileVersionInfo.GetVersionInfo(assembly.Location).ProductVersion}"
+            for assembly in _assemblies()
+            if assembly.GetName().Name == "Renode"
+        )
+
+
+def load_models() -> None:
+    """Load Renode into this process with facehil's C#, which the platforms in sim/platforms need."""
+    monitor = _load_monitor()
+    from Antmicro.Renode.UserInterface import CommandInteractionEater
+
+    if _find_server() is None:
+        # Not through the wrapper's `execute`, which changes the whole process's folder while it runs.
+        output = CommandInteractionEater()
+        monitor.internal.Parse(f"include {' '.join(map(quote, SERVER_SOURCES))}", output)
+        if _find_server() is None:
+            raise FacehilError(f"Renode could not load facehil's models:\n{output.GetError()}")
 
 
 def hand_over(machine: Any, uart: str | None, baud: int = DEFAULT_BAUD) -> PyrenodeTarget:
@@ -95,6 +103,17 @@ def _vector_table(machine: Any) -> int:
     bus = interface_to_class(machine.internal.SystemBus)
     cpu = interface_to_class(next(iter(bus.GetCPUs())))
     return cpu.VectorTableOffset or bus.GetLookup(cpu).FirstNotNullSectionAddress or 0
+
+
+def _assemblies() -> Any:
+    from System import AppDomain
+
+    return AppDomain.CurrentDomain.GetAssemblies()
+
+
+def _find_server() -> Any:
+    types = (assembly.GetType("Facehil.ServerExtensions") for assembly in _assemblies())
+    return next((found for found in types if found is not None), None)
 
 
 def _load_monitor() -> Any:

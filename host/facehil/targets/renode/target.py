@@ -74,7 +74,7 @@ class RenodeTarget(Target):
 
     @cached_property
     def version(self) -> str:
-        found = re.search(r"(\d+\.\d+\.\d+).*?([0-9a-f]{8})-", self.monitor("version"), re.DOTALL)
+        found = re.search(r"(\d+\.\d+\.\d+).*?([0-9a-f]{8})-", self._describe_build(), re.DOTALL)
         if not found:
             return "Renode of an unknown version"
         return f"Renode {found[1]}" + ("" if found[2] == _TESTED_COMMIT else f"+{found[2]}")
@@ -242,6 +242,9 @@ class RenodeTarget(Target):
 
     def close(self) -> None:
         self.host.close()
+
+    def _describe_build(self) -> str:
+        return self.monitor("version")
 
     def _load(self, image: Path, memories: list[Region]) -> None:
         with self.scratch() as folder:
