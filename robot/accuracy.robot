@@ -50,7 +50,7 @@ Nothing is worse than the baseline
 *** Keywords ***
 Enrol twelve people and send all the remaining photos
     Start Recogniser    paper    people=12    photos=5
-    ${trial}=    Identify Probes
+    ${trial}=    Identify Probes    paced=False
     VAR    ${TRIAL}    ${trial}    scope=SUITE
 
 Frames of ${size} are identified

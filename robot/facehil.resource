@@ -5,5 +5,6 @@ Library             FaceHil
 
 *** Variables ***
 ${TARGET}           renode
+${BAUD}             ${EMPTY}    # 115200, or the rate in serial:PORT@BAUD
 ${REPORTS}          ${CURDIR}/../reports
 ${FIRMWARE_DIR}     ${CURDIR}/../firmware

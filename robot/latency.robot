@@ -25,6 +25,10 @@ Most of the latency is the wire
     Check Figure    paper.merge_ms    ${latency.merge}
     Check Figure    paper.end_to_end_ms    ${latency.total}
 
+The device's own counter agrees with the model
+    ${error}=    Get Cycle Counter Error    ${THREE THREADS}
+    Check Figure    paper.counter_error    ${error}
+
 One thread scans all the patterns
     ${run}=    Run Decisions    one thread
     ${cycles}=    Count Cycles    ${run}    page=one-thread
@@ -43,6 +47,7 @@ Three threads cost little more than one
     Check Figure    paper.threads_time    ${{ $threads / $single }}
 
 The next frame is received while this one is scored
+    Rebuild At Baud Rate    115200
     ${threads}=    Get Time Saved By Sending Ahead    three threads
     ${single}=    Get Time Saved By Sending Ahead    one thread
     Check Figure    paper.saved_with_threads_ms    ${threads}
@@ -52,6 +57,17 @@ Other sizes are measured apart
     [Template]    Frames of ${size} are timed
     65x35
     128x128
+
+A frame is answered in time at 2 Mbaud
+    Rebuild At Baud Rate    2000000
+    ${run}=    Run Decisions    three threads
+    No Byte Should Have Been Lost
+    ${time}=    Get Worst End To End Time    ${run}
+    Check Figure    paper.end_to_end_2_mbaud_ms    ${time}
+
+The link can go faster still
+    ${baud}=    Find Highest Lossless Baud Rate
+    Check Figure    paper.highest_baud    ${baud}
 
 The tuned kernel is far quicker than a pixel-by-pixel build
     ${tuned}=    Get Figure    paper.cycles_worst

@@ -19,8 +19,10 @@ void port_send(uint8_t byte);
 /* Has each group's thread call decision_score_group, and returns when all have answered. */
 void port_score_in_threads(struct match best[GROUPS]);
 
-/* The chip's cycle counter, from the previous request's last byte to its reply's first; 0 in an emulator. */
+/* The chip's cycle counter, from the previous request's last byte to its reply's first; 0 if it counts no cycles. */
 uint32_t port_last_latency_cycles(void);
+
+bool port_runs_on_silicon(void);
 
 struct stack_use port_stack_use(unsigned thread);
 

@@ -64,6 +64,7 @@ static void answer_status(const struct request_header *header)
 		reply_put(use.size_bytes, 4);
 		reply_put(use.size_bytes - use.unused_bytes, 4);
 	}
+	reply_put(port_runs_on_silicon(), 1);
 }
 
 static bool is_offered(unsigned variant)

@@ -13,6 +13,7 @@
 /* Waking the main thread for each byte would cost more than decoding it. */
 #define MOST_BYTES_A_WAKE 64u
 #define TRIAL_DIVISIONS 32u
+#define ROM_TABLE_FIRST_ENTRY (*(volatile uint32_t *)0xE00FF000)
 
 static const struct device *const uart = DEVICE_DT_GET(DT_CHOSEN(zephyr_shell_uart));
 
@@ -75,9 +76,28 @@ __attribute__((noinline)) static void resume_receiving(void)
 	irq_unlock(key);
 }
 
+/* Without FACEHIL_BAUD the rate stays the board's own, which is 115,200. */
+static bool set_baud(void)
+{
+#ifdef FACEHIL_BAUD
+	static const struct uart_config config = {
+		.baudrate = FACEHIL_BAUD,
+		.parity = UART_CFG_PARITY_NONE,
+		.stop_bits = UART_CFG_STOP_BITS_1,
+		.data_bits = UART_CFG_DATA_BITS_8,
+		.flow_ctrl = UART_CFG_FLOW_CTRL_NONE,
+	};
+
+	return uart_configure(uart, &config) == 0;
+#else
+	return true;
+#endif
+}
+
 bool uart_link_start(void)
 {
-	if (!device_is_ready(uart) || uart_irq_callback_user_data_set(uart, on_uart_interrupt, NULL) != 0) {
+	if (!device_is_ready(uart) || !set_baud() ||
+	    uart_irq_callback_user_data_set(uart, on_uart_interrupt, NULL) != 0) {
 		return false;
 	}
 	resume_receiving();
@@ -129,7 +149,7 @@ __attribute__((noinline)) static uint32_t cycles_to_divide(uint32_t dividend)
 	return k_cycle_get_32() - start;
 }
 
-/* An emulator's counter counts instructions, or nothing. A chip takes 10 cycles more for a long quotient. */
+/* A plain emulator's counter counts instructions, or nothing. A chip takes 10 cycles more for a long quotient. */
 static bool counter_counts_cycles(void)
 {
 	unsigned int key = irq_lock();
@@ -143,4 +163,10 @@ static bool counter_counts_cycles(void)
 uint32_t port_last_latency_cycles(void)
 {
 	return counter_counts_cycles() ? latency_cycles : 0;
+}
+
+/* A timing model passes the trial above. But no emulator has the table of a chip's debug components. */
+bool port_runs_on_silicon(void)
+{
+	return ROM_TABLE_FIRST_ENTRY != 0;
 }

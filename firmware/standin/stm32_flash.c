@@ -18,6 +18,7 @@
 #define CR_PG (1u << 0)
 #define CR_SER (1u << 1)
 #define CR_SNB(sector) ((sector) << 3)
+#define CR_BY_WORDS (2u << 8) /* halves the time of an erase; needs 2.7 V, as two wait states do */
 #define CR_STRT (1u << 16)
 #define CR_LOCK (1u << 31)
 
@@ -109,8 +110,8 @@ int flash_erase(const struct device *dev, off_t offset, size_t size)
 	}
 	unlock(dev);
 	for (unsigned sector = sector_of(offset); sector <= sector_of(offset + size - 1) && result == 0; sector++) {
-		CR(dev) = CR_SER | CR_SNB(sector);
-		CR(dev) = CR_SER | CR_SNB(sector) | CR_STRT;
+		CR(dev) = CR_SER | CR_BY_WORDS | CR_SNB(sector);
+		CR(dev) = CR_SER | CR_BY_WORDS | CR_SNB(sector) | CR_STRT;
 		result = wait_until_done(dev);
 	}
 	lock_and_flush(dev);

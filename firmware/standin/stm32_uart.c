@@ -1,9 +1,10 @@
-/* Zephyr's interrupt-driven UART calls, on the STM32F4's USART2 at 115,200 baud. */
+/* Zephyr's interrupt-driven UART calls, on the STM32F4's USART2. */
+#include <errno.h>
 #include <zephyr/drivers/uart.h>
 
 #include "scheduler.h"
 
-#define BAUD 115200u
+#define BAUD_AT_START 115200u
 
 #define SR(dev) REGISTER((dev)->registers + 0x00)
 #define DR(dev) REGISTER((dev)->registers + 0x04)
@@ -16,6 +17,7 @@
 #define CR1_TE (1u << 3)
 #define CR1_RXNEIE (1u << 5)
 #define CR1_UE (1u << 13)
+#define CR1_OVER8 (1u << 15)
 
 #define NVIC_ISER(irq) REGISTER(0xE000E100 + (irq) / 32 * 4)
 #define NVIC_ICER(irq) REGISTER(0xE000E180 + (irq) / 32 * 4)
@@ -24,11 +26,31 @@ const struct device zephyr_shell_uart = {0x40004400};
 
 static uart_irq_callback_user_data_t callback;
 static void *callback_data;
+static uint32_t uart_clock_hz;
+
+COLD static int set_baud(const struct device *dev, uint32_t baud)
+{
+	uint32_t clocks_a_bit = baud ? (uart_clock_hz + baud / 2) / baud : 0;
+	bool over8 = clocks_a_bit < 16; /* which tolerates less error in the host's rate, so only when needed */
+
+	if (clocks_a_bit < 8 || clocks_a_bit > 0xFFFF) {
+		return -EINVAL;
+	}
+	CR1(dev) = 0; /* OVER8 may change only while the USART is off */
+	BRR(dev) = over8 ? clocks_a_bit + 8 : clocks_a_bit; /* the fraction then has three bits of its four */
+	CR1(dev) = CR1_UE | CR1_TE | CR1_RE | (over8 ? CR1_OVER8 : 0);
+	return 0;
+}
 
 void uart_start(uint32_t clock_hz)
 {
-	BRR(&zephyr_shell_uart) = (clock_hz + BAUD / 2) / BAUD;
-	CR1(&zephyr_shell_uart) = CR1_UE | CR1_TE | CR1_RE;
+	uart_clock_hz = clock_hz;
+	set_baud(&zephyr_shell_uart, BAUD_AT_START);
+}
+
+int uart_configure(const struct device *dev, const struct uart_config *cfg)
+{
+	return set_baud(dev, cfg->baudrate);
 }
 
 void uart_interrupt(void)

@@ -93,12 +93,12 @@ class Learner:
 
 
 @contextmanager
-def open_learner(gallery: Path | str, target: str) -> Iterator[Learner]:
+def open_learner(gallery: Path | str, target: str, baud: int | None = None) -> Iterator[Learner]:
     """A learner for the firmware with this gallery file built in."""
     enrolled = load_gallery(Path(gallery))
     _check_recogniser(enrolled.gallery.recogniser)
-    with open_target(target) as opened:
-        yield Learner(Session(opened, Robust(), enrolled.gallery), enrolled.detector)
+    with open_target(target, baud) as opened:
+        yield Learner(Session(opened, Robust(), enrolled.gallery, baud=baud), enrolled.detector)
 
 
 def _check_recogniser(name: str) -> None:

@@ -23,6 +23,11 @@ void port_score_in_threads(struct match best[GROUPS])
 	}
 }
 
+bool port_runs_on_silicon(void)
+{
+	return false;
+}
+
 uint32_t port_last_latency_cycles(void)
 {
 	return 0;

@@ -16,9 +16,11 @@ def build(
     recogniser: Annotated[
         str | None, typer.Option(help="FILE.py:CLASS, if your own made the gallery.")
     ] = None,
+    baud: options.Baud = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Build a gallery's firmware image and C table."""
+    from facehil.chip import DEFAULT_BAUD
     from facehil.recognisers import recogniser_of
     from facehil.recognisers.build import build_image
     from facehil.recognisers.build.export import export_image
@@ -28,7 +30,7 @@ def build(
 
     enrolled = load_gallery(gallery).gallery
     method = recogniser_of(enrolled, recogniser)
-    image = build_image(method, enrolled, firmware_dir=firmware or FIRMWARE_DIR)
+    image = build_image(method, enrolled, firmware_dir=firmware or FIRMWARE_DIR, baud=baud or DEFAULT_BAUD)
     elf = export_image(image, out)
     ignore_west_workspace(Path())
     if as_json:

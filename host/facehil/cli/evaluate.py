@@ -17,6 +17,7 @@ def evaluate(
     cropped: options.Cropped = False,
     far: options.Far = 0.01,
     target: options.Target = "renode",
+    baud: options.Baud = None,
     html: Annotated[
         Path | None,
         typer.Option(metavar="FILE.html", help="Write a page with curves, confusions and sweeps."),
@@ -37,6 +38,7 @@ def evaluate(
         enrol_list=enrol_list,
         detector=options.front_end(detector, cropped),
         target=target,
+        baud=baud,
         far=far,
         sweeps=html is not None,
     )

@@ -27,6 +27,7 @@ def identify(
         int | None, typer.Option(min=1, metavar="N", help="Stop a video after N searches.")
     ] = None,
     target: options.Target = "renode",
+    baud: options.Baud = None,
     recogniser: Annotated[
         str | None, typer.Option(metavar="FILE.py:CLASS", help="Needed if your own made the gallery.")
     ] = None,
@@ -41,6 +42,7 @@ def identify(
         gallery,
         source,
         target=target,
+        baud=baud,
         recogniser=recogniser,
         detector=options.front_end(detector, cropped),
         draw=draw,

@@ -21,12 +21,13 @@ def learn(
     name: Annotated[str, typer.Argument(help="Who it is.")],
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A photo, video, folder or camera:N.")],
     target: Board,
+    baud: options.Baud = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Add a person to a board's flash, with no new build."""
     from facehil.learning import open_learner
 
-    with open_learner(gallery, _board(target)) as learner:
+    with open_learner(gallery, _board(target), baud) as learner:
         _report(learner, learner.learn_from(name, source), as_json)
 
 
@@ -35,6 +36,7 @@ def forget(
     target: Board,
     name: Annotated[str | None, typer.Argument(help="Someone whom the board has learnt.")] = None,
     everyone: Annotated[bool, typer.Option("--everyone", help="All whom it has learnt.")] = False,
+    baud: options.Baud = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Erase a learnt person from a board's flash."""
@@ -43,7 +45,7 @@ def forget(
 
     if everyone == (name is not None):
         raise FacehilError("Give either a name or --everyone.")
-    with open_learner(gallery, _board(target)) as learner:
+    with open_learner(gallery, _board(target), baud) as learner:
         if name is None:
             learner.forget_everyone()
         else:

@@ -24,6 +24,9 @@ Target = Annotated[
     str,
     typer.Option(metavar="NAME", help="renode, pyrenode, qemu, serial:PORT, or reference for NumPy alone."),
 ]
+Baud = Annotated[
+    int | None, typer.Option(min=1, metavar="RATE", help="The link's baud rate.  [default: 115200]")
+]
 Detector = Annotated[
     str | None,
     typer.Option(

@@ -26,6 +26,7 @@ def rank(
     detector: options.Detector = None,
     cropped: options.Cropped = False,
     target: options.Target = "renode",
+    baud: options.Baud = None,
     html: Annotated[Path, typer.Option(metavar="FILE.html", help="Where the page goes.")] = Path(
         "ranking.html"
     ),
@@ -46,6 +47,7 @@ def rank(
         enrol_list=enrol_list,
         detector=options.front_end(detector, cropped),
         target=target,
+        baud=baud,
         on_start=lambda name: typer.echo(f"Measuring {name}", err=True),
     )
     options.print_result(result.as_json(), as_text(result), result.skipped, as_json)

@@ -56,6 +56,7 @@ def identify(
     source: Path | str,
     *,
     target: AnyTarget = "renode",
+    baud: int | None = None,
     recogniser: str | None = None,
     detector: str | None = None,
     draw: Path | str | None = None,
@@ -93,7 +94,7 @@ def identify(
     with ExitStack() as stack:
         if painter:
             stack.enter_context(closing(painter))
-        matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target)))
+        matcher = Matcher(method, enrolled.gallery, stack.enter_context(opened(target, baud)))
         result = Identification(
             method.name, matcher.run, Attendance(matcher.gallery.people), SkippedFiles(ignored=ignored)
         )

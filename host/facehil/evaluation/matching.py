@@ -91,12 +91,12 @@ def probe_labels(probes: FaceSet) -> list[str]:
 
 
 @contextmanager
-def opened(target: AnyTarget) -> Iterator[Boot | None]:
+def opened(target: AnyTarget, baud: int | None = None) -> Iterator[Boot | None]:
     """The way to boot on `target`, or None for the reference. Only a target opened here is closed."""
     if target == REFERENCE:
         yield None
     elif isinstance(target, str):
-        with open_target(target) as new:
-            yield partial(Session, new)
+        with open_target(target, baud) as new:
+            yield partial(Session, new, baud=baud)
     else:
-        yield partial(Session, target) if isinstance(target, Target) else target
+        yield partial(Session, target, baud=baud) if isinstance(target, Target) else target

@@ -27,6 +27,7 @@ def evaluate(
     enrol_list: Path | str | None = None,
     detector: str | None = None,
     target: AnyTarget = "renode",
+    baud: int | None = None,
     far: float = DEFAULT_FAR,
     sweeps: bool = False,
     open_set: bool = True,
@@ -45,7 +46,7 @@ def evaluate(
 
     method = load_recogniser(recogniser)
     split = split_folder(Path(folder), choose, detector, method.detector, read)
-    with opened(target) as boot:  # an emulator starts while the faces are enrolled
+    with opened(target, baud) as boot:  # an emulator starts while the faces are enrolled
         enrolled = split.enrolled
         gallery = calibrated_gallery(method, enrolled.faces, enrolled.names, far)
         matcher = Matcher(method, gallery, boot)

@@ -17,6 +17,7 @@ TOPICS = (
     "figures:FigureKeywords",
     "faces.recognition:RecognitionKeywords",
     "faces.latency:LatencyKeywords",
+    "faces.link_speed:LinkSpeedKeywords",
     "faces.size:SizeKeywords",
     "faces.learning:LearningKeywords",
     "faces.peers:PeerKeywords",

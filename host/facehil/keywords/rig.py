@@ -42,8 +42,16 @@ class Rig:
     def target(self) -> Target:
         """One for the whole run. Ask for it before slow work, so that an emulator starts meanwhile."""
         if self._target is None:
-            self._target = open_target(variable("TARGET", "renode"))
+            self._target = open_target(variable("TARGET", "renode"), self.baud)
         return self._target
+
+    @property
+    def baud(self) -> int | None:
+        if not (text := str(variable("BAUD", ""))):
+            return None
+        if not text.isdecimal() or not int(text):
+            raise FacehilError(f"The variable BAUD must be a positive whole number, not {text!r}.")
+        return int(text)
 
     def close_target(self) -> None:
         self.firmware = None

@@ -1,5 +1,6 @@
 """The conversation with our firmware on any target."""
 
+import math
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ _BATCH_BYTES = 256 * 1024
 _ATTEMPTS = 20
 _SILENT_ATTEMPTS = 5
 _START_UP_S = 0.002
+_GREETING_S = 0.25
+_STACKS_END = 4 + 8 * len(THREAD_NAMES)
 
 
 class Hello(NamedTuple):
@@ -31,8 +34,9 @@ class StackUse(NamedTuple):
 
 
 class Status(NamedTuple):
-    latency_cycles: int  # of the previous request, by the chip's counter; 0 in an emulator
+    latency_cycles: int  # of the previous request, by the chip's counter; 0 if that counts no cycles
     stacks: dict[str, StackUse]
+    is_emulated: bool  # so the counter's cycles are a model's
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,17 @@ class RefusedError(FirmwareError):
 class Device:
     """Boots `elf` on the target and talks to it."""
 
-    def __init__(self, target: Target, elf: Path, timeout_s: float = 5.0) -> None:
-        self.firmware = Firmware(elf, target=target, describe_traffic=protocol.describe_packets)
+    def __init__(
+        self,
+        target: Target,
+        elf: Path,
+        timeout_s: float = 5.0,
+        baud: int | None = None,
+        start_up_s: float = 0,
+    ) -> None:
+        """`start_up_s` is how long the firmware may stay deaf after a reset."""
+        self.firmware = Firmware(elf, target=target, baud=baud, describe_traffic=protocol.describe_packets)
+        self._start_up_s = start_up_s
         self.timeout_s = timeout_s
         self.retries = 0
         self._sequence = 0
@@ -72,7 +85,7 @@ class Device:
         self.hello = self._await_start()
 
     def greet(self) -> Hello:
-        payload = self._ask_until_answered(Request(RequestType.HELLO), timeout_s=0.25).payload
+        payload = self._ask_until_answered(Request(RequestType.HELLO), _GREETING_S, self._start_up_s).payload
         return Hello(int.from_bytes(payload[:4], "little"), payload[4:].decode())
 
     def identify(
@@ -96,8 +109,12 @@ class Device:
 
     def status(self) -> Status:
         payload = self.ask([Request(RequestType.STATUS)])[0].payload
-        stacks = map(StackUse._make, struct.iter_unpack("<II", payload[4:]))
-        return Status(int.from_bytes(payload[:4], "little"), dict(zip(THREAD_NAMES, stacks, strict=True)))
+        stacks = map(StackUse._make, struct.iter_unpack("<II", payload[4:_STACKS_END]))
+        return Status(
+            int.from_bytes(payload[:4], "little"),
+            dict(zip(THREAD_NAMES, stacks, strict=True)),
+            payload[_STACKS_END:] == b"\0",
+        )
 
     def ask(self, requests: Sequence[Request], paced: bool = True) -> list[Response]:
         """Each request's reply, in order."""
@@ -120,8 +137,10 @@ class Device:
     def _ask_and_read_the_counter(self, request: Request) -> Response:
         """After a retry the counter holds the time of the repeat, which decides nothing."""
         retries = self.retries
-        (response,), cycles = self.ask([request]), self.status().latency_cycles
-        return replace(response, cycles=cycles) if cycles and self.retries == retries else response
+        (response,), status = self.ask([request]), self.status()
+        if status.is_emulated or self.retries > retries:
+            return response
+        return replace(response, cycles=status.latency_cycles or None)
 
     def _ask_batch(
         self, requests: Sequence[Request], paced: bool, back_to_back: bool = False
@@ -141,22 +160,24 @@ class Device:
                 raise self.failure(f"Request #{sequence} went over a sound link, but its reply is not sound.")
             yield _response(request, packet, reply, answer)
 
-    def _ask_until_answered(self, request: Request, timeout_s: float | None = None) -> Response:
+    def _ask_until_answered(
+        self, request: Request, timeout_s: float | None = None, deaf_s: float = 0
+    ) -> Response:
         """A repeat keeps its sequence number, so the firmware acts on the request only once."""
         timeout_s = timeout_s or self.timeout_s
         packet = self.next_packet(request)
-        silences = 0
-        for attempt in range(_ATTEMPTS):
+        silences, excused = 0, math.ceil(deaf_s / timeout_s)
+        for attempt in range(_ATTEMPTS + excused):
             self.retries += attempt > 0
             answer, reply = self._exchange_one(packet, timeout_s)
             if reply and reply.error not in LINK_ERRORS:
                 return _response(request, packet, reply, answer)
             silences = 0 if answer.received else silences + 1
-            if silences == _SILENT_ATTEMPTS:
+            if silences == _SILENT_ATTEMPTS + excused:
                 raise self.failure(f"No reply came to {silences} requests, with {timeout_s:g} s for each.")
             # Damage can split a packet in two, and each half gets an error reply of its own.
             self.firmware.listen(0.02)
-        raise self.failure(f"The request or its reply was damaged {_ATTEMPTS} times in a row.")
+        raise self.failure(f"The request or its reply was damaged {attempt + 1} times in a row.")
 
     def _exchange_one(self, packet: bytes, timeout_s: float) -> tuple[Answer, Reply | None]:
         for stale_replies in range(_ATTEMPTS):

@@ -23,6 +23,7 @@ def rank(
     enrol_list: Path | str | None = None,
     detector: str | None = None,
     target: AnyTarget = "renode",
+    baud: int | None = None,
     on_start: Callable[[str], object] = lambda name: None,
 ) -> Ranking:
     """Evaluate `recognisers`, or all built-in ones. `limits` may hold time_ms, flash_kb and sram_kb."""
@@ -36,7 +37,7 @@ def rank(
     methods = {name: load_recogniser(name) for name in recognisers or BUILT_IN}
     chip, read = load_chip(), CachedReader()
     entrants, evaluations, left_out, faulty = [], [], {}, []
-    with opened(target) as boot:
+    with opened(target, baud) as boot:
         for name in sorted(methods, key=lambda name: methods[name].detector):
             on_start(name)
             try:

@@ -34,6 +34,7 @@ class Recogniser(ABC):
     detector: str = "haar"  # the front end that it uses unless the user names another
     groups_are_poses: bool = False  # whether the one-pose variant makes sense
     full_score: int  # the score of a perfect match, so that reports can show shares
+    start_up_s: float = 0  # how long its kernel may work after a reset before the device answers
     # C and assembly files. Relative ones are under firmware/recognisers, which is on the include path.
     sources: Sequence[str | Path]
 

@@ -9,6 +9,8 @@ from facehil.firmware.readings import Cost, Detail
 from facehil.link.messages import Frame, Variant
 from facehil.recognisers.session import Run, Session
 
+_COUNTER_FUNCTIONS = {"stand-in": "k_cycle_get_32", "zephyr": "sys_clock_cycle_get_32"}
+
 
 @dataclass(frozen=True)
 class Latency:
@@ -86,6 +88,14 @@ def profile_worst(session: Session, run: Run, latency: Latency, detail: Detail =
         profile=again.profile,
         settings=again.settings,
     )
+
+
+def compare_counter(session: Session, frame: Frame, variant: Variant) -> tuple[int, int]:
+    """A decision's cycles by the device's own counter, and the model's between the same two readings."""
+    reading = _COUNTER_FUNCTIONS[session.device.hello.rtos]
+    with session.firmware.measure(reading, reading, "totals") as lap:
+        session.identify([frame], variant)
+    return session.device.status().latency_cycles, lap.cost.run_cycles[-1]
 
 
 def profile_decision(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from facehil.chip import DEFAULT_BAUD
 from facehil.errors import FirmwareError
 from facehil.frontends.face import Face
 from facehil.link.device import Device, Response
@@ -35,6 +36,12 @@ class Run:
         counts = [r.answer.instructions for r in self.responses if r.answer.instructions is not None]
         return counts if len(counts) == len(self.responses) else None
 
+    @property
+    def end_to_end_s(self) -> list[float]:
+        """From each timed frame's first byte to its reply's last, if the target has virtual time."""
+        answers = (self.responses[number].answer for number in self.cycles)
+        return [answer.elapsed_s for answer in answers if answer.elapsed_s is not None]
+
 
 class Session:
     """Builds the image and boots it. The target serves this session until something else boots on it."""
@@ -46,14 +53,24 @@ class Session:
         gallery: Gallery,
         defines: Sequence[str] = (),
         firmware_dir: Path = FIRMWARE_DIR,
+        baud: int | None = None,
     ) -> None:
+        """`baud` is by default a serial port's own, and otherwise 115,200."""
+        self.baud = baud if baud is not None else target.fixed_baud or DEFAULT_BAUD
+        if target.fixed_baud not in (None, self.baud):
+            raise target.cannot(f"run at {self.baud:,} baud, since its port is open at {target.fixed_baud:,}")
         self.target = target
         self.recogniser = recogniser
         self.built_in_gallery = gallery
         self.image = build_image(
-            recogniser, gallery, board=target.default_board, defines=defines, firmware_dir=firmware_dir
+            recogniser,
+            gallery,
+            board=target.default_board,
+            defines=defines,
+            firmware_dir=firmware_dir,
+            baud=self.baud,
         )
-        self.device = Device(target, self.image.elf)
+        self.device = Device(target, self.image.elf, baud=self.baud, start_up_s=recogniser.start_up_s)
         self.firmware = self.device.firmware
         if self.device.hello.image_digest != self.image.digest:
             raise FirmwareError(

@@ -9,8 +9,8 @@ from facehil.targets.base import Target
 _SERIAL = re.compile(r"serial:(?P<port>.+?)(@(?P<baud>[1-9]\d*))?")
 
 
-def open_target(name: str = "renode") -> Target:
-    """`renode`, `pyrenode`, `qemu`, `serial:PORT` or `serial:PORT@BAUD`."""
+def open_target(name: str = "renode", baud: int | None = None) -> Target:
+    """`renode`, `pyrenode`, `qemu`, `serial:PORT` or `serial:PORT@BAUD`. `baud` is for a serial port."""
     if name == "renode":
         from facehil.targets.renode import RenodeTarget
 
@@ -26,5 +26,9 @@ def open_target(name: str = "renode") -> Target:
     if board := _SERIAL.fullmatch(name):
         from facehil.targets.serial_port import SerialTarget
 
-        return SerialTarget(board["port"], int(board["baud"] or DEFAULT_BAUD))
+        if baud and board["baud"] and int(board["baud"]) != baud:
+            raise FacehilError(
+                f"The target {name} names one baud rate, and {baud} was asked for. Give one."
+            )
+        return SerialTarget(board["port"], int(board["baud"] or baud or DEFAULT_BAUD))
     raise FacehilError(f"No target is called {name!r}. Use renode, pyrenode, qemu or serial:PORT.")

@@ -54,6 +54,7 @@ class Target(ABC):
     name: str
     default_board: str = DEFAULT_BOARD  # the one to build an image for
     board: Board | None = None  # an emulator's, once it has booted
+    fixed_baud: int | None = None  # a real port's, which it was opened at
     lossless: bool = True  # False for a real wire, over which requests go one at a time and are retried
     keeps_flash: bool = True  # False where the firmware's own writes to flash are lost
 

@@ -40,6 +40,7 @@ class SerialTarget(StreamTarget):
         self, port: str, baud: int = DEFAULT_BAUD, flash: str | None = None, reset: str | None = None
     ) -> None:
         super().__init__(baud)
+        self.fixed_baud = baud
         self._flash = flash or os.environ.get("FACEHIL_FLASH")
         self._reset = reset or os.environ.get("FACEHIL_RESET")
         if self._flash and not re.search(r"\{(elf|hex|bin)\}", self._flash):

@@ -11,13 +11,13 @@ from facehil.firmware import Cost
 from facehil.keywords.faces import FaceTopic, member
 from facehil.keywords.rig import measures
 from facehil.results.figure import Measurement
-from facehil.targets.base import wire_time_s
 
 if TYPE_CHECKING:
     from facehil.recognisers.session import Run
 
 VariantName = Literal["three threads", "one thread", "one pose"]
 _STREAMED_FRAMES = 20
+_COUNTER_SLACK_CYCLES = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,14 +102,16 @@ class LatencyKeywords(FaceTopic):
     def split_end_to_end_latency(self, run: "Run") -> EndToEnd:
         """The worst decision, and its bytes on the wire, in milliseconds.
 
-        ``total`` is the sum of ``wire``, ``scoring`` (the recogniser's kernel), ``merge`` (finding each
+        ``total`` runs from the frame's first byte to the reply's last. It is the sum of
+        ``wire``, ``scoring`` (the recogniser's kernel), ``merge`` (finding each
         group's best and the winner) and ``queueing`` (the rest: the interrupt, the end of the parsing,
         queues, context switches and the start of the reply).
         """
         from facehil.recognisers.latency import measure_latency, profile_worst
 
         session = self.faces.session
-        profile = profile_worst(session, run, measure_latency(session, run)).profile
+        latency = measure_latency(session, run)
+        profile = profile_worst(session, run, latency).profile
         assert profile
         scoring = merge = 0
         for stack, own_cycles in profile.stacks.items():
@@ -118,10 +120,27 @@ class LatencyKeywords(FaceTopic):
                 scoring += own_cycles
             elif names & {"decision_score_group", "merge", "recogniser_settle"}:
                 merge += own_cycles
-        wire_bytes = fmean(each.request_bytes + len(each.answer.received) for each in run.responses)
-        parts_ms = [1000 * wire_time_s(wire_bytes, session.firmware.board.baud)]
-        parts_ms += map(profile.chip.milliseconds, (profile.cycles - scoring - merge, scoring, merge))
-        return EndToEnd(Measurement(sum(parts_ms)), *map(Measurement, parts_ms))
+        queueing = latency.cycles_worst - scoring - merge
+        decision_ms = list(map(profile.chip.milliseconds, (queueing, scoring, merge)))
+        total_ms = 1000 * run.end_to_end_s[latency.worst_frame]
+        return EndToEnd(*map(Measurement, (total_ms, total_ms - sum(decision_ms), *decision_ms)))
+
+    @keyword
+    @measures
+    def get_cycle_counter_error(self, run: "Run") -> Measurement:
+        """How far the device's own counter is from the model, as a share, on the run's worst frame.
+
+        Both count between the firmware's two readings of the counter: in the interrupt for the frame's
+        last byte, and before the reply's first. A difference of up to 4 cycles counts as none.
+        """
+        from facehil.recognisers.latency import compare_counter, measure_latency
+
+        session = self.faces.session
+        frame = run.frames[measure_latency(session, run).worst_frame]
+        counted, modelled = compare_counter(session, frame, run.variant)
+        error = abs(counted - modelled)
+        remark = f"The device counted {counted:,} cycles, and the model {modelled:,}."
+        return Measurement(error / modelled if error > _COUNTER_SLACK_CYCLES else 0, remark=remark)
 
     @keyword
     @measures

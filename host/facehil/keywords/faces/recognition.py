@@ -81,7 +81,9 @@ class RecognitionKeywords(FaceTopic):
         session = self.faces.session
         if not isinstance(session.recogniser, Paper):
             raise FacehilError(f"The {session.recogniser.name} recogniser does not store patterns whole.")
-        run = session.identify(session.recogniser.stored_frames(session.gallery), all_scores=True)
+        run = session.identify(
+            session.recogniser.stored_frames(session.gallery), all_scores=True, paced=False
+        )
         return (
             min(v.scores[pattern] for pattern, v in enumerate(run.verdicts)) / session.recogniser.full_score
         )
@@ -91,7 +93,7 @@ class RecognitionKeywords(FaceTopic):
         """Sends each enrolled photo, and takes the best score of that person's patterns."""
         session, enrolled = self.faces.session, self.faces.split.enrolled
         gallery = session.gallery
-        run = session.identify(session.encode(enrolled.faces), all_scores=True)
+        run = session.identify(session.encode(enrolled.faces), all_scores=True, paced=False)
         own_bests = (
             max(score for pattern, score in enumerate(verdict.scores) if gallery.person(pattern) == name)
             for verdict, name in zip(run.verdicts, enrolled.names, strict=True)

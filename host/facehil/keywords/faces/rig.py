@@ -77,17 +77,33 @@ class FaceRig:
         return [known.get(id(frame), f"frame {number}") for number, frame in enumerate(frames)]
 
     def start_session(
-        self, recogniser: Recogniser, gallery: Gallery, data: DataSet, defines: Sequence[str] = ()
+        self,
+        recogniser: Recogniser,
+        gallery: Gallery,
+        data: DataSet,
+        defines: Sequence[str] = (),
+        baud: int | None = None,
     ) -> Session:
         """Build and boot. Figures compare only on the same `data`."""
         self.check_replies()
         self._session, self._counted, self._frames = None, (0, 0), {}
         self._rig.firmware = None
         firmware_dir = Path(variable("FIRMWARE_DIR", FIRMWARE_DIR))
-        self._session = session = Session(self._rig.target, recogniser, gallery, defines, firmware_dir)
+        self._session = session = Session(
+            self._rig.target, recogniser, gallery, defines, firmware_dir, baud or self._rig.baud
+        )
         self._rig.run_on(session.firmware, session.device.hello.rtos, session.image.compiler, *data)
         self.data = data
         return session
+
+    def restart_at(self, baud: int, session: Session) -> Session:
+        """With the recogniser and gallery of `session`, and the same probes."""
+        frames = self._frames
+        if session.target.fixed_baud not in (None, baud):  # before the running session is given up
+            raise session.target.cannot("change its baud rate")
+        restarted = self.start_session(session.recogniser, session.built_in_gallery, self.data, baud=baud)
+        self._frames = frames
+        return restarted
 
     def check_replies(self) -> None:
         if (session := self._session) is None:

@@ -13,9 +13,10 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from filelock import FileLock
 
-from facehil.chip import Chip, load_chip
+from facehil.chip import DEFAULT_BAUD, Chip, load_chip
 from facehil.errors import FacehilError
 from facehil.footprint import measure_footprint
+from facehil.link.baud import check_baud
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.build.c_table import CTable, make_c_table
 from facehil.recognisers.build.dependencies import Snapshot, changed_since, snapshot
@@ -52,6 +53,7 @@ def build_image(
     board: str = "nucleo_f401re",
     defines: Sequence[str] = (),
     firmware_dir: Path = FIRMWARE_DIR,
+    baud: int = DEFAULT_BAUD,
 ) -> Image:
     chip = load_chip()
     table = make_c_table(gallery, recogniser.tables(gallery))
@@ -65,8 +67,11 @@ def build_image(
             raise FacehilError(
                 f"The {recogniser.name} recogniser names the source {source}, which does not exist."
             )
-    job = Job(firmware_dir, board, sources, tuple(defines))
     kernel = find_kernel()
+    if baud != DEFAULT_BAUD:
+        check_baud(baud, chip, kernel.least_uart_divisor)
+        defines = [*defines, f"FACEHIL_BAUD={baud}"]
+    job = Job(firmware_dir, board, sources, tuple(defines))
     folder, image_digest = _current_image(kernel, job, table)
     elf = folder / "firmware.elf"
     footprint = measure_footprint(elf)

@@ -30,6 +30,7 @@ class Job:
 
 class Kernel(ABC):
     name: str
+    least_uart_divisor: int  # its driver oversamples each bit at least this often
 
     def fingerprint(self, job: Job) -> object:
         """What decides the image, beside the job and the files that `build` returns."""
@@ -49,6 +50,7 @@ class Kernel(ABC):
 
 class StandIn(Kernel):
     name = "stand-in"
+    least_uart_divisor = 8
 
     def __init__(self) -> None:
         self._compiler = find_compiler()
@@ -89,6 +91,7 @@ class StandIn(Kernel):
 
 class Zephyr(Kernel):
     name = "zephyr"
+    least_uart_divisor = 16
 
     def __init__(self) -> None:
         base = os.environ.get("ZEPHYR_BASE")

@@ -23,7 +23,7 @@ from facehil.recognisers.robust.encoding import (
     pack_cells,
     unpack_cells,
 )
-from facehil.recognisers.robust.store import MAX_TEMPLATES, read_records
+from facehil.recognisers.robust.store import ERASING_TIMEOUT_S, MAX_TEMPLATES, read_records
 
 if TYPE_CHECKING:
     from facehil.link.device import Device
@@ -37,6 +37,7 @@ _templates: WeakKeyDictionary[Face, bytes] = WeakKeyDictionary()  # calibration 
 
 class Robust(Recogniser):
     name = "robust"
+    start_up_s = ERASING_TIMEOUT_S  # it first clears away a change that the reset cut short
     detector = "blazeface"
     full_score = matching.FULL_SCORE
     sources = (

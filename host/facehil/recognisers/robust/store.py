@@ -18,7 +18,7 @@ MAX_TEMPLATES = 250
 STORE_ADDRESS, STORE_BYTES = 0x0804_0000, 256 * 1024
 
 _RECORD = struct.Struct(f"<4x{NAME_BYTES}s{FRAME_BYTES}si")
-_ERASING_TIMEOUT_S = 30.0  # a command may erase four sectors, and a real one takes up to 4 s
+ERASING_TIMEOUT_S = 30.0  # a command may erase four sectors, and a real one takes up to 4 s
 
 
 class Command(IntEnum):
@@ -90,9 +90,9 @@ def forget_request(name: bytes) -> Request:
 
 
 def carry_out(device: "Device", requests: Sequence[Request]) -> None:
-    usual_timeout_s, device.timeout_s = device.timeout_s, max(device.timeout_s, _ERASING_TIMEOUT_S)
+    usual_timeout_s, device.timeout_s = device.timeout_s, max(device.timeout_s, ERASING_TIMEOUT_S)
     try:
-        for response in device.ask(requests, paced=False):
+        for response in device.ask(requests):
             check(Status(response.payload[0]))
     finally:
         device.timeout_s = usual_timeout_s

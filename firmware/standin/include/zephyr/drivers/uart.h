@@ -5,8 +5,20 @@
 
 #define UART_ERROR_OVERRUN 1
 
+/* The stand-in has only 8N1. */
+enum { UART_CFG_PARITY_NONE, UART_CFG_STOP_BITS_1, UART_CFG_DATA_BITS_8 = 3, UART_CFG_FLOW_CTRL_NONE = 0 };
+
+struct uart_config {
+	uint32_t baudrate;
+	uint8_t parity;
+	uint8_t stop_bits;
+	uint8_t data_bits;
+	uint8_t flow_ctrl;
+};
+
 typedef void (*uart_irq_callback_user_data_t)(const struct device *dev, void *user_data);
 
+int uart_configure(const struct device *dev, const struct uart_config *cfg);
 int uart_irq_callback_user_data_set(const struct device *dev, uart_irq_callback_user_data_t cb, void *user_data);
 void uart_irq_rx_enable(const struct device *dev);
 void uart_irq_rx_disable(const struct device *dev);
