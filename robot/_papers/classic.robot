@@ -55,7 +55,7 @@ ${name} fits the chip
     Check Figure    classic.${name}_sram_bytes    ${size.sram}
 
 ${name} takes at most half the cycles of plain C
-    ${run}=    Run Decisions    frames=2
+    ${run}=    Run Decisions    frames=10
     ${cycles}=    Count Cycles    ${run}    page=${name}
     Check Figure    classic.${name}_cycles_worst    ${cycles.worst}
     ${share}=    Get Share Of Plain C Cycles    ${run}

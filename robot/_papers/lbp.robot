@@ -42,7 +42,7 @@ The image stays within its budget
     Check Figure    lbp.sram_bytes    ${size.sram}
 
 A decision takes at most half the cycles of plain C
-    ${run}=    Run Decisions    frames=4
+    ${run}=    Run Decisions    frames=40
     ${cycles}=    Count Cycles    ${run}    page=lbp
     Check Figure    lbp.cycles_worst    ${cycles.worst}
     ${share}=    Get Share Of Plain C Cycles    ${run}

@@ -11,7 +11,7 @@ ORL, five photos each: half of LBPH's errors
 
 A decision against 200 patterns takes half the cycles of plain C, and at most a million
     Start Recogniser    robust    people=40    photos=5
-    ${run}=    Run Decisions    three threads    frames=40
+    ${run}=    Run Decisions    three threads    frames=100
     ${cycles}=    Count Cycles    ${run}
     Check Figure    robust_sets.cycles_worst    ${cycles.worst}
     ${share}=    Get Share Of Plain C Cycles    ${run}
