@@ -18,6 +18,11 @@ _LEAST_RECORD_BYTES = 8
 class Recorder(Protocol):
     """Limits count from reset, and time asleep counts as the instructions that would have filled it."""
 
+    @property
+    def cycle_source(self) -> str | None: ...
+
+    def cannot(self, to_do: str) -> FacehilError: ...
+
     def boot(self, image: Path, board: Board | None = None) -> None: ...
 
     def start_recording(self, path: Path) -> Trace: ...
@@ -31,9 +36,15 @@ class Recorder(Protocol):
         """The core then stays where it is."""
 
 
+def _require_the_model(target: Recorder) -> None:
+    if target.cycle_source != "modelled":
+        raise target.cannot("record a trace")
+
+
 @contextmanager
 def capture(target: Recorder, path: Path) -> Iterator[Trace]:
     """Record into `path` whatever the target executes inside the block. Read the trace afterwards."""
+    _require_the_model(target)
     try:
         path.touch(mode=0o600)
     except OSError as error:
@@ -57,6 +68,7 @@ def capture_call(
     board: Board | None = None,
 ) -> Call:
     """Boot `elf` and record the first call of the function at `entry_address`. It leaves the CPU halted."""
+    _require_the_model(target)
     entry_address &= ~1
     # A first run finds the call. Runs repeat exactly, so the second knows when to record.
     target.boot(elf, board)

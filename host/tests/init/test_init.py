@@ -16,7 +16,8 @@ from own_images import checksum_elf, run
 from small_images import link
 
 
-def test_from_a_wheel_outside_the_checkout_in_a_path_with_spaces(tmp_path):
+def test_from_a_wheel_outside_the_checkout_in_a_path_with_spaces(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     home = tmp_path / "my home"
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", home, Path(__file__).parents[3]], check=True)

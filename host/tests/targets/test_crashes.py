@@ -50,7 +50,7 @@ def test_an_overflow_that_the_firmware_survived_shows_in_the_paint(renode):
     firmware.expect_line("ready")
     firmware.send(b"d")
     firmware.expect_line("done")
-    with pytest.raises(FirmwareError, match="Stack overflow: main stack has 2,048 bytes"):
+    with pytest.raises(FirmwareError, match="Stack overflow: the main stack has 2,048 bytes"):
         firmware.stack()
 
 

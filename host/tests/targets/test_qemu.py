@@ -13,6 +13,7 @@ from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.session import Session
 from facehil.targets import open_target
 from facehil.targets.base import Exchange
+from facehil.timing import capture, capture_call
 from own_images import checksum_elf, needs_qemu
 from small_images import link
 from toy_recogniser import Toy
@@ -34,6 +35,14 @@ def test_replies_equal_the_reference_before_and_after_a_reset(qemu):
     assert run.instructions is None
     with pytest.raises(NotMeasurableError, match="qemu target cannot count cycles"):
         measure_latency(session, run)
+
+
+@needs_qemu
+def test_a_trace_is_refused_by_name(qemu, tmp_path):
+    with pytest.raises(NotMeasurableError, match="qemu target cannot record a trace"):
+        capture(qemu, tmp_path / "trace").__enter__()
+    with pytest.raises(NotMeasurableError, match="qemu target cannot record a trace"):
+        capture_call(qemu, tmp_path / "image.elf", 0x0800_0000, tmp_path / "trace")
 
 
 @needs_qemu

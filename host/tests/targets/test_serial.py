@@ -24,7 +24,6 @@ from facehil.targets.base import Exchange
 from facehil.targets.qemu import PROGRAM
 from facehil.targets.serial_port import SerialTarget
 from facehil.timing import capture, model_cycles, total_cycles
-from facehil.util.paths import FIRMWARE_DIR
 from own_images import checksum_elf, needs_qemu
 from toy_recogniser import Toy
 
@@ -113,21 +112,21 @@ def test_a_counter_that_does_not_move_is_no_measurement(flashed):
 
 @pytest.fixture
 def renode_as_a_board(renode):
-    """Gives a session on a serial port with Renode behind it, whose counter adds one an instruction."""
+    """Gives a session on a serial port with Renode behind it. Untimed, its counter counts instructions."""
     master, slave = os.openpty()
     stop = threading.Event()
 
-    def carry_bytes():
+    def carry_bytes(timed):
         while not stop.is_set():
             if select.select([master], [], [], 0.01)[0]:
-                renode.exchange([Exchange(os.read(master, 4096))])
-                os.write(master, renode.listen(0.002))
+                exchange = Exchange(os.read(master, 4096), count=4096, timeout_s=0.02)
+                os.write(master, renode.exchange([exchange], paced=timed)[0].received)
 
-    def start(firmware_dir):
-        renode.boot(build_image(Toy(), Toy.GALLERY, firmware_dir=firmware_dir).elf)
+    def start(timed):
+        renode.boot(build_image(Toy(), Toy.GALLERY).elf)
         renode.listen(0.002)
-        pool.submit(carry_bytes)
-        return Session(target, Toy(), Toy.GALLERY, firmware_dir=firmware_dir)
+        pool.submit(carry_bytes, timed)
+        return Session(target, Toy(), Toy.GALLERY)
 
     with ThreadPoolExecutor() as pool, SerialTarget(os.ttyname(slave)) as target:
         yield start
@@ -137,18 +136,17 @@ def renode_as_a_board(renode):
 
 
 def test_a_counter_of_instructions_is_no_measurement(renode_as_a_board):
-    session = renode_as_a_board(FIRMWARE_DIR)
+    session = renode_as_a_board(timed=False)
     with pytest.raises(NotMeasurableError, match="counter"):
         measure_latency(session, session.identify(Toy.FRAMES[:1]))
 
 
-def test_a_counter_of_cycles_is_reported_as_measured(renode, renode_as_a_board, edited_firmware):
-    direct = Session(renode, Toy(), Toy.GALLERY).identify(Toy.FRAMES[:1]).instructions[0]
-    session = renode_as_a_board(
-        edited_firmware(("src/uart_link.c", "long_cycles > short", "1000 + long_cycles > short"))
-    )
+def test_a_counter_of_cycles_is_reported_as_measured(renode, renode_as_a_board):
+    direct = Session(renode, Toy(), Toy.GALLERY)
+    modelled = measure_latency(direct, direct.identify(Toy.FRAMES[:1])).cycles_worst
+    session = renode_as_a_board(timed=True)
     latency = measure_latency(session, session.identify(Toy.FRAMES[:1]))
-    assert (latency.source, latency.cycles_worst) == ("measured", pytest.approx(direct, rel=0.2))
+    assert (latency.source, latency.cycles_worst) == ("measured", pytest.approx(modelled, rel=0.2))
 
 
 def test_by_the_timing_model_a_chip_passes_the_trial_of_its_counter(renode, tmp_path):

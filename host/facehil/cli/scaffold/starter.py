@@ -16,6 +16,7 @@ from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware import Firmware, Reading
 from facehil.targets import open_target
 from facehil.targets.capabilities import ModelsTheChip
+from facehil.timing import Cause
 
 SUITE = "robot/firmware.robot"
 _BARE_PLATFORM = "cortex_m4"
@@ -150,7 +151,9 @@ def _longest_start_up_calls(firmware: Firmware) -> list[str]:
     ]
     returned.sort(key=lambda event: event.start - event.end)
     names = (profile.function_names[event.function] for event in returned if event.function is not None)
-    return list(dict.fromkeys(names))[:_FUNCTIONS_TRIED]
+    # One that reads a peripheral is long because it waits, so its budget would say little.
+    waiting = {name for name, cost in profile.functions.items() if cost.by_cause[Cause.UNKNOWN]}
+    return sorted(dict.fromkeys(names), key=waiting.__contains__)[:_FUNCTIONS_TRIED]
 
 
 def _budget(reading: Reading) -> int:
