@@ -8,23 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from facehil.chip import load_board
-from facehil.evaluation.split import suite_split
 from facehil.link import protocol
 from facehil.link.messages import Variant
-from facehil.recognisers import load_recogniser
-from facehil.recognisers.session import Session
 from facehil.targets.renode.process import renode_command
 from facehil.util.cache import cached
-
-
-@pytest.fixture(scope="module")
-def paper(renode_process):
-    recogniser = load_recogniser("paper")
-    split = suite_split(None, recogniser.detector, people=12, photos=5)
-    gallery = recogniser.enrol(split.enrolled.faces, split.enrolled.names)
-    frames = [recogniser.encode(face, gallery) for face in split.probes.faces]
-    return Session(renode_process, recogniser, gallery), frames
 
 
 def make_robot_6_environment(folder):
@@ -33,12 +20,12 @@ def make_robot_6_environment(folder):
 
 
 @pytest.fixture(scope="module")
-def stock_frames_per_s(paper, ratios, tmp_path_factory):
+def stock_frames_per_s(paper, stock_platform, ratios, tmp_path_factory):
     session, frames = paper
     folder = tmp_path_factory.mktemp("stock")
     packet = protocol.encode_request(protocol.identify_request(frames[0], Variant.THREE_THREADS, False), 1)
     variables = {
-        "PLATFORM": load_board().platform,
+        "PLATFORM": stock_platform,
         "ELF": session.image.elf,
         "LETTERS": "A" * (len(packet) - 1),
         "FRAMES": 40,

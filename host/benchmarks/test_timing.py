@@ -4,7 +4,6 @@ import struct
 
 import pytest
 
-from facehil.targets.renode import quote
 from facehil.timing import Span, capture, total_cycles
 from sequences import assemble
 
@@ -28,7 +27,7 @@ PROGRAM = """
     str r3, [r0]
     b 1b
 """
-RUN = 'emulation RunFor "0.025"'  # 2.1 M instructions
+RUN_S = 0.2  # 2 M instructions at the reset clock
 
 
 @pytest.fixture(scope="module")
@@ -43,15 +42,17 @@ def seconds():
 
 def record(renode, elf, path):
     renode.boot(elf)
+    renode.skip_loops(False)
     with capture(renode, path) as trace:
-        renode.monitor(RUN)
+        renode.run_for(RUN_S)
     return trace
 
 
-def record_with_the_stock_tracer(renode, elf, path):
-    renode.boot(elf)
-    renode.monitor(f'cpu CreateExecutionTracing "tracer" {quote(path)} PCAndOpcode True')
-    renode.monitor(f"tracer TrackMemoryAccesses; {RUN}; cpu DisableExecutionTracing")
+def record_with_the_stock_tracer(stock, elf, path):
+    stock.boot(elf)
+    stock.trace(path)
+    stock.run_for(0.025)
+    return stock.stop_tracing()
 
 
 def count_records_in_plain_python(path):
@@ -65,15 +66,15 @@ def count_records_in_plain_python(path):
     return count
 
 
-def test_stock_tracer(benchmark, renode, elf, tmp_path, seconds):
-    benchmark.pedantic(record_with_the_stock_tracer, (renode, elf, tmp_path / "t"), rounds=2, warmup_rounds=1)
-    seconds["stock"] = benchmark.stats["min"]
+def test_stock_tracer(benchmark, stock, elf, tmp_path, seconds):
+    instructions = benchmark.pedantic(record_with_the_stock_tracer, (stock, elf, tmp_path / "t"), rounds=2)
+    seconds["stock instruction"] = benchmark.stats["min"] / instructions
 
 
 def test_recorder(benchmark, renode, elf, tmp_path, seconds, ratios):
-    benchmark.pedantic(record, (renode, elf, tmp_path / "t"), rounds=3, warmup_rounds=1)
-    if "stock" in seconds:
-        ratios["recorder_ratio"] = seconds["stock"] / benchmark.stats["min"]
+    trace = benchmark.pedantic(record, (renode, elf, tmp_path / "t"), rounds=3, warmup_rounds=1)
+    if "stock instruction" in seconds:
+        ratios["recorder_ratio"] = seconds["stock instruction"] * trace.instructions / benchmark.stats["min"]
 
 
 def test_parsing_alone_in_plain_python(benchmark, renode, elf, tmp_path, seconds):

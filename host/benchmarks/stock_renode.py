@@ -1,0 +1,37 @@
+"""Renode as it comes, driven by its Monitor alone. facehil's core is never attached to this machine."""
+
+from facehil.targets.renode import quote
+
+CLOCK_HZ = 84_000_000
+
+
+class StockRenode:
+    def __init__(self, monitor, platform):
+        self.monitor, self._platform = monitor, platform
+
+    def boot(self, elf):
+        """With the settings that make it quickest: it neither logs nor waits for real time."""
+        self.monitor("Clear; logLevel 3; mach create")
+        self.monitor(f"machine LoadPlatformDescription {quote(self._platform)}; sysbus LoadELF {quote(elf)}")
+        self.monitor(f"cpu VectorTableOffset 0x08000000; cpu PerformanceInMips {CLOCK_HZ // 10**6}")
+        self.monitor(f"nvic Frequency {CLOCK_HZ}")
+        self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
+
+    def run_for(self, duration_s):
+        self.monitor(f'emulation RunFor "{duration_s}"')
+
+    def trace(self, path):
+        self.monitor(f'cpu CreateExecutionTracing "tracer" {quote(path)} PCAndOpcode True')
+        self.monitor("tracer TrackMemoryAccesses; cpu ClearTranslationCache")
+        self._traced_from = self._read("cpu ExecutedInstructions")
+
+    def stop_tracing(self):
+        """Returns how many instructions were traced."""
+        self.monitor("cpu DisableExecutionTracing")
+        return self._read("cpu ExecutedInstructions") - self._traced_from
+
+    def read_word(self, address):
+        return self._read(f"sysbus ReadDoubleWord {address}")
+
+    def _read(self, command):
+        return int(self.monitor(command), 16)
