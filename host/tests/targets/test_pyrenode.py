@@ -30,6 +30,8 @@ for name in ("renode", "pyrenode"):
     with Firmware(sys.argv[1], target=name) as firmware:
         check(firmware)
 
+from facehil.targets.renode.in_process import load_models
+load_models()
 from pyrenode3.wrappers import Emulation
 emulation = Emulation()
 emulation.clear()
