@@ -125,7 +125,8 @@ def outcome(renode, elf, skips, steps_s):
 def test_neither_skipping_nor_pausing_changes_a_result_or_a_count(renode, tmp_path, seed):
     chance = random.Random(seed)
     waits = (wait.format(n=chance.randrange(1000, 90_000)) for wait in chance.sample(WAITS, len(WAITS)))
-    body = f"tick_every({chance.randrange(9000, 60_000)}); for (;;) {{ {' a += CYCLES; '.join(waits)} ticks = 0; }}"
+    turn = " a += CYCLES; ".join(waits)
+    body = f"tick_every({chance.randrange(9000, 60_000)}); for (;;) {{ {turn} ticks = 0; }}"
     elf = image(tmp_path, body, chance.choice(FLASH_SETTINGS), chance.choice(["-O0", "-Os", "-O2"]))
     cuts_us = sorted(chance.sample(range(1, 30_000), 5))
     pauses_s = np.diff([0, *cuts_us, 30_000]) / 1e6
