@@ -58,7 +58,7 @@ void on_fault(void) { for (;;) {} }
 void reset(void) {
     if (restart_again == 0x600DB007) restart();
     temperature = -40;
-    samples[0] = 1;
+    samples[0] = 1; samples[1] = 0;
     REGISTER(0x40023830) |= 1; REGISTER(0x40023840) |= 1u << 17; /* the clocks of port A and USART2 */
     REGISTER(0x40020020) |= 0x7700; REGISTER(0x40020000) |= 0xA0;
     REGISTER(0x40004408) = 139; REGISTER(0x4000440C) = 0x200C;

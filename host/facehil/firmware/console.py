@@ -13,6 +13,7 @@ Direction = Literal["sent", "got"]
 # Words for bytes on the UART. One that hides their content keeps it out of every error and report.
 Describer = Callable[[Direction, bytes], str]
 
+TIMEOUT_S = 1.0
 _FIRST_STEP_S = 0.002
 _LONGEST_STEP_S = 0.25
 _MOST_UNREAD_BYTES = 16 << 20

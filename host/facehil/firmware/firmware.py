@@ -12,13 +12,15 @@ from facehil.chip import load_board, load_chip
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
-from facehil.firmware.console import Console, Describer, growing_steps
+from facehil.firmware.console import TIMEOUT_S, Console, Describer, growing_steps
 from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
+from facehil.firmware.wiring import Wiring
 from facehil.targets import open_target
 from facehil.targets.base import REPLY_START, Answer, Exchange, Target, wire_time_s
 from facehil.targets.capabilities import (
     CountsResets,
+    HasBench,
     VirtualTime,
     require_memory,
     require_tracing,
@@ -28,14 +30,13 @@ from facehil.targets.diagnosis import Examiner
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap, Stopwatch
 
-TIMEOUT_S = 1.0
 LIMIT_INSTRUCTIONS = 1_000_000_000
 _LONGEST_TALK_S = 0.1
 _FAULT_HANDLER_S = 0.1  # how long past the end of a run a fault's handler may take to return
 _MOST_READ_BYTES = 16 << 20
 
 
-class Firmware:
+class Firmware(Wiring):
     """Boots an ELF or Intel HEX file. In Renode it runs only while a call waits for it, in virtual time.
 
     `platform` names a board, a .repl file or one of Renode's platforms; `uart`, `baud` and `chip` replace the
@@ -80,6 +81,8 @@ class Firmware:
             self.target = owned.enter_context(open_target(target)) if isinstance(target, str) else target
             self._examiner = Examiner(self.target, self.image)
             self._console = Console(self.target, self.diagnose, self._has_stopped, describe_traffic)
+            if isinstance(self.target, HasBench) and boot:
+                self.target.bench.unwire()
             if boot:
                 self.power_cycle()
             elif running := self.target.board:
@@ -93,6 +96,7 @@ class Firmware:
         self._console.unread.clear()
         self._examiner = Examiner(self.target, self.image)
         self._stack_record = StackRecord()
+        self._last_wait = None
 
     def reset(self) -> None:
         """Pull the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""

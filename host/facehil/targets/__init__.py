@@ -27,8 +27,6 @@ def open_target(name: str = "renode", baud: int | None = None) -> Target:
         from facehil.targets.serial_port import SerialTarget
 
         if baud and board["baud"] and int(board["baud"]) != baud:
-            raise FacehilError(
-                f"The target {name} names one baud rate, and {baud} was asked for. Give one."
-            )
+            raise FacehilError(f"The target {name} names one baud rate, and {baud} was asked for. Give one.")
         return SerialTarget(board["port"], int(board["baud"] or baud or DEFAULT_BAUD))
     raise FacehilError(f"No target is called {name!r}. Use renode, pyrenode, qemu or serial:PORT.")

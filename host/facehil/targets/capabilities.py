@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from facehil.chip import Region
 from facehil.targets.base import Target
 from facehil.timing.recording import Recorder
+
+if TYPE_CHECKING:
+    from facehil.targets.renode.bench import Bench
 
 
 class RegisterWrite(NamedTuple):
@@ -73,6 +76,11 @@ class InspectsCore(ReadsMemory, CountsResets, Protocol):
 class VirtualTime(Protocol):
     def run_for(self, duration_s: float) -> None:
         """Let time pass, with or without a UART."""
+
+
+@runtime_checkable
+class HasBench(Protocol):
+    bench: "Bench"  # the pins, the ADC's inputs and the buses of the machine that has booted
 
 
 @runtime_checkable

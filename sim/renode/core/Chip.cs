@@ -3,6 +3,7 @@ using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
 using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.Memory;
 
 namespace Facehil
 {
@@ -14,11 +15,11 @@ namespace Facehil
         public void Fail(string cause, uint? pc = null) => Failure ??= (cause, pc ?? Pc());
 
         // A likely cause of a later failure, which is then given with it. Each is kept once, until a reset.
-        public void Note(string cause)
+        public void Note(string cause, uint? pc = null)
         {
             if(Notes.Count < MostNotes)
             {
-                Notes.TryAdd(cause, Pc());
+                Notes.TryAdd(cause, pc ?? Pc());
             }
         }
 
@@ -40,8 +41,17 @@ namespace Facehil
         // Code and data that are not in the flash's caches wait until this time has passed.
         public Action<long> StallFlashForPs { get; set; } = _ => { };
 
-        // The core has stored to flash: address, bytes and value. Only timed simulation sees that.
-        public Action<uint, uint, uint> OnFlashStore { get; set; }
+        // The core reads this as memory, but hands over its stores: offset, bytes and value.
+        public (MappedMemory Memory, Action<uint, uint, uint> Store) GuardedFlash { get; set; }
+
+        // Stops the core now. Renode resets the machine at the end of its quantum.
+        public Action ResetSoon { get; set; } = () => { };
+
+        // During a reset, whether it is the host's.
+        public bool ResetLineIsPulled { get; set; }
+
+        // Told when a sleep with SLEEPDEEP begins and ends. It says whether only a reset can end it.
+        public Func<bool, bool> OnDeepSleep { get; set; }
 
         // Whether the user has put other wait states in place of the firmware's.
         public bool WaitStatesAreForced { get; set; }
@@ -59,7 +69,7 @@ namespace Facehil
         {
             machine.MachineReset += _ =>
             {
-                Failure = null;
+                (Failure, ResetLineIsPulled) = (null, false);
                 Notes.Clear();
             };
         }

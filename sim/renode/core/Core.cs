@@ -23,6 +23,11 @@ namespace Facehil
             Stacks = new StackExtents(this);
             Chip.Pc = () => Tlib.Registers[Tlib.Pc];
             Chip.StallFlashForPs = ps => shared->FlashBusyCycles = isHooked ? Clock.Ticks(ps, Clock.CoreHz) : 0;
+            Chip.ResetSoon = () =>
+            {
+                awaitsReset = true;
+                machine.RequestReset();
+            };
             shared->Instructions = (long)cpu.ExecutedInstructions;
             (usualMips, cpu.PerformanceInMips) = (cpu.PerformanceInMips, 1000);
             execute = Tlib.Replace<Func<int, int>>("TlibExecute", Execute);
@@ -48,6 +53,7 @@ namespace Facehil
         public void Reach()
         {
             Clock.Cycles = isHooked ? Model.Ask(Request.Reach, Tlib.Registers[Tlib.Pc]) : untimedFrom + (long)countInstructions();
+            SetDeepSleep(false);
             RingAlarms();
         }
 
@@ -152,8 +158,9 @@ namespace Facehil
                 {
                     continue;
                 }
-                var (before, result) = (shared->Instructions, IsFrozen ? Asleep : Run());
+                var (before, result) = (shared->Instructions, IsFrozen || awaitsReset ? Asleep : Run());
                 idleTurns = shared->Instructions == before ? idleTurns + 1 : 0;
+                SetDeepSleep(result == Asleep && idleTurns > 0 && (Timers.IsStopped || Timers.Nvic.DeepSleepEnabled && !IsFrozen && !awaitsReset));
                 if(result != Ok && result != Asleep)
                 {
                     return result;
@@ -201,8 +208,17 @@ namespace Facehil
 
         private long SetDeadline()
         {
-            var stopsAtOnce = returnsEarly || isRunning && (IsFrozen || Waits.IsWatching);
+            var stopsAtOnce = returnsEarly || isRunning && (IsFrozen || awaitsReset || Waits.IsWatching);
             return shared->Deadline = stopsAtOnce ? Clock.Cycles : Math.Min(Clock.NextCycle, Clock.CycleAt(endNs * 1000));
+        }
+
+        private void SetDeepSleep(bool on)
+        {
+            if(on != Timers.IsStopped && Chip.OnDeepSleep != null)
+            {
+                Timers.IsStopped = on;
+                awaitsReset |= Chip.OnDeepSleep(on);
+            }
         }
 
         private void RingAlarms()
@@ -280,11 +296,11 @@ namespace Facehil
             Model.Reset(Clock.Cycles);
             Timers.Reset();
             Stacks.Reset();
-            (isFrozen, mustRetranslate, HandlerDepth) = (false, true, 0);
+            (isFrozen, awaitsReset, mustRetranslate, HandlerDepth) = (false, false, true, 0);
         }
 
         private long reportedNs, endNs, startedAt, untimedFrom;
-        private bool isHooked, isRunning, isPutOff, isFrozen, returnsEarly, mustRetranslate = true;
+        private bool isHooked, isRunning, isPutOff, isFrozen, awaitsReset, returnsEarly, mustRetranslate = true;
         private Action onBreak;
 
         private readonly Shared* shared;

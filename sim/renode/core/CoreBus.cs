@@ -26,6 +26,11 @@ namespace Facehil
                 }
                 hasBitBand |= found.Peripheral is BitBanding && range.StartAddress == PeripheralAliases;
             }
+            if(core.Chip.GuardedFlash.Memory is { } flash)
+            {
+                guarded = (core.Machine.SystemBus.GetRegistrationPoints(flash).First().Range.StartAddress, (ulong)flash.Size);
+                core.Tlib.MapAsRom(guarded.StartAddress, guarded.Size);
+            }
             foreach(var (width, bytes) in new[] { ("Byte", 1u), ("Word", 2u), ("DoubleWord", 4u) })
             {
                 var word = typeof(ulong);
@@ -79,6 +84,12 @@ namespace Facehil
             if(core.Chip.IsGatedOff(address, out var cause))
             {
                 core.Chip.Note(cause);
+                return 0;
+            }
+            if(value is uint stored && address - guarded.StartAddress < guarded.Size)
+            {
+                core.Disturb();
+                core.Chip.GuardedFlash.Store(address - (uint)guarded.StartAddress, bytes, stored);
                 return 0;
             }
             var (block, origin) = CoreTimers.Has(address) ? (core.Timers, 0u)
@@ -166,13 +177,6 @@ namespace Facehil
                     FlashControlWrites.RemoveRange(0, MostRemembered / 2);
                 }
             }
-            else if(core.Chip.OnFlashStore != null)
-            {
-                core.Reach();
-                core.Disturb();
-                core.Chip.OnFlashStore(address, bytes, value);
-                core.Reconsider(false);
-            }
         }
 
         private delegate ulong Reader(ulong address, ulong state);
@@ -182,6 +186,7 @@ namespace Facehil
         private readonly Core core;
         private readonly Shared* shared;
         private readonly bool hasBitBand;
+        private readonly (ulong StartAddress, ulong Size) guarded;
         private readonly List<Reader> readers = new List<Reader>(); // keeps them from being collected
         private readonly Func<ulong, ulong, ulong>[] renodeReads = new Func<ulong, ulong, ulong>[5]; // by bytes
         private readonly Action<ulong, ulong, ulong>[] renodeWrites = new Action<ulong, ulong, ulong>[5];

@@ -50,8 +50,23 @@ namespace Facehil
             }
         }
 
+        // In a deep sleep, which stops the core's clock.
+        public bool IsStopped
+        {
+            get => isStopped;
+            set
+            {
+                (count, countedAt, this.value, valueAt) = (CountNow, Clock.Cycles, ValueNow, Clock.Cycles);
+                isStopped = value;
+                Schedule();
+            }
+        }
+
+        public NVIC Nvic => nvic;
+
         public override void Reset()
         {
+            isStopped = false;
             (control, reload, value, hasWrapped, dwtControl, demcr, count) = (0, 0, 0, false, 0, 0, 0);
             tick.Cancel();
         }
@@ -121,9 +136,9 @@ namespace Facehil
 
         private void Schedule() => tick.SetAt(IsTicking && (value | reload) != 0 ? Clock.TimeOf(ZeroAt) : Clock.Never);
 
-        private bool IsTicking => (control & 1) != 0;
+        private bool IsTicking => (control & 1) != 0 && !isStopped;
 
-        private bool IsCounting => (dwtControl & 1) != 0 && (demcr & TraceEnable) != 0;
+        private bool IsCounting => (dwtControl & 1) != 0 && (demcr & TraceEnable) != 0 && !isStopped;
 
         private long Divider => !Clock.HasClockTree ? platformDivider : (control & 4) != 0 ? 1 : Chip.SysTickDivider;
 
@@ -144,7 +159,7 @@ namespace Facehil
         private uint control, reload, value, dwtControl, demcr, count;
         private long valueAt, countedAt, platformDivider = 1;
         private ulong platformHz;
-        private bool hasWrapped;
+        private bool hasWrapped, isStopped;
 
         private readonly NVIC nvic;
         private readonly Alarm tick;

@@ -40,6 +40,9 @@ namespace Facehil
         public T Method<T>(string name, params Type[] arguments) where T : Delegate =>
             (typeof(TranslationCPU).GetMethod(name, Private, arguments) ?? throw Unsupported(name)).CreateDelegate<T>(cpu);
 
+        // Reads stay direct, and stores go to the bus. tlib takes a page's kind from the low bits of its address.
+        public void MapAsRom(ulong origin, ulong bytes) => ((delegate* unmanaged<ulong, ulong, void>)Symbol("tlib_map_range"))(origin | IoMemRom, bytes);
+
         public uint* PointerTo(int register) => pointerTo(register);
 
         public uint Read(int register) => readRegister(register);
@@ -70,6 +73,7 @@ namespace Facehil
         private readonly delegate* unmanaged[SuppressGCTransition]<int, uint> readRegister;
         private readonly List<Action> restore = new List<Action>();
 
+        private const ulong IoMemRom = 8;
         private const BindingFlags Private = BindingFlags.NonPublic | BindingFlags.Instance;
     }
 }

@@ -125,7 +125,7 @@ namespace Facehil
             case Operation.BeforeReset:
                 feeder?.DiscardUnread();
                 core.Stacks.All.Clear();
-                cpu.IsHalted = false;
+                (cpu.IsHalted, core.Chip.ResetLineIsPulled) = (false, true);
                 break;
             case Operation.ReadMemory:
                 reply.Write(machine.SystemBus.ReadBytes(request.ReadUInt32(), request.ReadInt32(), context: cpu));

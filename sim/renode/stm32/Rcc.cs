@@ -5,29 +5,37 @@ using Facehil;
 
 namespace Antmicro.Renode.Peripherals.Stm32f4
 {
-    public sealed class Rcc : RegisterBlock
+    public sealed class Rcc : Block
     {
-        public Rcc(IMachine machine, uint hseHz) : base(machine)
+        public Rcc(IMachine machine, uint hseHz) : base(machine, "RCC")
         {
             this.hseHz = hseHz;
             apb1TooFast = new Alarm(Clock, () => Chip.Fail($"APB1 runs at {Mhz(Apb1Hz)}, above its limit of {Mhz(MostApb1Hz)} (RCC_CFGR.PPRE1)", apb1SetAt));
             (Clock.HasClockTree, Chip.SysTickDivider) = (true, 8);
             Reset();
             this[Csr] = PowerOnFlags;
+            // The chip's notes are cleared by then.
+            machine.MachineReset += _ =>
+            {
+                if(resetCause is var (cause, pc))
+                {
+                    Chip.Note(cause, pc);
+                }
+                resetCause = null;
+            };
         }
 
         public override void Reset()
         {
             var (backup, flags) = (this[Bdcr], this[Csr] & ResetFlags);
-            Array.Clear(registers, 0, registers.Length);
+            base.Reset();
             (this[Cr], this[Pllcfgr], this[Plli2scfgr]) = (0x83, 0x24003010, 0x24003000);
             (this[0x50], this[0x54], this[0x60], this[0x64]) = (0x0061909F, 0x80, 0x10E2C80F, 0x00077931);
-            (this[Bdcr], this[Csr]) = (backup, flags | PinResetFlag | NextResetFlag);
-            (NextResetFlag, waitStates) = (SoftwareResetFlag, 0);
+            (this[Bdcr], this[Csr]) = (backup, flags | (resetFlags ?? (Chip.ResetLineIsPulled ? 0 : SoftwareResetFlag) | PinResetFlag));
+            (resetFlags, waitStates, isStopped) = (null, 0, false);
+            apb1TooFast.Cancel();
             Distribute();
         }
-
-        public override uint Read(uint offset) => offset <= Dckcfgr ? this[offset] : 0;
 
         public override void Write(uint offset, uint value, uint mask)
         {
@@ -62,10 +70,10 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 return;
             case Bdcr:
                 WriteBackupControl(old, value);
-                return;
+                break;
             case Csr:
                 this[Csr] = (value & 1) * 3 | ((value & RemoveFlags) != 0 ? 0 : old & ResetFlags);
-                return;
+                break;
             default:
                 this[offset] = value;
                 ResetBlocks(offset, value & ~old);
@@ -82,11 +90,30 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             CheckWaitStates();
         }
 
-        // The flag of RCC_CSR that the next reset sets.
-        internal uint NextResetFlag { get; set; }
+        // `flags` are for RCC_CSR. A cause is named in any error that follows.
+        internal void ResetChip(uint flags, string cause = null)
+        {
+            if(resetFlags == null)
+            {
+                (resetFlags, resetCause) = (flags, cause == null ? null : (cause, Chip.Pc()));
+                Chip.ResetSoon();
+            }
+        }
+
+        // In Stop and Standby only the slow oscillators run, and the chip wakes on HSI.
+        internal void SetStopped(bool stopped)
+        {
+            (this[Cr], this[Cfgr], isStopped) = (this[Cr] & 0x4FFF8 | 3 * HsiOn, this[Cfgr] & ~15u, stopped);
+            Distribute();
+        }
+
+        internal Rtc Rtc { get; set; }
 
         // PWR_CR.DBP
         internal bool BackupIsWritable { get; set; }
+
+        internal const uint IwdgResetFlag = 1 << 29 | PinResetFlag, WwdgResetFlag = 1 << 30 | PinResetFlag;
+        internal const double LsiHz = 32e3;
 
         private static string Mhz(double hz) => FormattableString.Invariant($"{hz / 1e6:0.###} MHz");
 
@@ -115,6 +142,10 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             // The RTC's source can be chosen once, until the backup domain is reset.
             value = (old & 0x300) != 0 ? Merged(value, old, 0x300) : value;
             this[Bdcr] = (value & BackupReset) != 0 ? BackupReset : value & 0x8305 | (value & 1) << 1;
+            if(Has(Bdcr, BackupReset))
+            {
+                Rtc?.ResetBackupDomain();
+            }
         }
 
         private void ResetBlocks(uint offset, uint bits)
@@ -134,19 +165,19 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 Clock.CoreHz = AhbHz;
             }
+            Rtc?.SetClock(RtcHz);
             for(var index = 0; index < Gates.Length; index++)
             {
                 var gate = Gates[index];
-                var hz = (this[gate.Enable] >> gate.Bit & 1) != 0 && IsPossible ? HzOf(gate) : 0;
+                var hz = (this[gate.Enable] >> gate.Bit & 1) != 0 && IsPossible && !isStopped ? HzOf(gate) : 0;
                 if(hz == givenHz[index])
                 {
                     continue;
                 }
                 Chip.SetGate(gate.Origin, hz != 0, gate.Name, gate.EnableBit);
                 // A block starts with no clock, and may not be on the bus yet.
-                if((hz != 0 || givenHz[index] != null) && Machine.SystemBus.WhatPeripheralIsAt(gate.Origin) is ClockedBlock block)
+                if((hz != 0 || givenHz[index] != null) && Machine.SystemBus.WhatPeripheralIsAt(gate.Origin) is Block block)
                 {
-                    block.Name = gate.Name;
                     block.SetClock(hz);
                 }
                 givenHz[index] = hz;
@@ -199,8 +230,6 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private double ApbHz(int shift) => (this[Cfgr] >> shift & 4) == 0 ? AhbHz : AhbHz / (2 << (int)(this[Cfgr] >> shift & 3));
 
-        private ref uint this[uint offset] => ref registers[offset / 4];
-
         private uint Source => this[Cfgr] >> 2 & 3;
 
         private uint PllInput => (this[Pllcfgr] & 1 << 22) != 0 ? HseOn : HsiOn;
@@ -219,11 +248,21 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private double Apb2Hz => ApbHz(13);
 
+        private double RtcHz => (this[Bdcr] & 0x8300) switch
+        {
+            0x8100 when Has(Bdcr, 1) => LseHz,
+            0x8200 when Has(Csr, 1) => LsiHz,
+            0x8300 when Has(Cr, HseOn) && Has(Cfgr, 30 << 16) => hseHz / (this[Cfgr] >> 16 & 31),
+            _ => 0,
+        };
+
         private uint waitStates, apb1SetAt;
+        private uint? resetFlags;
+        private (string Cause, uint Pc)? resetCause;
+        private bool isStopped;
 
         private readonly double hseHz;
         private readonly Alarm apb1TooFast;
-        private readonly uint[] registers = new uint[Dckcfgr / 4 + 1];
         private readonly double?[] givenHz = new double?[Gates.Length];
 
         private static readonly int[] AhbDividers = { 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 64, 128, 256, 512 };
@@ -249,7 +288,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private const uint Bdcr = 0x70, Csr = 0x74, Plli2scfgr = 0x84, Dckcfgr = 0x8C;
         private const uint HsiOn = 1, HseOn = 1 << 16, PllOn = 1 << 24, PllI2sOn = 1 << 26, BackupReset = 1 << 16, TimerPrescaler = 1 << 24;
         private const uint RemoveFlags = 1 << 24, PinResetFlag = 1 << 26, SoftwareResetFlag = 1 << 28, PowerOnFlags = 0x0E000000, ResetFlags = 0xFE000000;
-        private const double HsiHz = 16e6, MostAhbHz = 84e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
+        private const double HsiHz = 16e6, LseHz = 32768, MostAhbHz = 84e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
         private const double HzPerWaitState = 30e6; // from 2.7 V to 3.6 V
 
         private sealed class Gate

@@ -6,21 +6,29 @@ using Facehil;
 
 namespace Antmicro.Renode.Peripherals.Stm32f4
 {
-    public sealed class Timer : ClockedBlock
+    public sealed class Timer : Block
     {
         // `number` is the n of TIMn, which settles its width, its channels and its modes.
-        public Timer(IMachine machine, int number) : base(machine)
+        public Timer(IMachine machine, int number) : base(machine, $"TIM{number}")
         {
             this.number = number;
             top = number == 2 || number == 5 ? uint.MaxValue : ushort.MaxValue;
             channels = number < 9 ? 4 : number == 9 ? 2 : 1;
+            (updateRequest, trigger) = (Signal("UP_DMA"), Signal("TRGO"));
+            for(var index = 0; index < channels; index++)
+            {
+                var input = index;
+                (outputs[index], complements[index], requests[index]) = (Signal($"CH{index + 1}"), Signal($"CH{index + 1}N"), Signal($"CH{index + 1}_DMA"));
+                outputs[index].Input = level => Capture(input, level);
+            }
             next = new Alarm(Clock, () => { CatchUp(); Update(); });
             Reset();
         }
 
         public override void Reset()
         {
-            Array.Clear(registers, 0, registers.Length);
+            base.Reset();
+            Array.Clear(references, 0, references.Length);
             Array.Clear(compare, 0, compare.Length);
             (this[Arr], reload, prescaler, prescaled, repetitions) = (top, top, 0, 0, 0);
             Update();
@@ -28,11 +36,16 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override uint Read(uint offset)
         {
-            if(!IsSteady(offset))
+            if(IsCapture(offset))
+            {
+                this[Sr] &= ~(2u << (int)(offset - Ccr1) / 4);
+                Update();
+            }
+            else if(!IsSteady(offset))
             {
                 CatchUp();
             }
-            return offset <= Or ? this[offset] : 0;
+            return this[offset];
         }
 
         public override void Write(uint offset, uint value, uint mask)
@@ -58,14 +71,14 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 break;
             }
             LoadShadows(preloadedToo: false);
-            if((this[Smcr] & 0x4007) != 0 || offset == Ccer && CapturesOn() || offset == Dmar)
+            if(Has(Smcr, 0x4007) || Has(Bdtr, BreakOrDeadTime) || Has(Or, ~0u) || offset == Dmar)
             {
-                NoteUnmodelled("input capture, slave mode, external clock or DMA burst");
+                NoteUnmodelled("a slave mode, an encoder, an external clock, a break, dead time, a remapped input or a DMA burst");
             }
             Update();
         }
 
-        public override bool IsSteady(uint offset) => !IsCounting || offset != Cnt && (offset != Cr1 || !IsCentred);
+        public override bool IsSteady(uint offset) => !IsCapture(offset) && (!IsCounting || offset != Cnt && (offset != Cr1 || !IsCentred));
 
         // On TIM1, that of the update alone.
         public GPIO IRQ { get; } = new GPIO();
@@ -82,7 +95,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private uint WritableBits(uint offset) =>
             offset == Cnt || offset == Arr ? top
-            : offset >= Ccr1 && offset < Ccr1 + 16 ? (offset < Ccr1 + 4 * channels ? top : 0)
+            : offset >= Ccr1 && offset < Ccr1 + 16 ? (offset < Ccr1 + 4 * channels && !IsCapture(offset) ? top : 0)
             : offset == Rcr ? (number == 1 ? 0xFFu : 0) : 0xFFFF;
 
         private void WriteControl(uint value)
@@ -101,6 +114,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 this[Cr1] &= IsCentred ? ~Down : ~0u;
                 UpdateEvent(flagged: (this[Cr1] & Urs) == 0);
                 (this[Cnt], prescaled) = (IsDown ? reload : 0, 0);
+                PulseTrigger(0);
             }
             Flag(events & ChannelFlags);
         }
@@ -111,6 +125,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 LoadShadows(preloadedToo: true);
                 Flag(flagged ? Uif : 0);
+                PulseTrigger(2);
             }
         }
 
@@ -130,6 +145,44 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private void Flag(uint flags)
         {
             this[Sr] |= flags;
+            // Each flag's DMA enable bit is eight places above it.
+            for(var (bit, asked) = (0, flags & this[Dier] >> 8); asked >> bit != 0; bit++)
+            {
+                if((asked >> bit & 1) != 0)
+                {
+                    (bit == 0 ? updateRequest : requests[bit - 1]).Pulse();
+                }
+            }
+            if((flags & 2) != 0)
+            {
+                PulseTrigger(3);
+            }
+        }
+
+        private void PulseTrigger(uint mode)
+        {
+            if(MasterMode == mode)
+            {
+                trigger.Pulse();
+            }
+        }
+
+        // Each pair of channels can take either of its two pins.
+        private void Capture(int input, bool level)
+        {
+            for(var channel = input & 2; channel < Math.Min(channels, (input & 2) + 2); channel++)
+            {
+                var control = this[Ccer] >> 4 * channel;
+                var isItsEdge = (control & 0xA) == 0xA || level == ((control & 2) == 0);
+                if((Mode(channel) & Input) == (channel == input ? 1 : 2) && (control & 1) != 0 && isItsEdge && ++edges[channel] % (1 << (int)(Mode(channel) >> 2 & 3)) == 0)
+                {
+                    CatchUp();
+                    this[Ccr1 + 4 * (uint)channel] = this[Cnt];
+                    this[Sr] |= (this[Sr] & 2u << channel) << 8;
+                    Flag(2u << channel);
+                    Update();
+                }
+            }
         }
 
         private void CatchUp()
@@ -194,15 +247,14 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 Turn();
             }
             // Centre-aligned mode 1 flags a match on the way down, 2 on the way up, and 3 on both.
-            if(IsCentred && (this[Cr1] & (wasDown ? 0x20 : 0x40)) == 0)
-            {
-                return;
-            }
+            var isFlagged = !IsCentred || Has(Cr1, wasDown ? 0x20u : 0x40);
             for(var channel = 0; channel < channels; channel++)
             {
-                if((Mode(channel) & Input) == 0 && (compare[channel] == this[Cnt] || ends && compare[channel] > reload))
+                var (matches, action) = (compare[channel] == this[Cnt], Mode(channel) >> 4 & 7);
+                if((Mode(channel) & Input) == 0 && (matches || ends && compare[channel] > reload))
                 {
-                    Flag(2u << channel);
+                    references[channel] = matches && action >= 1 && action <= 3 ? action == 1 || action == 3 && !references[channel] : references[channel];
+                    Flag(isFlagged ? 2u << channel : 0);
                 }
             }
         }
@@ -225,10 +277,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private bool EventsMatter()
         {
-            var matter = (this[Sr] & Uif) == 0 || (this[Cr1] & Opm) != 0 || prescaler != this[Psc] || reload != this[Arr] || repetitions > this[Rcr];
+            var matter = (this[Sr] & Uif) == 0 || (this[Cr1] & Opm) != 0 || prescaler != this[Psc] || reload != this[Arr] || repetitions > this[Rcr]
+                || Has(Dier, 0x1F00) || MasterMode >= 2;
             for(var channel = 0; channel < channels; channel++)
             {
-                matter |= (Mode(channel) & Input) == 0 && ((this[Sr] & 2 << channel) == 0 || compare[channel] != this[Ccr1 + 4 * (uint)channel]);
+                matter |= (Mode(channel) & Input) == 0 && (!Has(Sr, 2u << channel) || Has(Ccer, 5u << 4 * channel) || compare[channel] != this[Ccr1 + 4 * (uint)channel]);
             }
             return matter;
         }
@@ -245,24 +298,31 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 next.Cancel();
             }
-            var pending = this[Sr] & this[Dier];
-            Drive(IRQ, ref interrupting, (pending & (number == 1 ? Uif : Uif | ChannelFlags)) != 0);
-            Drive(CompareIRQ, ref comparing, number == 1 && (pending & ChannelFlags) != 0);
-        }
-
-        private bool CapturesOn()
-        {
-            var any = false;
             for(var channel = 0; channel < channels; channel++)
             {
-                any |= (Mode(channel) & Input) != 0 && (this[Ccer] >> 4 * channel & 1) != 0;
+                UpdateOutput(channel);
             }
-            return any;
+            trigger.Set(MasterMode >= 4 ? references[MasterMode - 4] : MasterMode == 1 && Has(Cr1, Cen));
+            var pending = this[Sr] & this[Dier];
+            Drive(IRQ, (pending & (number == 1 ? Uif : Uif | ChannelFlags)) != 0);
+            Drive(CompareIRQ, number == 1 && (pending & ChannelFlags) != 0);
         }
+
+        private void UpdateOutput(int channel)
+        {
+            var (action, control) = (Mode(channel) >> 4 & 7, this[Ccer] >> 4 * channel);
+            var isBelow = IsDown ? this[Cnt] <= compare[channel] : this[Cnt] < compare[channel];
+            var active = references[channel] = action >= 6 ? isBelow == (action == 6) : action >= 4 ? action == 5 : references[channel];
+            var isOn = (Mode(channel) & Input) == 0 && (number != 1 || Has(Bdtr, Moe));
+            outputs[channel].Set(isOn && (control & 1) != 0 ? active ^ (control & 2) != 0 : (bool?)null);
+            complements[channel].Set(isOn && (control & 4) != 0 ? active ^ (control & 1) != 0 ^ (control & 8) != 0 : (bool?)null);
+        }
+
+        private bool IsCapture(uint offset) => offset - Ccr1 < 4 * channels && (Mode((int)(offset - Ccr1) / 4) & Input) != 0;
 
         private uint Mode(int channel) => this[channel < 2 ? Ccmr1 : Ccmr2] >> 8 * (channel & 1) & 0xFF;
 
-        private ref uint this[uint offset] => ref registers[offset / 4];
+        private uint MasterMode => this[Cr2] >> 4 & 7;
 
         private bool IsCounting => (this[Cr1] & Cen) != 0 && Hz != 0 && reload != 0;
 
@@ -275,17 +335,19 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         // `ticks` of the timer's clock since `originPs` are accounted for, and `prescaled` of them since the last count.
         private long originPs, ticks, prescaled;
         private uint reload, prescaler, repetitions;
-        private bool interrupting, comparing;
 
         private readonly int number, channels;
         private readonly uint top;
         private readonly Alarm next;
-        private readonly uint[] registers = new uint[Or / 4 + 1], compare = new uint[4];
+        private readonly uint[] compare = new uint[4], edges = new uint[4];
+        private readonly bool[] references = new bool[4]; // OCxREF
+        private readonly Signal updateRequest, trigger;
+        private readonly Signal[] outputs = new Signal[4], complements = new Signal[4], requests = new Signal[4];
 
         private const double MostSeconds = 1e6;
         private const uint Cr1 = 0, Cr2 = 4, Smcr = 8, Dier = 0xC, Sr = 0x10, Egr = 0x14, Ccmr1 = 0x18, Ccmr2 = 0x1C, Ccer = 0x20;
         private const uint Cnt = 0x24, Psc = 0x28, Arr = 0x2C, Rcr = 0x30, Ccr1 = 0x34, Bdtr = 0x44, Dmar = 0x4C, Or = 0x50;
         private const uint Cen = 1, Udis = 2, Urs = 4, Opm = 8, Down = 0x10, Cms = 0x60, Arpe = 0x80;
-        private const uint Uif = 1, Input = 3, Preload = 8;
+        private const uint Uif = 1, Input = 3, Preload = 8, BreakOrDeadTime = 0x10FF, Moe = 0x8000;
     }
 }

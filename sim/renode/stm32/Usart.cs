@@ -7,10 +7,13 @@ using Facehil;
 
 namespace Antmicro.Renode.Peripherals.Stm32f4
 {
-    public sealed class Usart : ClockedBlock, ITimedUart
+    public sealed class Usart : Block, ITimedUart
     {
-        public Usart(IMachine machine) : base(machine)
+        public Usart(IMachine machine, int number) : base(machine, $"USART{number}")
         {
+            (tx, rx, rxRequest, txRequest) = (Signal("TX"), Signal("RX"), Signal("RX_DMA"), Signal("TX_DMA"));
+            tx.CarriesBytes = rx.CarriesBytes = true;
+            tx.Set(true);
             frameEnd = new Alarm(Clock, EndFrame);
             idle = new Alarm(Clock, () => Raise(Idle));
             Reset();
@@ -22,6 +25,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             frameEnd.Cancel();
             idle.Cancel();
             waiting.Clear();
+            isDraining = false;
             Retime();
             Update();
         }
@@ -110,6 +114,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                     waiting.Enqueue(value);
                 }
                 idle.Cancel();
+                isDraining = true;
                 OfferWaiting();
                 Update();
             }
@@ -138,10 +143,6 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         public Parity ParityBit => (cr1 & Pce) == 0 ? Parity.None : (cr1 & OddParity) != 0 ? Parity.Odd : Parity.Even;
 
         public GPIO IRQ { get; } = new GPIO();
-
-        public GPIO RxRequest { get; } = new GPIO();
-
-        public GPIO TxRequest { get; } = new GPIO();
 
         public event Action<byte> CharReceived;
 
@@ -205,7 +206,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private void EndFrame()
         {
-            if(shifting != NoData && RatesAgree())
+            if(shifting != NoData && Reaches(tx) && RatesAgree())
             {
                 CharReceived?.Invoke((byte)shifting);
             }
@@ -224,9 +225,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         {
             if(IsOn(Re) && baud != 0)
             {
-                return true;
+                return Reaches(rx);
             }
-            Chip.Note(receiverOff ??= "bytes from the host were lost, because the UART's receiver was off or had no baud rate");
+            Chip.Note(receiverOff ??= $"bytes from the host were lost, because {Name}'s receiver was off or had no baud rate");
             return false;
         }
 
@@ -263,27 +264,26 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             var value = received;
             status &= ~(Rxne | seen & (Idle | Ore | Fe));
             seen &= Txe | Tc;
-            if(isDraining)
-            {
-                OfferWaiting();
-            }
+            OfferWaiting();
             Update();
             return value;
         }
 
         private void OfferWaiting()
         {
-            if((status & Rxne) == 0 && waiting.TryDequeue(out var value))
+            if(!isDraining || (status & Rxne) != 0)
+            {
+                return;
+            }
+            isDraining = waiting.TryDequeue(out var value);
+            if(isDraining)
             {
                 Latch(value);
             }
-            else if((status & Rxne) == 0 && isDraining)
+            else
             {
-                isDraining = false;
                 idle.SetIn(Clock.IsTimed ? framePs : 0);
-                return;
             }
-            isDraining |= waiting.Count > 0 || (status & Rxne) != 0 && !idle.IsSet;
         }
 
         private bool RatesAgree()
@@ -308,7 +308,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             (ratesDiffer, mismatch) = (hostBaud != 0 && baud != 0 && Math.Abs(hostBaud / baud - 1) * 100 > tolerance, null);
             if((cr1 & Mute) != 0 || (cr2 & 0x4800) != 0 || (cr3 & 0x32A) != 0)
             {
-                NoteUnmodelled("mode (mute, LIN, synchronous, IrDA, half-duplex, smartcard or flow control)");
+                NoteUnmodelled("mute mode, LIN, a clock, IrDA, half-duplex, a smartcard or flow control");
             }
         }
 
@@ -323,9 +323,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             // Each of these four flags has its enable bit at the same place in CR1.
             var wanted = (status & cr1 & (Idle | Rxne | Tc | Txe)) != 0 || (status & Ore) != 0 && (cr1 & Rxne) != 0
                 || (status & (Ore | Fe)) != 0 && (cr3 & (Eie | Dmar)) == (Eie | Dmar);
-            Drive(IRQ, ref interrupting, wanted);
-            Drive(RxRequest, ref askingRx, (cr3 & Dmar) != 0 && (status & Rxne) != 0);
-            Drive(TxRequest, ref askingTx, (cr3 & Dmat) != 0 && (status & Txe) != 0 && IsOn(Te));
+            Drive(IRQ, wanted);
+            rxRequest.Set((cr3 & Dmar) != 0 && (status & Rxne) != 0);
+            txRequest.Set((cr3 & Dmat) != 0 && (status & Txe) != 0 && IsOn(Te));
         }
 
         private bool IsOn(uint direction) => (cr1 & (Ue | direction)) == (Ue | direction);
@@ -335,10 +335,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private int toSend, shifting;
         private double baud;
         private long framePs;
-        private bool ratesDiffer, isDraining, interrupting, askingRx, askingTx;
+        private bool ratesDiffer, isDraining;
         private string mismatch, overrun, receiverOff;
 
         private readonly Alarm frameEnd, idle;
+        private readonly Signal tx, rx, rxRequest, txRequest;
         private readonly Queue<byte> waiting = new Queue<byte>();
 
         private static readonly int[] HalfStopBits = { 2, 1, 4, 3 };

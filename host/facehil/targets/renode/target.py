@@ -16,6 +16,7 @@ from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.targets.base import Answer, Exchange, Target
 from facehil.targets.capabilities import Finding, RegisterWrite, StackExtent
 from facehil.targets.diagnosis import diagnose
+from facehil.targets.renode.bench import Bench
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.install import RENODE_VERSION
 from facehil.targets.renode.platforms import find_platform
@@ -70,6 +71,7 @@ class RenodeTarget(Target):
 
     def __init__(self, *, host: Host | None = None) -> None:
         self.host = host or RenodeProcess()
+        self.bench = Bench(self.monitor)
         self._own_resets = 0
 
     @cached_property
@@ -119,6 +121,7 @@ class RenodeTarget(Target):
         table = check_boots(image, board.vector_table, memories)
         self._load(image, memories)
         self.attach(table.address, board)
+        self.bench.after_boot(image)
 
     def attach(self, vector_table: int, board: Board) -> None:
         """Take over the Monitor's current machine."""

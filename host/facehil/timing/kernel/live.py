@@ -4,7 +4,7 @@ from typing import Any
 
 from facehil.timing.kernel import compiled
 from facehil.timing.kernel.decode import Kind
-from facehil.timing.kernel.flash import line_of, wait_states_of
+from facehil.timing.kernel.flash import wait_states_of
 from facehil.timing.kernel.memory import call, load16, load32, store32
 from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
 from facehil.timing.kernel.state import PC, SP, XPSR, decoded_address
@@ -76,7 +76,7 @@ def on_access(live: Any, pc: int, operation: int, address: int, size_bytes: int,
     if operation & 1:
         if address < live.stack_low and instruction_at(live.decoded).written_back == _SP_BIT:
             call(live.on_stack_moved, address, record.pc, 0)  # a push that the same block may pop
-        if address & ~3 == flash.control_register or line_of(flash, address) >= 0:
+        if address & ~3 == flash.control_register:
             call(live.on_watched_store, address, size_bytes, value)
 
 
