@@ -41,6 +41,9 @@ class ModelsTheChip(Protocol):
     def stack_extents(self) -> list[StackExtent]:
         """Where the stack pointers have been since the last `boot` or `reset`, while the run was timed."""
 
+    def fault_before_reset(self) -> tuple[int, int] | None:
+        """The exception number and PC of a fault in whose handler the chip was last reset."""
+
     def firmware_baud(self) -> int:
         """The rate that the firmware has given the board's UART, or 0."""
 

@@ -45,7 +45,7 @@ def test_a_stack_that_grows_into_the_variables_names_its_victim(renode):
         firmware.run_for(0.01)
 
 
-def test_an_overflow_that_the_firmware_survived_shows_in_the_paint(renode):
+def test_an_overflow_that_the_firmware_survived_fails_the_stack_check(renode):
     firmware = Firmware(mischief_elf(), target=renode)
     firmware.expect_line("ready")
     firmware.send(b"d")

@@ -72,6 +72,11 @@ CRASHES = {
 HEALTHY = {
     "main returns": "int main(void) {}",
     "it ends asleep and masked": "int main(void) { delay(); MASK(); IDLE(); }",
+    "or could have returned early": "int main(void) { if (zero) return 1; delay(); MASK(); IDLE(); }",
+    "it masks while it falls asleep": """int main(void) {
+        if (zero) return 1;
+        for (;;) __asm__ volatile("cpsid i; wfi; cpsie i");
+    }""",
     "it never used interrupts": "int main(void) { MASK(); delay(); for (;;) {} }",
     "it exits": "int main(void) { MASK(); _Exit(0); }",
     "it idles for its interrupts": 'int main(void) { MASK(); __asm__ volatile("cpsie i"); for (;;) {} }',
@@ -107,6 +112,19 @@ def test_what_a_fault_handler_prints_can_be_expected(emulator, tmp_path):
     firmware.expect_line("fault")
     with pytest.raises(FirmwareError, match="undefined instruction"):
         firmware.run_for(0.001)
+
+
+def test_a_fault_whose_handler_restarts_the_chip(renode, tmp_path):
+    program = """ON_FAULT { R(0xE000ED0C) = 0x05FA0004; for (;;) {} }
+        int main(void) { say("up\\r\\n"); for (;;) if (SR & 32 && DR == 'f') UNDEFINED(); }"""
+    firmware = Firmware(build_program(tmp_path, PRELUDE + program), target=renode)
+    firmware.expect_line("up")
+    firmware.send(b"f")
+    firmware.expect_line("up")
+    with pytest.raises(FirmwareError, match=r"fault at PC \w+ in main\+.*the chip was reset"):
+        firmware.run_for(0.001)
+    firmware.send(b"?")
+    firmware.run_for(0.001)
 
 
 def test_a_tasks_stack_in_a_pool_is_no_overflow(emulator, tmp_path):

@@ -119,6 +119,9 @@ namespace Facehil
 
         public int HandlerDepth { get; private set; }
 
+        // The fault in whose handler the chip was last reset, or none if its number is 0.
+        public (uint Number, uint Pc) FaultBeforeReset { get; private set; }
+
         public event Action HandlerReturned;
 
         public readonly IMachine Machine;
@@ -196,6 +199,7 @@ namespace Facehil
                 Clock.Cycles = Model.Ask(Request.Stop, result == Ok || result == Asleep ? 0 : 1);
                 (isRunning, isPutOff) = (false, result == Ok && shared->Instructions == before);
             }
+            exception = HandlerDepth > 0 ? Tlib.Read(Tlib.Xpsr) & 0x1FF : 0;
             if(shared->HasStopped != 0)
             {
                 var action = onBreak;
@@ -277,6 +281,7 @@ namespace Facehil
             if(isTaken)
             {
                 HandlerDepth++;
+                interruptedPc = Tlib.Registers[Tlib.Pc];
                 Stacks.OnException(hasFpState);
             }
         }
@@ -296,11 +301,14 @@ namespace Facehil
             Model.Reset(Clock.Cycles);
             Timers.Reset();
             Stacks.Reset();
+            FaultBeforeReset = exception >= 3 && exception <= 6 ? (exception, interruptedPc) : default;
+            exception = 0;
             (isFrozen, awaitsReset, mustRetranslate, HandlerDepth) = (false, false, true, 0);
         }
 
         private long reportedNs, endNs, startedAt, untimedFrom;
         private bool isHooked, isRunning, isPutOff, isFrozen, awaitsReset, returnsEarly, mustRetranslate = true;
+        private uint exception, interruptedPc;
         private Action onBreak;
 
         private readonly Shared* shared;

@@ -27,7 +27,7 @@ namespace Facehil
         // The extents stay, since an overflow may be why the firmware reset itself.
         public void Reset()
         {
-            (current, shared->StackMayHaveSwitched) = (null, 1);
+            (current, interrupted, shared->StackMayHaveSwitched) = (null, null, 1);
         }
 
         // The frame is about to be pushed.
@@ -35,8 +35,14 @@ namespace Facehil
         {
             var (sp, pc) = (tlib.Registers[Tlib.Sp], tlib.Registers[Tlib.Pc]);
             Follow(sp, pc);
-            Follow((sp & ~7u) - (hasFpState ? 104u : 32u), pc);
+            var withFrame = (sp & ~7u) - (hasFpState ? 104u : 32u);
+            Follow(withFrame, pc);
             shared->StackMayHaveSwitched = 1;
+            if(IsOnProcessStack)
+            {
+                (interrupted, frame, interruptedPc) = (current, withFrame, pc);
+                new ReadOnlySpan<byte>(tlib.Registers + 4, calleeSaved.Length).CopyTo(calleeSaved);
+            }
         }
 
         public readonly List<StackExtent> All = new List<StackExtent>();
@@ -49,6 +55,10 @@ namespace Facehil
             if(shared->StackMayHaveSwitched != 0 || !Holds(current, sp) && (current.Lowest - sp + FarthestStepBytes > 2 * FarthestStepBytes || WasLoaded(pc)))
             {
                 current = Find(sp, pc, isMain);
+                if(!isMain && interrupted != null)
+                {
+                    CountSavedContext();
+                }
             }
             if(sp < current.Lowest)
             {
@@ -72,6 +82,22 @@ namespace Facehil
                 All.Add(found = new StackExtent { IsMain = isMain, Top = sp, Lowest = sp, LowestPc = pc });
             }
             return found;
+        }
+
+        // Most RTOSes save r4 to r11 below the frame of the thread that they leave, where no stack pointer goes.
+        private void CountSavedContext()
+        {
+            var (left, start) = (interrupted, frame - MostContextBytes);
+            interrupted = null;
+            if(left == current || start >= left.Lowest || !(bus.WhatPeripheralIsAt(start) is IMemory) || Array.TrueForAll(calleeSaved, each => each == calleeSaved[0]))
+            {
+                return;
+            }
+            var offset = bus.ReadBytes(start, (int)MostContextBytes).AsSpan().LastIndexOf(calleeSaved);
+            if(offset >= 0 && start + offset < left.Lowest)
+            {
+                (left.Lowest, left.LowestPc) = (start + (uint)offset, interruptedPc);
+            }
         }
 
         // Whether the straight code that ends at `pc` loads SP, as a coroutine's switch does. alloca subtracts first.
@@ -105,14 +131,17 @@ namespace Facehil
 
         private static bool Holds(StackExtent extent, uint sp) => extent.Lowest <= sp && sp <= extent.Top;
 
-        private StackExtent current;
+        private StackExtent current, interrupted;
+        private uint frame, interruptedPc;
 
+        private readonly byte[] calleeSaved = new byte[32];
         private readonly Tlib tlib;
         private readonly IBusController bus;
         private readonly Shared* shared;
         private readonly uint* isOnProcessStack;
 
         private const uint FarthestStepBytes = 1 << 20; // further than this is another stack, and no frame
+        private const uint MostContextBytes = 112; // with s16 to s31 and a few words of the RTOS's own
         private const int MostExtents = 1024, HalfwordsSearched = 12;
     }
 }

@@ -295,6 +295,8 @@ namespace Facehil
             reply.Write((uint)cpu.OtherSP.RawValue);
             reply.Write(core.Stacks.IsOnProcessStack ? 1 : 0); // Renode's CONTROL does not follow an exception return
             Array.ForEach(new[] { cpu.PRIMASK, cpu.BasePri, cpu.FAULTMASK }, mask => reply.Write((uint)mask.RawValue));
+            reply.Write(core.FaultBeforeReset.Number);
+            reply.Write(core.FaultBeforeReset.Pc);
         }
 
         private void WriteFindings(BinaryWriter reply)

@@ -123,12 +123,12 @@ def _try_out(firmware: Firmware, trial: FirstRun) -> None:
         trial.readings["stack"] = firmware.stack()
     except FacehilError as error:
         trial.remarks.append(f"The suite has no stack budget. {error}")
-    if firmware.board.uart:
+    if uart := firmware.board.uart:
         try:
             trial.greeting = firmware.expect_line(_GREETING, _GREETING_S).string
         except FirmwareError:
             trial.remarks.append(
-                f"It printed no line on {firmware.board.uart}, so the suite expects none. {firmware.diagnose()}"
+                f"It printed no line on {uart}, so the suite expects none. {firmware.diagnose()}"
             )
     for function in [] if is_hex(firmware.image) else _longest_start_up_calls(firmware):
         with suppress(FacehilError):

@@ -99,14 +99,18 @@ class Code:
             for i in instructions
         )
 
-    def can_avoid(self, start: int, address: int) -> bool:
-        """Whether the function also has a way to return, or to run on, from which it cannot get there."""
+    def is_side_exit(self, start: int, address: int) -> bool:
+        """Whether the function could have gone on without coming here, and to no less work."""
         steps = dict(self.walk(start))
-        doomed = {a for a, step in steps.items() if not step.successors and not step.may_return}
-        doomed.update(dict(self.walk(address)))
-        while more := {a for a, step in steps.items() if doomed.intersection(step.successors)} - doomed:
-            doomed |= more
-        return address in steps and bool(steps.keys() - doomed)
+        beyond = {a for a, _ in self.walk(address)}
+        dead_ends = {a for a, step in steps.items() if not step.successors and not step.may_return}
+        other_way = steps.keys() - _leading_to(steps, beyond | dead_ends)
+        only_this_way = _leading_to(steps, beyond) - _leading_to(steps, other_way) - beyond
+
+        def calls(addresses: set[int]) -> int:
+            return sum(bool((i := steps[a].instruction) and i.is_call) for a in addresses)
+
+        return address in steps and bool(other_way) and calls(only_this_way) <= calls(other_way)
 
     def call_before(self, address: int) -> int | None:
         for start in (address - 4, address - 2):
@@ -149,3 +153,10 @@ class Code:
                 if instruction.mnemonic in ("b", "bx", "pop"):
                     break  # constants may follow
         return self._instructions.get(address)
+
+
+def _leading_to(steps: dict[int, Step], addresses: set[int]) -> set[int]:
+    found = set(addresses)
+    while more := {a for a, step in steps.items() if found.intersection(step.successors)} - found:
+        found |= more
+    return found

@@ -70,13 +70,17 @@ class Examiner:
     def _crash(self, core: Snapshot) -> Crash | None:
         if failures := _findings(core, failures=True):
             return Crash(failures[0])
-        if (resets := core.target.resets() - self.resets_excused) >= _BOOT_LOOP_RESETS:
+        resets = core.target.resets() - self.resets_excused
+        if resets >= _BOOT_LOOP_RESETS:
             return Crash(
                 f"Boot loop: the firmware reset itself {resets} times, and is now at {core.place(core.pc)}."
+                f" {_fault_before_reset(core)}".rstrip()
             )
         crash = fatal_fault(core) or _lost(core) or gave_up(core) or stuck_handler(core)
         if overflow := self._overflows.find(core):
             return overflow._replace(stopped=overflow.stopped or bool(crash and crash.stopped))
+        if resets > 0 and not crash and (fault := _fault_before_reset(core)):
+            return Crash(fault, stopped=False)
         if core.exception in FAULTS:
             self.open_fault, self._faulting_pc = (
                 describe_fault(core),
@@ -102,6 +106,12 @@ def describe_lockup(target: InspectsCore, image: Path, registers: dict[str, int]
 def _findings(core: Snapshot, failures: bool) -> list[str]:
     findings = core.target.findings() if isinstance(core.target, ModelsTheChip) else []
     return [f"{f.text.rstrip('.')} (PC {core.place(f.pc)})." for f in findings if f.is_failure == failures]
+
+
+def _fault_before_reset(core: Snapshot) -> str:
+    if not (fault := isinstance(core.target, ModelsTheChip) and core.target.fault_before_reset()):
+        return ""
+    return f"{FAULTS[fault[0]]} at PC {core.place(fault[1])}, after which the chip was reset."
 
 
 def _lost(core: Snapshot) -> Crash | None:

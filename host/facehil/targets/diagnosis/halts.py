@@ -41,7 +41,10 @@ def gave_up(core: Snapshot) -> Crash | None:
             if waits or (is_dead and address == core.pc) or not core.code.may_return(function.address):
                 culprits.append((name, address))
         elif is_dead and address == core.pc and core.elf:
-            names = [name, *(call.function for call in core.elf.debug.inlined_at(address))]
+            names = [
+                name.rpartition("::")[2],
+                *(call.function for call in core.elf.debug.inlined_at(address)),
+            ]
             culprits += [(name, address) for name in names if _SOUNDS_FATAL.search(name)][:1]
     if not culprits:
         return None
@@ -70,12 +73,16 @@ def masked_spin(core: Snapshot) -> Crash | None:
     """A loop that does nothing, with interrupts off, and that is not simply the end of the program."""
     if core.exception or _masks(core) is False or not (loop := core.code.dead_loop(core.pc)):
         return None
+    if any(i.mnemonic == "cpsie" or (i.mnemonic == "msr" and not _sets_a_mask(core, i)) for i in loop):
+        return None  # an idle loop, which masks them only while it falls asleep
     function = core.function_at(core.pc)
     masks_them = _masks_interrupts_itself(core, loop)
     if not (masks_them or _masks(core)) or (function and _ENDS_THE_PROGRAM.fullmatch(function.name)):
         return None
     sleeps = any(instruction.mnemonic in ("wfi", "wfe") for instruction in loop)
     call = core.call_before(core.registers["lr"])
+    if call and not (function and core.code.destination_of(call) == function.address):
+        call = None  # one that has returned
     if (
         (masks_them and not sleeps)
         or _is_a_side_exit(core, core.pc)
@@ -92,6 +99,10 @@ def masked_spin(core: Snapshot) -> Crash | None:
 def _masks(core: Snapshot) -> bool | None:
     """None where the target cannot tell."""
     return any(core.registers[mask] for mask in _MASKS) if _MASKS[0] in core.registers else None
+
+
+def _sets_a_mask(core: Snapshot, msr: Instruction) -> bool:
+    return bool(core.registers.get(msr.operands.rpartition(" ")[2]))
 
 
 def _masks_interrupts_itself(core: Snapshot, loop: list[Instruction]) -> bool:
@@ -117,7 +128,7 @@ def _is_a_side_exit(core: Snapshot, address: int) -> bool:
     """The address leads nowhere, in a function that could have gone on."""
     function = core.function_at(address)
     return bool(
-        function and not core.code.may_return(address) and core.code.can_avoid(function.address, address)
+        function and not core.code.may_return(address) and core.code.is_side_exit(function.address, address)
     )
 
 

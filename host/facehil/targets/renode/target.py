@@ -28,7 +28,7 @@ from facehil.timing.library import library_path
 _TESTED_VERSION = f"Renode {RENODE_VERSION}"
 _TESTED_COMMIT = "d66b0c2a"  # nightly builds keep the number of the release before them
 _ANSWER = struct.Struct("<?qqqdi")
-_STATE = struct.Struct("<qqddi?22I")
+_STATE = struct.Struct("<qqddi?24I")
 _FINDING = struct.Struct("<?Ii")
 _NOT_CALLED = (
     "was not called",
@@ -61,6 +61,7 @@ class State(NamedTuple):
     resets: int
     halted: bool
     registers: dict[str, int]
+    fault_before_reset: tuple[int, int]  # its exception number, or 0, and its PC
 
 
 class RenodeTarget(Target):
@@ -167,12 +168,12 @@ class RenodeTarget(Target):
         instructions, cycles, core_hz, time_s, resets, halted, *core = _STATE.unpack(
             self.host.channel.call(Operation.STATE)
         )
-        *core, other_sp, on_process_stack, primask, basepri, faultmask = core
+        *core, other_sp, on_process_stack, primask, basepri, faultmask, fault, fault_pc = core
         registers = dict(zip(_CORE_REGISTERS, core, strict=True))
         registers |= {"primask": primask, "basepri": basepri, "faultmask": faultmask}
         stacks = (other_sp, registers["sp"]) if on_process_stack else (registers["sp"], other_sp)
         registers["msp"], registers["psp"] = stacks
-        return State(instructions, cycles, core_hz, time_s, resets, halted, registers)
+        return State(instructions, cycles, core_hz, time_s, resets, halted, registers, (fault, fault_pc))
 
     def last_flash_control_write(self, until_instruction: int = 2**63 - 1) -> RegisterWrite | None:
         reply = self.host.channel.call(Operation.LAST_WRITE, struct.pack("<q", until_instruction))
@@ -229,6 +230,10 @@ class RenodeTarget(Target):
                 struct.iter_unpack("<?III", self.host.channel.call(Operation.STACK_EXTENTS)),
             )
         )
+
+    def fault_before_reset(self) -> tuple[int, int] | None:
+        fault = self.state().fault_before_reset
+        return fault if fault[0] else None
 
     def firmware_baud(self) -> int:
         uart = self.board.uart if self.board else None
