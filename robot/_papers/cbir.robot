@@ -18,7 +18,7 @@ The image stays within its budget
     Check Figure    cbir.sram_bytes    ${size.sram}
 
 A decision takes at most half the cycles of plain C
-    ${run}=    Run Decisions    frames=20
+    ${run}=    Run Decisions
     ${cycles}=    Count Cycles    ${run}    page=cbir
     Check Figure    cbir.cycles_worst    ${cycles.worst}
     Check Figure    cbir.frame_ms    ${cycles.worst_ms.value * 3}

@@ -18,6 +18,8 @@ from facehil.frontends.loading import FaceSet, Reader, read_entries
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.base import Recogniser
 
+_ENOUGH_TIMED_FRAMES = 500  # a timed frame takes the host ten times as long, so later batches go untimed
+
 
 def evaluate(
     folder: Path | str,
@@ -58,7 +60,8 @@ def evaluate(
         sweeper = Sweeper(method, gallery, split.detector) if sweeps else None
         batches, half_batches = [], []
         for probes in split.probe_batches():
-            batches.append(matcher.score(probes, split.people, timed=True))
+            timed = (matcher.run.frames_timed or 0) < _ENOUGH_TIMED_FRAMES
+            batches.append(matcher.score(probes, split.people, timed))
             if half:
                 half_batches.append(half.score(probes))
             if sweeper:

@@ -52,6 +52,12 @@ class Evaluation:
         return len(self.outcomes.truth)
 
     @property
+    def timed_decisions(self) -> str:
+        """In words, those that `cycles_worst` is the worst of."""
+        timed, made = self.run.frames_timed or 0, int(self.outcomes.has_face.sum())
+        return f"all {made:,} decisions" if timed == made else f"{timed:,} timed decisions of {made:,}"
+
+    @property
     def not_enrolled(self) -> list[str]:
         """People none of whose enrolment files gave a face."""
         return list(self.outcomes.people[len(self.gallery.people) :])
@@ -125,7 +131,7 @@ class Evaluation:
             lines.append(f"Replies that differ from the NumPy reference: {self.run.mismatches:,}")
         if self.run.cycles_worst is not None:
             lines.append(
-                f"Worst of {self.run.frames_timed:,} decisions: {self.run.cycles_worst:,} "
+                f"Worst of {self.timed_decisions}: {self.run.cycles_worst:,} "
                 f"{self.run.cycles_source} cycles, on {self.run.worst_probe}"
             )
         return "\n".join([*lines, *self.notes()]).rstrip()

@@ -61,21 +61,6 @@ class Cost(Reading):
     flash_set_at: int | None = field(default=None, repr=False)  # the PC of the last write to FLASH_ACR
     settings: "Sequence[FlashSetting]" = field(default=(), repr=False)  # its cycles at other flash settings
 
-    @classmethod
-    def measured(cls, what: str, image: Path, run_cycles: Sequence[int]) -> Self:
-        """From a real chip's own counter."""
-        return cls(
-            what=what,
-            value=max(run_cycles),
-            unit="measured cycles",
-            image=image,
-            instructions=None,
-            cycles_low=max(run_cycles),
-            runs=len(run_cycles),
-            run_cycles=run_cycles,
-            profile=None,
-        )
-
     @property
     def cycles(self) -> int:
         return self.value

@@ -17,7 +17,7 @@ from facehil.frontends.default_faces import default_faces
 from facehil.frontends.downloads.orl import orl_folder
 from facehil.learning import Learner
 from facehil.link.device import RefusedError
-from facehil.link.protocol import Request
+from facehil.link.protocol import DELIMITER, Request, decode_reply
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
 from facehil.recognisers.robust import store
@@ -103,7 +103,7 @@ def test_a_reset_at_any_moment_leaves_a_person_whole_or_gone(learner, faces, cha
     session, templates = learner.session, list(map(bytes, templates_of(faces[20:23])))
     learner.learn("yan", faces[50:52])
     outcomes = set()
-    for step in range(7):
+    for delay_s in {"learn": (1e-4, 0.004, 0.1), "forget": (0.5, 1.01, 1.5, 2.5)}[change]:
         if ZOE in learner.people:
             learner.forget(ZOE)
         *first, last = store.enrol_requests(ZOE.encode(), templates, [0, 0, 0])
@@ -111,14 +111,28 @@ def test_a_reset_at_any_moment_leaves_a_person_whole_or_gone(learner, faces, cha
             first, last = [*first, last], store.forget_request(ZOE.encode())
         store.carry_out(session.device, first)
         packet = session.device.next_packet(last)
-        session.target.exchange([Exchange(packet[:-1])])
-        session.target.listen(0.01)
-        session.target.monitor(f'usart2 WriteChar 0; emulation RunFor "{1e-5 * 4**step:f}"')
+        session.target.exchange([Exchange(packet, count=1 << 20, timeout_s=delay_s)])
         session.reset()
         assert learner.people in ({"yan": 2}, {"yan": 2, ZOE: 3})
         assert sectors(learner).count(templates[0]) == (ZOE in learner.people)
         outcomes.add(ZOE in learner.people)
     assert outcomes == {False, True}
+
+
+def test_forgetting_takes_two_erases_and_a_repeat_sent_meanwhile_does_no_harm(learner, faces):
+    device, target = learner.session.device, learner.session.target
+    learner.learn("yan", faces[50:52])
+    learner.learn(ZOE, faces[20:22])
+    packet = device.next_packet(store.forget_request(ZOE.encode()))
+    early, late = target.exchange([Exchange(packet), Exchange(packet, DELIMITER, timeout_s=5)])
+    assert decode_reply(late.received).payload[0] == store.Status.OK
+    assert early.elapsed_s + late.elapsed_s == pytest.approx(2.1, abs=0.1)
+    assert any("overrun" in finding.text for finding in target.findings())
+
+    (again,) = target.exchange([Exchange(packet, DELIMITER)])
+    assert again.received == late.received
+    learner.session.refresh()
+    assert learner.people == {"yan": 2}
 
 
 def test_a_full_store_refuses_more_and_loses_nothing(learner, faces):
@@ -196,7 +210,7 @@ def run_with_board(learner, gallery, tmp_path):
         with subprocess.Popen([*main, *words], stdout=subprocess.PIPE) as process:
             while process.poll() is None:
                 if select([ours], [], [], 0.02)[0]:
-                    exchange = Exchange(os.read(ours, 4096), until=b"\0", timeout_s=0.3)
+                    exchange = Exchange(os.read(ours, 4096), until=b"\0", timeout_s=5)
                     os.write(ours, learner.session.target.exchange([exchange])[0].received)
             assert process.returncode == 0
             return json.loads(process.stdout.read())

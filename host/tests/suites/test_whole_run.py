@@ -37,7 +37,7 @@ def test_every_test_runs_and_passes(plain):
     assert (plain.exit_code, plain.messages("fail"), plain.messages("skip")) == (0, {}, {})
     summary = plain.summary
     assert (summary["target"], summary["kernel"], summary["mismatches"]) == ("renode", "stand-in", 0)
-    assert summary["frames"] >= 300
+    assert summary["frames_timed"] == summary["frames"] >= 300
     assert summary["instructions_worst"] < summary["cycles_worst"] <= 50_400
     assert summary["pattern_bytes"] < summary["flash_bytes"] <= 36 * 1024
     assert summary["sram_bytes"] <= 8 * 1024

@@ -119,14 +119,14 @@ def renode_as_a_board(renode):
     def carry_bytes(timed):
         while not stop.is_set():
             if select.select([master], [], [], 0.01)[0]:
-                exchange = Exchange(os.read(master, 4096), count=4096, timeout_s=0.02)
-                os.write(master, renode.exchange([exchange], paced=timed)[0].received)
+                request = Exchange(os.read(master, 4096), count=1 << 20, timeout_s=0.01)
+                os.write(master, renode.exchange([request], paced=timed)[0].received)
 
-    def start(timed):
-        renode.boot(build_image(Toy(), Toy.GALLERY).elf)
+    def start(firmware_dir, timed=True):
+        renode.boot(build_image(Toy(), Toy.GALLERY, firmware_dir=firmware_dir).elf)
         renode.listen(0.002)
         pool.submit(carry_bytes, timed)
-        return Session(target, Toy(), Toy.GALLERY)
+        return Session(target, Toy(), Toy.GALLERY, firmware_dir=firmware_dir)
 
     with ThreadPoolExecutor() as pool, SerialTarget(os.ttyname(slave)) as target:
         yield start
@@ -135,16 +135,25 @@ def renode_as_a_board(renode):
     os.close(slave)
 
 
-def test_a_counter_of_instructions_is_no_measurement(renode_as_a_board):
-    session = renode_as_a_board(timed=False)
+AS_SILICON = ("src/uart_link.c", "ROM_TABLE_FIRST_ENTRY != 0", "ROM_TABLE_FIRST_ENTRY == 0")
+
+
+def test_a_counter_of_instructions_is_no_measurement(renode_as_a_board, edited_firmware):
+    session = renode_as_a_board(edited_firmware(AS_SILICON), timed=False)
     with pytest.raises(NotMeasurableError, match="counter"):
         measure_latency(session, session.identify(Toy.FRAMES[:1]))
 
 
-def test_a_counter_of_cycles_is_reported_as_measured(renode, renode_as_a_board):
-    direct = Session(renode, Toy(), Toy.GALLERY)
-    modelled = measure_latency(direct, direct.identify(Toy.FRAMES[:1])).cycles_worst
-    session = renode_as_a_board(timed=True)
+def test_a_counter_of_modelled_cycles_is_no_measurement(renode_as_a_board):
+    session = renode_as_a_board(FIRMWARE_DIR)
+    with pytest.raises(NotMeasurableError, match="counter"):
+        measure_latency(session, session.identify(Toy.FRAMES[:1]))
+    assert session.device.status().latency_cycles > 0
+
+
+def test_a_chips_counter_is_reported_as_measured(renode, renode_as_a_board, edited_firmware):
+    modelled = Session(renode, Toy(), Toy.GALLERY).identify(Toy.FRAMES[:1]).cycles[0]
+    session = renode_as_a_board(edited_firmware(AS_SILICON))
     latency = measure_latency(session, session.identify(Toy.FRAMES[:1]))
     assert (latency.source, latency.cycles_worst) == ("measured", pytest.approx(modelled, rel=0.2))
 
