@@ -23,7 +23,7 @@ Centre-scan takes smaller and larger inputs
     72x72
 
 A decision stays within its budget
-    ${run}=    Run Decisions    three threads    frames=40
+    ${run}=    Run Decisions    three threads
     ${cycles}=    Count Cycles    ${run}    page=wisard
     Check Figure    wisard.cycles_worst    ${cycles.worst}
 

@@ -77,7 +77,7 @@ __attribute__((noinline)) static void resume_receiving(void)
 }
 
 /* Without FACEHIL_BAUD the rate stays the board's own, which is 115,200. */
-static bool set_baud(void)
+static bool configure_uart(void)
 {
 #ifdef FACEHIL_BAUD
 	static const struct uart_config config = {
@@ -96,7 +96,7 @@ static bool set_baud(void)
 
 bool uart_link_start(void)
 {
-	if (!device_is_ready(uart) || !set_baud() ||
+	if (!device_is_ready(uart) || !configure_uart() ||
 	    uart_irq_callback_user_data_set(uart, on_uart_interrupt, NULL) != 0) {
 		return false;
 	}

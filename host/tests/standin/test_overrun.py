@@ -1,4 +1,4 @@
-"""No emulator overruns its UART, so this runs the receive path against a fake of its registers."""
+"""An overrun at each register access of the receive path, against a fake of the registers."""
 
 import shutil
 import subprocess

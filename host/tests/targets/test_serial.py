@@ -24,6 +24,7 @@ from facehil.targets.base import Exchange
 from facehil.targets.qemu import PROGRAM
 from facehil.targets.serial_port import SerialTarget
 from facehil.timing import capture, model_cycles, total_cycles
+from facehil.util.paths import FIRMWARE_DIR
 from own_images import checksum_elf, needs_qemu
 from toy_recogniser import Toy
 
