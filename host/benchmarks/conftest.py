@@ -7,7 +7,6 @@ from facehil.evaluation.split import suite_split
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.session import Session
 from facehil.targets.renode import RenodeTarget
-from facehil.targets.renode.platforms import find_platform
 from facehil.util.files import write_atomically
 from shared_fixtures import data_dir, renode, renode_process  # noqa: F401
 from stock_renode import StockRenode
@@ -23,16 +22,10 @@ def ratios():
     write_atomically(RESULTS, json.dumps(measured, indent=1).encode() + b"\n")
 
 
-@pytest.fixture(scope="session")
-def stock_platform():
-    """Renode's own STM32F4, with none of our models."""
-    return find_platform("platforms/cpus/stm32f4.repl")
-
-
 @pytest.fixture(scope="module")
-def stock(stock_platform):
+def stock():
     with RenodeTarget() as target:
-        yield StockRenode(target.monitor, stock_platform)
+        yield StockRenode(target.monitor)
 
 
 @pytest.fixture(scope="module")

@@ -1,20 +1,21 @@
 """Renode as it comes, driven by its Monitor alone. facehil's core is never attached to this machine."""
 
+from pathlib import Path
+
 from facehil.targets.renode import quote
 
-CLOCK_HZ = 84_000_000
+PLATFORM = Path(__file__).parent / "stock" / "f401.repl"
 
 
 class StockRenode:
-    def __init__(self, monitor, platform):
-        self.monitor, self._platform = monitor, platform
+    def __init__(self, monitor):
+        self.monitor = monitor
 
     def boot(self, elf):
         """With the settings that make it quickest: it neither logs nor waits for real time."""
         self.monitor("Clear; logLevel 3; mach create")
-        self.monitor(f"machine LoadPlatformDescription {quote(self._platform)}; sysbus LoadELF {quote(elf)}")
-        self.monitor(f"cpu VectorTableOffset 0x08000000; cpu PerformanceInMips {CLOCK_HZ // 10**6}")
-        self.monitor(f"nvic Frequency {CLOCK_HZ}")
+        self.monitor(f"machine LoadPlatformDescription {quote(PLATFORM)}; sysbus LoadELF {quote(elf)}")
+        self.monitor("cpu VectorTableOffset 0x08000000")
         self.monitor('emulation SetGlobalQuantum "0.01"; emulation SetGlobalAdvanceImmediately true')
 
     def run_for(self, duration_s):

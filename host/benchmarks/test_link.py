@@ -12,6 +12,7 @@ from facehil.link import protocol
 from facehil.link.messages import Variant
 from facehil.targets.renode.process import renode_command
 from facehil.util.cache import cached
+from stock_renode import PLATFORM
 
 
 def make_robot_6_environment(folder):
@@ -20,12 +21,12 @@ def make_robot_6_environment(folder):
 
 
 @pytest.fixture(scope="module")
-def stock_frames_per_s(paper, stock_platform, ratios, tmp_path_factory):
+def stock_frames_per_s(paper, ratios, tmp_path_factory):
     session, frames = paper
     folder = tmp_path_factory.mktemp("stock")
     packet = protocol.encode_request(protocol.identify_request(frames[0], Variant.THREE_THREADS, False), 1)
     variables = {
-        "PLATFORM": stock_platform,
+        "PLATFORM": PLATFORM,
         "ELF": session.image.elf,
         "LETTERS": "A" * (len(packet) - 1),
         "FRAMES": 40,

@@ -25,6 +25,7 @@ void reset(void) {
     REGISTER(0x40023808) = 0x1002;
     while ((REGISTER(0x40023808) & 12) != 8) {}
     REGISTER(0x40023840) |= 1u << 17;
+    ticks = 0;
     REGISTER(0xE000E014) = 84000 - 1; REGISTER(0xE000E018) = 0; REGISTER(0xE000E010) = 7;
     while (ticks != ~0u) (void)REGISTER(0x40004400);
 }
