@@ -117,15 +117,19 @@ class Console:
 
     def _wait(self, what: str, find: Callable[[], Found | None], timeout_s: float, as_text: bool) -> Found:
         steps = growing_steps(timeout_s)
-        crashed = False
+        has_run = False
         while (found := find()) is None:
-            if crashed or len(self.unread) >= _MOST_UNREAD_BYTES or not (step_s := next(steps, 0)):
+            if (
+                (has_run and self._has_stopped())
+                or len(self.unread) >= _MOST_UNREAD_BYTES
+                or not (step_s := next(steps, 0))
+            ):
                 got = show(bytes(self.unread), as_text) if self.unread else "nothing"
                 raise FirmwareError(
                     f"Expected {what} within {timeout_s:g} s, but got {got}. {self._diagnose()}"
                 )
             self.listen(step_s)
-            crashed = self._has_stopped()
+            has_run = True
         return found
 
     def _log(self, direction: Direction, data: bytes) -> None:

@@ -48,6 +48,14 @@ CRASHES = {
         "NOINLINE void Error_Handler(void) { MASK(); for (;;) delay(); } int main(void) { Error_Handler(); }",
         "stopped in Error_Handler",
     ),
+    "one that waits for a debugger": (
+        "NOINLINE void vAssertCalled(void) { MASK(); while (!zero) {} } int main(void) { vAssertCalled(); }",
+        "stopped in vAssertCalled",
+    ),
+    "an empty vector": (
+        "int main(void) { ISER(5); ISPR(5); SYNC(); }",
+        "IRQ 5 is empty|a jump to an even address",
+    ),
     "the C library's assert": ("int main(void) { assert(zero); }", "stopped in (__assert_func|abort)"),
     "an interrupt with no handler": (
         "int main(void) { ISER(6); ISPR(6); SYNC(); }",

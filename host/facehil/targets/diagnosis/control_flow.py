@@ -89,6 +89,9 @@ class Code:
             loop.append(instruction)
         return loop
 
+    def is_in_loop(self, address: int) -> bool:
+        return any(address in step.successors for _, step in self.walk(address))
+
     def only_returns(self, start: int) -> bool:
         """Whether it comes back with nothing changed."""
         instructions = (step.instruction for _, step in self.walk(start))

@@ -76,7 +76,7 @@ class Examiner:
                 f"Boot loop: the firmware reset itself {resets} times, and is now at {core.place(core.pc)}."
                 f" {_fault_before_reset(core)}".rstrip()
             )
-        crash = fatal_fault(core) or _lost(core) or gave_up(core) or stuck_handler(core)
+        crash = fatal_fault(core) or gave_up(core) or stuck_handler(core) or _lost(core)
         if overflow := self._overflows.find(core):
             return overflow._replace(stopped=overflow.stopped or bool(crash and crash.stopped))
         if resets > 0 and not crash and (fault := _fault_before_reset(core)):

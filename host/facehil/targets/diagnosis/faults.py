@@ -28,7 +28,7 @@ def fatal_fault(core: Snapshot) -> Crash | None:
     if core.exception not in FAULTS:
         return None
     handler = core.vectors(core.exception + 1)[core.exception :]
-    if not handler or core.code.dead_loop(core.pc):
+    if not handler or core.pc < 2 or core.code.dead_loop(core.pc):
         return Crash(describe_fault(core))
     if core.code.only_returns(handler[0]) and not _status(core) & _IMPRECISE:
         return Crash(f"{describe_fault(core)} Its handler only returns, so it comes again for ever.")

@@ -21,6 +21,7 @@ _HANDLERS = {2: "the NMI", 11: "SVCall", 12: "the debug monitor", 14: "PendSV", 
 _FIRST_IRQ = 16
 _MASKS = ("primask", "basepri", "faultmask")
 _JUST_BEFORE_BYTES = 24
+_BX_LR, _POP_PC = 0x4770, 0xBD00
 _CPSID, _CPSIE = (0xB671, 0xB672, 0xB673), (0xB661, 0xB662, 0xB663)
 
 
@@ -36,8 +37,8 @@ def gave_up(core: Snapshot) -> Crash | None:
         function = core.function_at(address)
         name = bare_name(function.label) if function else ""
         if function and _GIVES_UP.fullmatch(name):
-            # FreeRTOS's demos wait in theirs for a debugger to let them return.
-            waits = name == "vAssertCalled" and address == core.pc and _masks(core)
+            # Some wait for a debugger to let them return.
+            waits = address == core.pc and _masks(core) is not False and core.code.is_in_loop(address)
             if waits or (is_dead and address == core.pc) or not core.code.may_return(function.address):
                 culprits.append((name, address))
         elif is_dead and address == core.pc and core.elf:
@@ -57,9 +58,11 @@ def gave_up(core: Snapshot) -> Crash | None:
 
 
 def stuck_handler(core: Snapshot) -> Crash | None:
+    source = _HANDLERS.get(core.exception, f"IRQ {core.exception - _FIRST_IRQ}")
+    if core.exception and core.pc < 2:
+        return Crash(f"Unhandled interrupt: the vector of {source} is empty.")
     if not (core.exception and core.code.dead_loop(core.pc)):
         return None
-    source = _HANDLERS.get(core.exception, f"IRQ {core.exception - _FIRST_IRQ}")
     vectors, function = core.vectors(core.exception + 1), core.function_at(core.pc)
     is_shared = vectors[2:].count(vectors[-1]) > 1 if vectors else False
     if is_shared or (function and "default" in function.name.lower()):
@@ -115,6 +118,8 @@ def _masks_interrupts_itself(core: Snapshot, loop: list[Instruction]) -> bool:
     content = core.read(start, end + 2 - start)
     halfwords = struct.unpack_from(f"<{len(content) // 2}H", content)
     for first, second in reversed(list(pairwise(halfwords))):
+        if not function and (first == _BX_LR or first & 0xFF00 == _POP_PC):  # the function before
+            return False
         if first in _CPSID + _CPSIE:
             return first in _CPSID
         if first & 0xFFF0 == 0xF380 and second & 0xFFFC == 0x8810:  # MSR to a mask
