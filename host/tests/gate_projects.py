@@ -78,7 +78,7 @@ class Project:
             chdir(self.folder),
             redirect_stdout(output),
             redirect_stderr(output),
-            patch("facehil.keywords.rig.open_target", lambda _: self.target),
+            patch("facehil.keywords.rig.open_target", lambda *_: self.target),
             patch.object(self.target or Project(None), "close", create=True),
         ):
             options = [

@@ -56,12 +56,15 @@ def came_from_process_stack(core: Snapshot) -> bool:
 
 def stacked_lr_and_pc(core: Snapshot) -> tuple[int, int] | None:
     """From the frame that the core pushed. The handler may have pushed more since, and called on."""
-    in_thumb_state = not _status(core) >> _INVALID_STATE & 1
+    may_be_in_arm_state = _status(core) >> _INVALID_STATE & 1
     stack = core.stack
     if came_from_process_stack(core):
         stack = core.words(core.registers["psp"], 8) if "psp" in core.registers else []
     for lr, pc, xpsr in zip(stack[5:], stack[6:], stack[7:], strict=False):
-        if not pc & 1 and xpsr >> 20 & 0x1F == in_thumb_state << 4 and (in_thumb_state or lr & 1):
+        state = xpsr >> 20 & 0x1F  # the Thumb bit, and four that are always clear
+        has_caller = lr & 1 and (lr | 0x1C == 0xFFFFFFFD or core.read(lr - 1, 2))
+        is_thumb = state == 0x10 and (has_caller or core.read(pc, 2))
+        if not pc & 1 and (is_thumb or (state == 0 and may_be_in_arm_state and has_caller)):
             return lr, pc
     return None
 
