@@ -126,12 +126,14 @@ def test_a_run_that_faults_can_be_modelled(renode, tmp_path, fault):
 
 
 def test_code_in_a_memory_that_is_not_mapped_is_modelled(renode, tmp_path):
-    elf, _ = assemble(tmp_path, "poke 0x40023844, 0x4000; poke 0x40013800, 0xE7FE; put r0, 0x40013801; bx r0")
+    elf, _ = assemble(tmp_path, "poke 0x10000000, 0xE7FE; put r0, 0x10000001; bx r0")
     renode.boot(elf)
+    memory = "array: Memory.ArrayMemory @ sysbus 0x10000000 { size: 0x400 }"
+    renode.monitor(f"machine LoadPlatformDescriptionFromString {quote(memory)}")
     with capture(renode, tmp_path / "trace") as trace:
         renode.run_for(0.0001)
     last = np.concatenate(list(read_records(trace)))[-1]
-    assert (last["pc"], last["opcode"]) == (0x40013800, 0xE7FE)
+    assert (last["pc"], last["opcode"]) == (0x10000000, 0xE7FE)
 
 
 def test_a_reset_inside_a_window_is_named(renode, image, tmp_path):
