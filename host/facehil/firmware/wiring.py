@@ -69,7 +69,7 @@ class Wiring(ABC):
     def pin_edges(self, pin: str, since_s: float = 0) -> list[Edge]:
         """Each change of the pin's level, from that time since power-on until now."""
         history = self._history(pin, since_s)
-        if history.forgotten_until_s >= since_s:
+        if history.forgotten_until_s >= max(since_s, 0):
             raise FacehilError(
                 f"Only the last 65,536 edges of {pin} are kept, from {history.forgotten_until_s:.6f} s."
             )

@@ -141,3 +141,21 @@ def test_standby_ends_in_a_reset_with_the_sram_lost(boot):
     )
     firmware.run_for(0.012)
     assert firmware.kept() == [3, 0]
+
+
+@pytest.mark.parametrize(
+    ("set_up", "note"),
+    [
+        ("R(0x40007000) = 0x4000; use_pll(2, PLL(16, 336, 4), APB1_HALF);", "60 MHz of voltage scale 3"),
+        ("R(0x40007000) |= 0x10;", "PWR was set up for its voltage detector, which is not modelled"),
+        ("RCC(0x60) = 0;", "a clock that stops during sleep"),
+        ("R(0x40004414) = 0x200;", "flow control"),
+        ("RCC(0x44) = 1 << 12; R(0x40013000) = 0x40;", "SPI1 was set up for slave mode"),
+        ("R(0x40007000) |= 0x100; R(0x40002840) = 1;", "tampering"),
+        ("R(0x1FFF7800) = 0;", "OTP"),
+    ],
+)
+def test_what_differs_from_the_chip_is_named(boot, set_up, note):
+    firmware = boot("RCC(0x40) |= 1u << 28;" + set_up)
+    firmware.run_for(0.001)
+    assert note in firmware.diagnose()

@@ -105,3 +105,9 @@ def test_identity_and_crc(boot):
         "RCC(0x30) |= 1 << 12; R(0x40023000) = 1; R(0x40023008) = 1; R(0x40023000) = 0x12345678;"
         "keep(R(0x40023000));"
     ).kept() == [512, 0x433, 1, 0xDF8A8A2B]
+
+
+def test_code_at_address_zero_stops_the_core(boot):
+    firmware = boot("((void (*)(void))(at - 0x08000000))();", "volatile uint32_t at = (uint32_t)stop;")
+    with pytest.raises(FirmwareError, match="no code"):
+        firmware.run_for(0.001)

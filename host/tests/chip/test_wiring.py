@@ -207,3 +207,34 @@ def test_the_keywords(boot, tmp_path):
     (tmp_path / "pins.robot").write_text(SUITE)
     result = run("robot", "pins.robot", cwd=tmp_path)
     assert result.returncode == 0, result.stdout
+
+
+def test_an_event_ends_wfe(boot):
+    firmware = boot('R(0x40013C04) = R(0x40013C08) = 1; __asm__ volatile("sev; wfe; wfe"); keep(1);')
+    assert firmware.kept() == []
+    firmware.drive_pin("PA0", True)
+    assert firmware.kept() == [1]
+
+
+def test_injected_conversions_and_the_analog_watchdog(boot):
+    firmware = boot(
+        "RCC(0x44) = 1 << 8; ADC(8) = 1; ADC(4) = 0x400100; ADC(0x24) = 2000; ADC(0x14) = 65;"
+        "ADC(0x38) = 1 << 20 | 4 << 15 | 1 << 10; ADC(8) |= 1 << 22; while (!(ADC(0) & 4)) {}"
+        "keep(ADC(0x3C)); keep(ADC(0x40)); keep(ADC(0));",
+        ADC,
+    )
+    firmware.set_voltage("PA1", 1.1)
+    firmware.set_voltage("PA4", 2.2)
+    assert firmware.kept() == [1300, 2730, 0xD]
+
+
+def test_dma_ends_an_i2c_read_with_its_last_item(boot):
+    firmware = boot(
+        "start_i2c(); RCC(0x30) |= 1 << 21; STREAM(1, 0, 8) = 0x40005410; STREAM(1, 0, 12) = (uint32_t)&word;"
+        "STREAM(1, 0, 4) = 3; STREAM(1, 0, 0) = 1 << 25 | 0x401; I2C(4) |= 0x1800; call(0x76 << 1 | 1);"
+        "(void)I2C(0x18); spin(16000); hang_up(); keep(word);",
+        I2C + "volatile uint32_t word;",
+    )
+    sensor = firmware.add_i2c_sensor("i2c1", 0x76, {0: b"\1\2\3\4"})
+    assert firmware.kept() == [0x030201]
+    assert sensor.traffic() == [(b"", b"\1\2\3")]

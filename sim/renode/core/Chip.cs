@@ -47,6 +47,9 @@ namespace Facehil
         // Stops the core now. Renode resets the machine at the end of its quantum.
         public Action ResetSoon { get; set; } = () => { };
 
+        // Ends a WFE, or else the next one.
+        public Action SendEvent { get; set; } = () => { };
+
         // During a reset, whether it is the host's.
         public bool ResetLineIsPulled { get; set; }
 

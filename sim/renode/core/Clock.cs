@@ -12,11 +12,16 @@ namespace Facehil
         public Alarm(Clock clock, Action ring)
         {
             (this.clock, Ring) = (clock, ring);
-            clock.Add(this);
         }
 
         public void SetAt(long picoseconds)
         {
+            // Most of a chip's alarms are never set, and need not be searched.
+            if(!wasEverSet)
+            {
+                wasEverSet = true;
+                clock.Add(this);
+            }
             DuePs = picoseconds;
             clock.Reschedule();
         }
@@ -36,6 +41,8 @@ namespace Facehil
         public long DuePs { get; private set; } = Clock.Never;
 
         public Action Ring { get; }
+
+        private bool wasEverSet;
 
         private readonly Clock clock;
     }

@@ -23,6 +23,7 @@ namespace Facehil
             Stacks = new StackExtents(this);
             Chip.Pc = () => Tlib.Registers[Tlib.Pc];
             Chip.StallFlashForPs = ps => shared->FlashBusyCycles = isHooked ? Clock.Ticks(ps, Clock.CoreHz) : 0;
+            Chip.SendEvent = () => Tlib.Call("tlib_set_event_flag", 1);
             Chip.ResetSoon = () =>
             {
                 awaitsReset = true;

@@ -55,7 +55,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             this[Pr] |= lines & this[Imr];
             if(Has(Emr, lines))
             {
-                NoteUnmodelled("an event that ends WFE");
+                Chip.SendEvent();
             }
         }
 

@@ -19,7 +19,8 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             Reset();
         }
 
-        public override void Reset() => (this[Cr], this[Csr], rcc.BackupIsWritable, isStandingBy) = (VoltageScale2, this[Csr] & (Wuf | Sbf), false, false);
+        public override void Reset() => (this[Cr], this[Csr], rcc.BackupIsWritable, rcc.IsAtScale3, isStandingBy) =
+            (VoltageScale2, this[Csr] & (Wuf | Sbf), false, false, false);
 
         public override uint Read(uint offset) => offset == Csr ? this[Csr] | VoltageReady | (this[Csr] & BackupRegulator) >> 6 : this[offset];
 
@@ -27,7 +28,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         {
             Store(offset, value, mask & (offset == Cr ? 0xEFF3u : offset == Csr ? 0x300u : 0));
             this[Csr] &= offset == Cr ? ~(value >> 2 & (Wuf | Sbf)) : ~0u;
-            rcc.BackupIsWritable = Has(Cr, BackupAccess);
+            (rcc.BackupIsWritable, rcc.IsAtScale3) = (Has(Cr, BackupAccess), !Has(Cr, VoltageScale2));
+            if(Has(Cr, VoltageDetector))
+            {
+                NoteUnmodelled("its voltage detector");
+            }
         }
 
         // Returns whether only a reset ends it.
@@ -72,7 +77,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private readonly Random random;
 
         private const uint Cr = 0, Csr = 4;
-        private const uint Wuf = 1, Sbf = 2, WakeUpPin = 1 << 8, Standby = 2;
+        private const uint Wuf = 1, Sbf = 2, WakeUpPin = 1 << 8, Standby = 2, VoltageDetector = 0x10;
         private const uint BackupAccess = 1 << 8, VoltageScale2 = 2 << 14, BackupRegulator = 1 << 9, VoltageReady = 1 << 14;
     }
 }

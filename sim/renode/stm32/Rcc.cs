@@ -30,7 +30,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             var (backup, flags) = (this[Bdcr], this[Csr] & ResetFlags);
             base.Reset();
             (this[Cr], this[Pllcfgr], this[Plli2scfgr]) = (0x83, 0x24003010, 0x24003000);
-            (this[0x50], this[0x54], this[0x60], this[0x64]) = (0x0061909F, 0x80, 0x10E2C80F, 0x00077931);
+            (this[Ahb1lpenr], this[Ahb2lpenr], this[Apb1lpenr], this[Apb2lpenr]) = (0x0061909F, 0x80, 0x10E2C80F, 0x00077931);
             (this[Bdcr], this[Csr]) = (backup, flags | (resetFlags ?? (Chip.ResetLineIsPulled ? 0 : SoftwareResetFlag) | PinResetFlag));
             (resetFlags, waitStates, isStopped) = (null, 0, false);
             apb1TooFast.Cancel();
@@ -65,7 +65,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 this[Cir] = value & 0x3F00;
                 if(this[Cir] != 0)
                 {
-                    Chip.Note("RCC's interrupts are not modelled");
+                    NoteUnmodelled("an interrupt");
                 }
                 return;
             case Bdcr:
@@ -77,6 +77,10 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             default:
                 this[offset] = value;
                 ResetBlocks(offset, value & ~old);
+                if(offset >= Ahb1lpenr && offset <= Apb2lpenr && (old & ~value) != 0)
+                {
+                    NoteUnmodelled("a clock that stops during sleep");
+                }
                 break;
             }
             Switch();
@@ -108,6 +112,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         }
 
         internal Rtc Rtc { get; set; }
+
+        // PWR_CR.VOS
+        internal bool IsAtScale3 { get; set; }
 
         // PWR_CR.DBP
         internal bool BackupIsWritable { get; set; }
@@ -206,6 +213,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 Chip.Fail($"the core runs at {Mhz(AhbHz)}, above its limit of {Mhz(MostAhbHz)}");
             }
+            // Only a note, since code from the F446 sets this and is not known to fail.
+            if(IsAtScale3 && AhbHz > MostScale3Hz * Rounding)
+            {
+                Chip.Note($"the core runs at {Mhz(AhbHz)}, above the {Mhz(MostScale3Hz)} of voltage scale 3 (PWR_CR.VOS)");
+            }
             CheckWaitStates();
             // Older HALs and Zephyr divide APB1 just after they switch the clock, and use nothing on it between.
             if(Apb1Hz <= MostApb1Hz * Rounding)
@@ -285,10 +297,10 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private static Gate Apb2(string name, int bit) => new Gate(name, "APB2", Apb2enr, bit, 0x40010000 + 0x400 * (uint)bit);
 
         private const uint Cr = 0, Pllcfgr = 4, Cfgr = 8, Cir = 0xC, Ahb1enr = 0x30, Apb1enr = 0x40, Apb2enr = 0x44;
-        private const uint Bdcr = 0x70, Csr = 0x74, Plli2scfgr = 0x84, Dckcfgr = 0x8C;
+        private const uint Ahb1lpenr = 0x50, Ahb2lpenr = 0x54, Apb1lpenr = 0x60, Apb2lpenr = 0x64, Bdcr = 0x70, Csr = 0x74, Plli2scfgr = 0x84, Dckcfgr = 0x8C;
         private const uint HsiOn = 1, HseOn = 1 << 16, PllOn = 1 << 24, PllI2sOn = 1 << 26, BackupReset = 1 << 16, TimerPrescaler = 1 << 24;
         private const uint RemoveFlags = 1 << 24, PinResetFlag = 1 << 26, SoftwareResetFlag = 1 << 28, PowerOnFlags = 0x0E000000, ResetFlags = 0xFE000000;
-        private const double HsiHz = 16e6, LseHz = 32768, MostAhbHz = 84e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
+        private const double HsiHz = 16e6, LseHz = 32768, MostAhbHz = 84e6, MostScale3Hz = 60e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
         private const double HzPerWaitState = 30e6; // from 2.7 V to 3.6 V
 
         private sealed class Gate
