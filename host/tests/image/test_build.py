@@ -34,9 +34,9 @@ def test_nothing_is_built_again_until_something_changes(monkeypatch, edited_firm
 
 def test_a_board_that_still_holds_older_code_is_noticed(renode, monkeypatch, edited_firmware):
     renode.boot(build_image(PAPER, GALLERY).elf)
-    monkeypatch.setattr(renode, "boot", lambda image: None)
+    monkeypatch.setattr(renode, "boot", lambda image, board: None)
     Session(renode, PAPER, GALLERY)
-    newer = edited_firmware(("src/uart_link.c", "RING_BYTES 256u", "RING_BYTES 128u"))
+    newer = edited_firmware(("src/uart_link.c", "RING_BYTES 512u", "RING_BYTES 128u"))
     with pytest.raises(FacehilError, match="runs another image"):
         Session(renode, PAPER, GALLERY, firmware_dir=newer)
 
@@ -54,7 +54,7 @@ def test_a_table_that_c_cannot_hold_is_refused(tables):
 
 
 def test_an_image_past_the_sram_is_refused_with_the_sizes(edited_firmware):
-    folder = edited_firmware(("src/uart_link.c", "RING_BYTES 256u", "RING_BYTES 131072u"))
+    folder = edited_firmware(("src/uart_link.c", "RING_BYTES 512u", "RING_BYTES 131072u"))
     with pytest.raises(
         DoesNotFitError, match=r"needs 13\d,\d+ bytes of SRAM, and the STM32F401RE has 98,304"
     ):
