@@ -250,8 +250,8 @@ class Firmware(Wiring):
             self.target.run_for(duration_s)
         else:
             self._console.listen(duration_s)
-        if crash := self._examiner.find_crash():
-            raise FirmwareError(crash.message)
+        if self._examiner.find_crash():
+            raise FirmwareError(self.diagnose())
 
     def _has_stopped(self) -> bool:
         crash = self._examiner.find_crash()

@@ -45,7 +45,7 @@ class ModelsTheChip(Protocol):
         """The exception number and PC of a fault in whose handler the chip was last reset."""
 
     def firmware_baud(self) -> int:
-        """The rate that the firmware has given the board's UART, or 0."""
+        """The rate that the firmware has given the board's UART, or 0 if that is not known."""
 
 
 @runtime_checkable

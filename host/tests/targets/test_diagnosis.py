@@ -44,6 +44,10 @@ CRASHES = {
         "NOINLINE void Error_Handler(void) { for (;;) {} } int main(void) { Error_Handler(); }",
         r"stopped in Error_Handler.*called from .* in main\+",
     ),
+    "a fault handler that is called": (
+        "NOINLINE void HardFault_Handler(void) { for (;;) {} } int main(void) { HardFault_Handler(); }",
+        "stopped in HardFault_Handler",
+    ),
     "one that blinks": (
         "NOINLINE void Error_Handler(void) { MASK(); for (;;) delay(); } int main(void) { Error_Handler(); }",
         "stopped in Error_Handler",

@@ -102,10 +102,7 @@ def _other_baud(firmware: Firmware) -> int | None:
             firmware.run_for(_GREETING_S)
     actual = target.firmware_baud()
     rates = (firmware.board.baud, *_USUAL_BAUDS)
-    baud = next((rate for rate in rates if abs(actual / rate - 1) <= _BAUD_TOLERANCE), None)
-    # Renode's own UARTs work at any rate, and reckon it from a clock that may not be the chip's.
-    if baud is None and any("baud" in finding.text for finding in target.findings()):
-        baud = actual or None
+    baud = next((rate for rate in rates if abs(actual / rate - 1) <= _BAUD_TOLERANCE), actual or None)
     return None if baud == firmware.board.baud else baud
 
 

@@ -32,7 +32,10 @@ class Examiner:
         if (core := self._snapshot()) is None:
             name = self._target.name
             return f"The {name} target cannot tell where the firmware is. Check that it runs {self._image}."
-        return " ".join([*_findings(core, failures=False), self._describe(core)])
+        notes = _findings(core, failures=False)
+        if crash := self._crash(core) or masked_spin(core):
+            return " ".join([crash.message, *notes])
+        return " ".join([*notes, self._describe(core)])
 
     def find_crash(self) -> Crash | None:
         """A boot loop, a stack overflow, a fault or a fatal error, if the target can see one."""
@@ -58,8 +61,6 @@ class Examiner:
         return Snapshot(target, self._elf, target.registers()) if isinstance(target, InspectsCore) else None
 
     def _describe(self, core: Snapshot) -> str:
-        if crash := self._crash(core) or masked_spin(core):
-            return crash.message
         if self.open_fault:
             return f"{self.open_fault} Its handler has not returned."
         if core.pc < 2:

@@ -15,7 +15,7 @@ _GIVES_UP = re.compile(
     r"|panic|(\w+::)*(rust_begin_unwind|panic_fmt)|cxa_pure_virtual)",
     re.IGNORECASE,
 )
-_SOUNDS_FATAL = re.compile(r"(?<!de)assert|panic|abort|fatal|error|fail|\bdie\b", re.IGNORECASE)
+_SOUNDS_FATAL = re.compile(r"(?<!de)(assert|fault)|panic|abort|fatal|error|fail|\bdie\b", re.IGNORECASE)
 _ENDS_THE_PROGRAM = re.compile(r"_*(sys_)?exit", re.IGNORECASE)
 _HANDLERS = {2: "the NMI", 11: "SVCall", 12: "the debug monitor", 14: "PendSV", 15: "SysTick"}
 _FIRST_IRQ = 16

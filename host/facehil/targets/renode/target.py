@@ -237,7 +237,9 @@ class RenodeTarget(Target):
 
     def firmware_baud(self) -> int:
         uart = self.board.uart if self.board else None
-        return int(self.monitor(f"{uart} BaudRate"), 0) if uart and uart.isidentifier() else 0
+        # Renode's own UARTs, which have no HostBaud, reckon it from a clock that may not be the chip's.
+        is_modelled = uart and uart.isidentifier() and "HostBaud" in self.monitor(uart)
+        return int(self.monitor(f"{uart} BaudRate"), 0) if is_modelled else 0
 
     def registers(self) -> dict[str, int]:
         return self.state().registers
