@@ -62,6 +62,9 @@ namespace Facehil
         // What SysTick counts when it is not on the core's clock, as a divider of that.
         public uint SysTickDivider { get; set; } = 1;
 
+        // What the simulation cannot do for any firmware on this platform.
+        public string Limitation { get; set; }
+
         public Func<uint> Pc { get; set; } = () => 0;
 
         public (string Cause, uint Pc)? Failure { get; private set; }

@@ -18,6 +18,9 @@ namespace Facehil
             shared = Model.Shared;
             Model.Reset(Clock.Cycles);
             Timers = new CoreTimers(machine, defaultHz);
+            Map = new MemoryMap(this);
+            Corrections = Corrections.Apply(this, Map);
+            Timers.Interrupts = Corrections?.Interrupts;
             Bus = new CoreBus(this);
             Waits = new CounterWait(this);
             Stacks = new StackExtents(this);
@@ -96,6 +99,7 @@ namespace Facehil
         {
             Machine.MachineReset -= OnReset;
             SetHooks(false);
+            Corrections?.Dispose();
             Timers.GiveBack();
             Tlib.Dispose();
             Cpu.PerformanceInMips = usualMips;
@@ -132,6 +136,8 @@ namespace Facehil
         public readonly Tlib Tlib;
         public readonly TimingModel Model;
         public readonly CoreTimers Timers;
+        public readonly MemoryMap Map;
+        public readonly Corrections Corrections;
         public readonly CoreBus Bus;
         public readonly StackExtents Stacks;
         public readonly CounterWait Waits;

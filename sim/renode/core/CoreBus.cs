@@ -92,7 +92,8 @@ namespace Facehil
                 core.Chip.GuardedFlash.Store(address - (uint)guarded.StartAddress, bytes, stored);
                 return 0;
             }
-            var (block, origin) = CoreTimers.Has(address) ? (core.Timers, 0u)
+            (RegisterBlock block, uint origin) = CoreTimers.Has(address) ? (core.Timers, 0u)
+                : core.Corrections?.Registers is { } system && system.Has(address - SystemControl.Origin) ? (system, SystemControl.Origin)
                 : blocks.TryGetValue(address >> 10, out var found) && found.Range.Contains(address) ? (found.Block, found.Origin)
                 : (null, 0u);
             if(block == null)
@@ -121,6 +122,7 @@ namespace Facehil
             if(!isOfTheCore)
             {
                 core.Cpu.SyncTime();
+                core.Map.NoteIfUnmodelled(address);
             }
             if(value != null || !(isOfTheCore || IsSteady(address)))
             {
@@ -131,7 +133,6 @@ namespace Facehil
             {
                 renodeWrites[bytes](address, written, state);
                 needsRenode = !isOfTheCore;
-                HaltIfTheStackLeftMemory(address);
             }
             else
             {
@@ -153,16 +154,6 @@ namespace Facehil
                 isSteady = steadiness[address] = peripheral is null or IUART or BaseGPIOPort or ArrayMemory;
             }
             return isSteady;
-        }
-
-        // A chip would fault. Renode ignores the accesses, so slowly that the timeout would take many minutes.
-        private void HaltIfTheStackLeftMemory(uint address)
-        {
-            var pointer = core.Tlib.Registers[Tlib.Sp];
-            if(address - pointer + 128 < 256 && core.Machine.SystemBus.WhatIsAt(pointer) == null && core.Machine.SystemBus.WhatIsAt(pointer - 4) == null)
-            {
-                core.Cpu.IsHalted = true;
-            }
         }
 
         private void OnWatchedStore(uint address, uint bytes, uint value)

@@ -71,6 +71,9 @@ namespace Facehil
             tick.Cancel();
         }
 
+        // Ours, if it has taken the place of Renode's.
+        public InterruptController Interrupts { get; set; }
+
         public override bool IsSteady(uint address) => address != TickValue && address != CycleCount;
 
         public bool CountsEachCycle(uint address) => address == CycleCount || address == TickValue && Divider == 1;
@@ -127,9 +130,13 @@ namespace Facehil
         private void OnZero()
         {
             (value, valueAt, hasWrapped) = (0, ZeroAt, true);
-            if((control & 2) != 0)
+            if((control & 2) != 0 && Interrupts != null)
             {
-                nvic.SetPendingIRQ(15);
+                Interrupts.Pend(InterruptController.SysTick);
+            }
+            else if((control & 2) != 0)
+            {
+                nvic.SetPendingIRQ(InterruptController.SysTick);
             }
             Schedule();
         }

@@ -1,0 +1,179 @@
+// Where Renode 1.16.1's core differs from the chip's, and what is done about each. host/tests/core/ shows them all.
+using System;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.IRQControllers;
+
+namespace Facehil
+{
+    public sealed unsafe class Corrections : IDisposable
+    {
+        private (string Fault, Action Correct)[] Table => new (string, Action)[]
+        {
+            ("UHADD8 and UHSUB8 take each byte's top bit from the byte above", () =>
+            {
+                interposer.Replace("helper_uhadd8", (a, b, _, _, _, _) => HalveBytes(a, b, +1));
+                interposer.Replace("helper_uhsub8", (a, b, _, _, _, _) => HalveBytes(a, b, -1));
+            }),
+            ("MOV.W from SP is taken for a vector instruction", () =>
+                translator.On(0xFFFF_F0FF, 0xEA4F_000D, translator.Emulate(opcode => state->R[opcode >> 8 & 15] = state->Sp))),
+            ("Instructions that the core lacks run, and so do VMRS and VMSR with the FPU off", () =>
+                translator.On(0, 0, opcode => When(Encodings.Lack(architecture, opcode, translator.FpuIsOn) is var fault && fault != Fault.None, () => translator.Refuse(fault)))),
+            ("LDRD, LDM, VLDR, LDREX and their stores take any address", () => Encodings.CheckMultiples(translator)),
+            ("UNALIGN_TRP does nothing", () =>
+                translator.On(0, 0, opcode => When(Registers.TrapsUnaligned, () => Encodings.CheckSingle(translator, opcode)))),
+            ("DIV_0_TRP does nothing", () =>
+                translator.On(0xFFD0_F0F0, 0xFB90_F0F0, opcode => When(Registers.TrapsDivisionByZero, () => translator.CheckDivisor(opcode & 15)))),
+            ("A jump to an even address faults before it is made, and a clear T flag runs Arm code", translator.InlineInterworking),
+            ("MRS and MSR leave out GE and FPCA, ignore privilege, and end the run at an unknown register", () =>
+            {
+                interposer.Replace("helper_v7m_mrs", (_, number, _, _, _, _) => special.Read((uint)number));
+                interposer.Replace("helper_v7m_msr", (_, number, value, _, _, _) =>
+                {
+                    special.Write((uint)number, (uint)value);
+                    return 0;
+                });
+                translator.On(0xFFF0_F3F8, 0xF380_8000, translator.Emulate(special.WriteFlags));
+            }),
+            ("FPSCR has the vector fields of other cores", () =>
+                interposer.Replace("helper_vfp_set_fpscr", (_, value, _, _, _, _) => Done(() => exceptions.SetFpscr((uint)value)))),
+            ("Exceptions lose GE, CONTROL and the event, keep the exclusive monitor, ignore grouping and FAULTMASK, and never escalate", () =>
+            {
+                var (onTrap, onReturn) = ((Action)exceptions.OnTrap, (Action)exceptions.Return);
+                interposer.Replace("process_interrupt", (_, _, _, _, _, _) => exceptions.BetweenBlocks() ? 1 : 0);
+                interposer.Replace("do_interrupt", (_, _, _, _, _, _) => Done(onTrap));
+                interposer.Replace("do_v7m_exception_exit", (_, _, _, _, _, _) => Done(onReturn));
+                interposer.Replace("do_v7m_secure_return", (_, _, _, _, _, _) => Done(onReturn));
+                interposer.Replace("tlib_nvic_get_pending_masked_irq", (_, _, _, _, _, _) => exceptions.EndsWfi ? 1 : 0);
+            }),
+            ("Nothing gives a bus fault, and the MPU ignores PRIVDEFENA, HFNMIENA and small regions", () =>
+                interposer.Replace("cpu_handle_mmu_fault", (_, address, access, mode, isProbe, physical) =>
+                    Fill((uint)address, (int)access, (int)mode, (int)isProbe != 0, (uint*)physical))),
+        };
+
+        // None, with a note, for another build of Renode or a core with TrustZone.
+        public static Corrections Apply(Core core, MemoryMap map)
+        {
+            var tlib = core.Tlib;
+            var state = (CpuState*)tlib.Registers;
+            var isKnown = ((delegate* unmanaged<int>)tlib.Symbol("tlib_get_state_size"))() == CpuState.SizeBytes
+                && tlib.PointerTo(Tlib.VectorBase) - (core.Cpu.TrustZoneEnabled ? 1 : 0) == &state->Vtor;
+            if(isKnown && !core.Cpu.TrustZoneEnabled)
+            {
+                return new Corrections(core, map);
+            }
+            core.Chip.Limitation = $"The faults of Renode's core are not corrected {(isKnown ? "with TrustZone" : "in this build of Renode")}";
+            return null;
+        }
+
+        public void Dispose()
+        {
+            core.Machine.MachineReset -= OnReset;
+            core.Machine.SystemBus.ClearHookAfterPeripheralRead<byte>(nvic);
+            core.Machine.SystemBus.ClearHookAfterPeripheralRead<uint>(nvic);
+            core.Machine.SystemBus.SetHookBeforePeripheralWrite<uint>(nvic, null);
+            interposer.Dispose();
+            lines.Dispose();
+            Handover.GiveBack(nvic, Registers, Interrupts, state->Basepri);
+        }
+
+        public readonly InterruptController Interrupts;
+        public readonly SystemControl Registers;
+
+        private Corrections(Core core, MemoryMap map)
+        {
+            (this.core, architecture, nvic) = (core, Architecture.Of(core.Cpu), (NVIC)Tlib.Field(typeof(CortexM), "nvic").GetValue(core.Cpu));
+            state = (CpuState*)core.Tlib.Registers;
+            interposer = new Interposer(core.Tlib, core.Chip);
+            Interrupts = new InterruptController(core.Tlib, (byte)Tlib.Field(typeof(NVIC), "priorityMask").GetValue(nvic));
+            lines = new InterruptLines(nvic, Interrupts);
+            protection = new Protection(core, interposer, Interrupts, map);
+            exceptions = new Exceptions(core, interposer, Interrupts, lines, protection);
+            special = new SpecialRegisters(core, interposer, Interrupts, exceptions, protection);
+            Registers = new SystemControl(core, nvic, Interrupts, exceptions, protection);
+            translator = new Translator(core.Tlib, interposer, exceptions);
+            Array.ForEach(Table, row => row.Correct());
+            ShowRegistersToTheHost();
+            core.Machine.MachineReset += OnReset;
+            Reset();
+            Handover.Take(nvic, Registers, Interrupts);
+            lines.Connect(core.Machine);
+            lines.ListenToRenode();
+        }
+
+        private void OnReset(IMachine _)
+        {
+            Reset();
+            lines.ListenToRenode();
+        }
+
+        private void Reset()
+        {
+            Interrupts.Reset();
+            exceptions.Reset();
+            protection.Reset();
+            Registers.Reset();
+            state->Ltpsize = architecture.HasVectors ? 4u : 0;
+        }
+
+        private void ShowRegistersToTheHost()
+        {
+            var bus = core.Machine.SystemBus;
+            bus.SetHookAfterPeripheralRead<byte>(nvic, (value, offset) => Registers.Has((uint)offset) ? Registers.ReadByte(offset) : value);
+            bus.SetHookAfterPeripheralRead<uint>(nvic, (value, offset) => Registers.Has((uint)offset) ? Registers.ReadDoubleWord(offset) : value);
+            bus.SetHookBeforePeripheralWrite<uint>(nvic, (value, offset) =>
+            {
+                When(Registers.Has((uint)offset), () => Registers.WriteDoubleWord(offset, value));
+                return Registers.Has((uint)offset) ? 0 : value;
+            });
+        }
+
+        private long Fill(uint address, int access, int mode, bool isProbe, uint* physical)
+        {
+            *physical = address;
+            var fault = protection.Fill(address, access, mode, translator.IsTranslating);
+            if(fault != Fault.None && !isProbe)
+            {
+                state->Mmfar = fault == Fault.AccessDenied ? address : state->Mmfar;
+                exceptions.Bfar = fault == Fault.AccessToNothing ? address : exceptions.Bfar;
+                exceptions.RaiseAfterBlock(fault);
+            }
+            return fault == Fault.None ? 0 : 1;
+        }
+
+        private static long HalveBytes(long a, long b, int sign)
+        {
+            var result = 0L;
+            for(var shift = 0; shift < 32; shift += 8)
+            {
+                result |= ((a >> shift & 0xFF) + sign * (b >> shift & 0xFF) >> 1 & 0xFF) << shift;
+            }
+            return result;
+        }
+
+        private static void When(bool condition, Action action)
+        {
+            if(condition)
+            {
+                action();
+            }
+        }
+
+        private static long Done(Action action)
+        {
+            action();
+            return 0;
+        }
+
+        private readonly Core core;
+        private readonly Architecture architecture;
+        private readonly NVIC nvic;
+        private readonly CpuState* state;
+        private readonly Interposer interposer;
+        private readonly InterruptLines lines;
+        private readonly Protection protection;
+        private readonly Exceptions exceptions;
+        private readonly SpecialRegisters special;
+        private readonly Translator translator;
+    }
+}

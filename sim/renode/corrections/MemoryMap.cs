@@ -1,0 +1,105 @@
+// Which addresses have nothing behind them, and which have a block with no model.
+using System.Collections;
+using System.Collections.Generic;
+using System.Linq;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals;
+using Antmicro.Renode.Peripherals.Bus;
+using Range = Antmicro.Renode.Core.Range;
+
+namespace Antmicro.Renode.Peripherals.Miscellaneous
+{
+    // A platform with one of these has a model or a Tag for every block of its chip.
+    public sealed class CompleteMemoryMap : IPeripheral
+    {
+        public void Reset()
+        {
+        }
+    }
+}
+
+namespace Facehil
+{
+    public sealed class MemoryMap
+    {
+        public MemoryMap(Core core)
+        {
+            (this.core, bus) = (core, core.Machine.SystemBus);
+            isComplete = core.Machine.GetPeripheralsOfType<Antmicro.Renode.Peripherals.Miscellaneous.CompleteMemoryMap>().Any();
+        }
+
+        // Whether an access ends without a bus error. It is the same throughout a page.
+        public bool Answers(uint address, bool isStore) => IsOccupied(address) || address >> 20 == PrivateBus || !isComplete && IsPlausible(address, isStore);
+
+        public bool HoldsCode(uint address) => bus.WhatPeripheralIsAt(address, core.Cpu) is IMemory or IMapped;
+
+        // Of an access that is on its way to Renode's bus.
+        public void NoteIfUnmodelled(uint address)
+        {
+            if(touched.Count >= MostRemembered || !touched.Add(address & ~3u) || bus.WhatIsAt(address, core.Cpu) != null)
+            {
+                return;
+            }
+            var tag = Tags().Where(each => each.Range.Contains(address)).OrderBy(each => each.Range.Size).Select(each => each.Name).FirstOrDefault();
+            var name = tag ?? (address >> 12) switch
+            {
+                0xE0000 => "ITM", 0xE0001 => "DWT", 0xE0002 => "FPB", 0xE0040 => "TPIU", 0xE0041 => "ETM",
+                _ => $"0x{address & ~(PageBytes - 1):x8}",
+            };
+            if(Unmodelled.Count < MostNamed)
+            {
+                Unmodelled.TryAdd(name, (address, core.Chip.Pc()));
+            }
+        }
+
+        // By name, with the first access to each. A reset keeps them.
+        public readonly Dictionary<string, (uint Address, uint Pc)> Unmodelled = new();
+
+        public const uint PageBytes = 0x400; // tlib's
+        public const uint PrivateBus = 0xE00; // the megabyte of the core's own registers
+
+        private bool IsOccupied(uint address)
+        {
+            if(address / PageBytes == latestPage || occupied.Contains(address / PageBytes))
+            {
+                latestPage = address / PageBytes;
+                return true;
+            }
+            var page = new Range(address & ~(PageBytes - 1), PageBytes);
+            var isOccupied = bus.WhatIsAt(address, core.Cpu) != null || Tags().Any(tag => tag.Range.Intersects(page))
+                || bus.GetRegisteredPeripherals(core.Cpu).Any(each => each.RegistrationPoint.Range.Intersects(page));
+            if(isOccupied && address - PeripheralAliases < AliasBytes && isComplete)
+            {
+                isOccupied = IsOccupied(0x4000_0000 + (address - PeripheralAliases) / 32);
+            }
+            return isOccupied && occupied.Add(address / PageBytes);
+        }
+
+        // Where vendors put registers, and in the code region their serial numbers, calibration and boot aliases.
+        private static bool IsPlausible(uint address, bool isStore) => (address >> 28) switch
+        {
+            0 or 1 => !isStore || address < 0x10_0000,
+            2 => address - SramAliases < AliasBytes,
+            4 or 5 or 0xA or 0xE => true,
+            _ => address >> 24 == 0xF0,
+        };
+
+        private IEnumerable<(Range Range, string Name)> Tags()
+        {
+            foreach(DictionaryEntry tag in (IDictionary)Tlib.Field(typeof(SystemBus), "tags").GetValue(bus))
+            {
+                yield return ((Range)tag.Key, (string)tag.Value.GetType().GetField("Name").GetValue(tag.Value));
+            }
+        }
+
+        private uint latestPage = uint.MaxValue;
+
+        private readonly Core core;
+        private readonly IBusController bus;
+        private readonly bool isComplete;
+        private readonly HashSet<uint> occupied = new(), touched = new();
+
+        private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000;
+        private const int MostRemembered = 1 << 16, MostNamed = 64;
+    }
+}

@@ -1,0 +1,174 @@
+// Corrects instructions as tlib translates them, so that the others run as they did.
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+
+namespace Facehil
+{
+    // An opcode is its halfword, or its first halfword above its second.
+    public sealed unsafe class Translator
+    {
+        public Translator(Tlib tlib, Interposer interposer, Exceptions exceptions)
+        {
+            (this.interposer, this.tlib, emitter) = (interposer, tlib, new Emitter(tlib, interposer));
+            state = (CpuState*)tlib.Registers;
+            (translate, readHalfword) = (interposer.Original("disas_insn"), interposer.Original("lduw_phys"));
+            trap = interposer.PointerTo((pc, itState, count, cause, _, _) =>
+            {
+                if(!state->Passes((uint)itState) && (Fault)cause != Fault.InvalidState)
+                {
+                    return 0;
+                }
+                (state->Pc, state->ItState, state->BlockInstructions) = ((uint)pc, (uint)itState, (uint)count);
+                exceptions.RaiseAfterBlock((Fault)cause);
+                return 1;
+            });
+            interposer.Replace("disas_insn", (_, block, _, _, _, _) => Translate((Translation*)block));
+        }
+
+        public bool IsTranslating { get; private set; }
+
+        public bool FpuIsOn => at->FpuIsOn != 0;
+
+        // `correct` is called for each instruction that matches, until one has replaced it.
+        public void On(uint mask, uint bits, Action<uint> correct) => rules.Add((mask, bits, correct));
+
+        // The instruction does nothing but fault.
+        public void Refuse(Fault cause)
+        {
+            Start();
+            Trap(cause, emitter.Label());
+        }
+
+        // The instruction faults if these bits of its address are not zero. tlib still translates it.
+        public void CheckAlignment(uint mask, uint register, int offset = 0, uint? index = null, uint shift = 0)
+        {
+            var isAligned = register is Tlib.Sp or Tlib.Pc; // as a base, PC is rounded down
+            if(mask == 0 || isAligned && index == null && (offset & mask) == 0)
+            {
+                return;
+            }
+            var (address, aligned) = (emitter.Constant(offset), emitter.Label());
+            if(!isAligned)
+            {
+                emitter.Emit("add_i32", address, address, emitter.Register(register));
+            }
+            if(index is uint number)
+            {
+                var scaled = emitter.Constant(0);
+                emitter.Emit("shl_i32", scaled, emitter.Register(number), emitter.Constant(shift));
+                emitter.Emit("add_i32", address, address, scaled);
+            }
+            emitter.Emit("and_i32", address, address, emitter.Constant(mask));
+            emitter.BranchIfZero(address, true, aligned);
+            Trap(Fault.Unaligned, aligned);
+        }
+
+        public void CheckDivisor(uint register)
+        {
+            var divides = emitter.Label();
+            emitter.BranchIfZero(emitter.Register(register), false, divides);
+            Trap(Fault.DivisionByZero, divides);
+        }
+
+        // Gives a correction that calls `run` with the opcode in place of the instruction.
+        public Action<uint> Emulate(Action<uint> run)
+        {
+            var function = interposer.PointerTo((opcode, itState, _, _, _, _) =>
+            {
+                if(state->Passes((uint)itState))
+                {
+                    run((uint)opcode);
+                }
+                return 0;
+            });
+            return opcode =>
+            {
+                Start();
+                emitter.Call(function, opcode, at->ItState);
+            };
+        }
+
+        // A jump by BX, POP or LDR gives its lowest bit to the T flag, so that the next instruction is the one to fault.
+        public void InlineInterworking()
+        {
+            var helper = (long)tlib.Symbol("helper_v8m_bx_update_pc");
+            interposer.Replace("tcg_gen_callN", Marshal.GetFunctionPointerForDelegate(onCall = (tcg, function, flags, sizes, result, count, arguments) =>
+            {
+                if(emitter.Callee != helper)
+                {
+                    emitter.CallAsTlib(tcg, function, flags, sizes, result, count, arguments);
+                    return;
+                }
+                var thumb = emitter.Constant(1);
+                emitter.Emit("and_i32", thumb, thumb, arguments[1]);
+                emitter.Emit("st_i32", thumb, emitter.State, CpuState.ThumbOffset);
+                emitter.Emit("and_i32", emitter.Register(Tlib.Pc), arguments[1], emitter.Constant(~1));
+            }));
+        }
+
+        private long Translate(Translation* block)
+        {
+            at = block;
+            (count, isReplaced, IsTranslating) = (at->Pc == *at->Block ? 1 : count + 1, false, true);
+            var (opcode, bytes) = ((uint)(ushort)readHalfword.Call(at->Pc), 2L);
+            if(opcode >= 0xE800)
+            {
+                (opcode, bytes) = (opcode << 16 | (ushort)readHalfword.Call(at->Pc + 2), 4);
+            }
+            if(at->IsThumb == 0)
+            {
+                Refuse(Fault.InvalidState);
+                at->EndsBlock = 1;
+            }
+            foreach(var (mask, bits, correct) in rules)
+            {
+                if((opcode & mask) == bits && !isReplaced)
+                {
+                    correct(opcode);
+                }
+            }
+            if(isReplaced)
+            {
+                at->Pc += (uint)bytes;
+                (at->ItCondition, at->ItMask) = (at->ItCondition & 14 | at->ItMask >> 4 & 1, at->ItMask << 1 & 31);
+                at->ItCondition = at->ItMask == 0 ? 0 : at->ItCondition;
+            }
+            else
+            {
+                bytes = translate.Call((long)state, (long)at);
+            }
+            emitter.EndInstruction();
+            IsTranslating = false;
+            return bytes;
+        }
+
+        private void Start()
+        {
+            emitter.Emit("insn_start", at->Pc, at->ItState);
+            isReplaced = true;
+        }
+
+        private void Trap(Fault cause, long otherwise)
+        {
+            emitter.BranchIfZero(emitter.Call(trap, at->Pc, at->ItState, count, (long)cause), true, otherwise);
+            emitter.Emit("exit_tb", 0);
+            emitter.Emit("set_label", otherwise);
+        }
+
+        private delegate void EmitCall(long tcg, long function, long flags, long sizes, long result, long count, long* arguments);
+
+        private Translation* at;
+        private int count; // of the block's instructions so far
+        private bool isReplaced;
+        private EmitCall onCall; // keeps it from being collected
+
+        private readonly Tlib tlib;
+        private readonly Interposer interposer;
+        private readonly Emitter emitter;
+        private readonly CpuState* state;
+        private readonly IntPtr trap;
+        private readonly Interposer.Function translate, readHalfword;
+        private readonly List<(uint Mask, uint Bits, Action<uint> Correct)> rules = new();
+    }
+}
