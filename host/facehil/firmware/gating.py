@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,14 @@ from weakref import WeakKeyDictionary
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.toolchain import compiler_of, rtos_of
-from facehil.errors import NotMeasurableError
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.firmware import Firmware
 from facehil.firmware.readings import Cost, Reading
 from facehil.firmware.sources import find_source
 from facehil.results.figure import Context, Measurement
 from facehil.results.gate import Gate
+from facehil.results.record import EndedTest, Note
+from facehil.targets.diagnosis import Examiner
 
 Result = TypeVar("Result")
 
@@ -42,8 +44,23 @@ class ReadingGate(Gate):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._contexts: dict[Path, Context] = {}  # by image
+        self.in_use: Firmware | None = None
         self._footprint_page: tuple[Elf | None, str] = (None, "")
         self._profile_pages: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+
+    def collect_notes(self, is_last: bool = False) -> None:
+        """Call it before the firmware in use is restarted or replaced, since that forgets them."""
+        if firmware := self.in_use:
+            with suppress(FacehilError, OSError):  # the emulator has gone, and the test has said so
+                for finding in Examiner(firmware.target, firmware.image).notes():
+                    note = Note(self.relative(firmware.image), finding.text, finding.block)
+                    if note not in self.record.notes:
+                        self.record.notes.append(note)
+        self.in_use = None if is_last else firmware
+
+    def end_test(self, status: str, message: str, skipped_on_request: bool = False) -> EndedTest:
+        self.collect_notes()
+        return super().end_test(status, message, skipped_on_request)
 
     def use(self, firmware: Firmware, **facts: str) -> None:
         """The figures from here on are of this firmware. `facts` replace what its image says of itself."""
@@ -57,7 +74,7 @@ class ReadingGate(Gate):
             target.name, board=firmware.board.name, emulator=target.version, **facts
         )
         self.set_context(self._contexts[image])
-        self.describe_device = firmware.describe_state
+        self.describe_device, self.in_use = firmware.describe_state, firmware
 
     def attempt(self, measure: Callable[[], Result]) -> Result | Any:
         """Its result, or NotMeasured."""
@@ -137,9 +154,22 @@ class GatedFirmware(Firmware):
     """Under a test runner. Where the target cannot measure, the firmware does the same work unmeasured."""
 
     def __init__(self, gate: ReadingGate, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
         self._gate = gate
+        gate.collect_notes(is_last=True)
+        super().__init__(*arguments, **options)
         gate.use(self)
+
+    def power_cycle(self) -> None:
+        self._gate.collect_notes()
+        super().power_cycle()
+
+    def reset(self) -> None:
+        self._gate.collect_notes()
+        super().reset()
+
+    def close(self) -> None:
+        self._gate.collect_notes(is_last=self._gate.in_use is self)
+        super().close()
 
     def sram(self) -> Reading:
         return self._gate.attempt(super().sram)

@@ -29,6 +29,15 @@ class EndedTest:
     excused: bool = False  # skipped on request, or for want of an optional input, so it owes no figures
 
 
+@dataclass(frozen=True)
+class Note:
+    """Something that the simulation saw the firmware do, and that did not stop it."""
+
+    image: str
+    text: str  # with the first place in the firmware
+    block: str = ""  # the name of a block that was used and has no model
+
+
 @dataclass
 class Scope:
     """What a run was asked to cover, which tells a test that is gone from one that was not selected."""
@@ -53,6 +62,7 @@ class Record:
     mismatches: int = 0
     scope: Scope = field(default_factory=Scope)
     unfinished: str = ""  # why its figures cannot be trusted
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -70,6 +80,7 @@ def merge(records: Iterable[Record]) -> Record:
         whole.mismatches += record.mismatches
         whole.scope = replace(record.scope, tests=whole.scope.tests | record.scope.tests)
         whole.unfinished = whole.unfinished or record.unfinished
+        whole.notes += [note for note in record.notes if note not in whole.notes]
     return whole
 
 
@@ -80,6 +91,8 @@ def write_record(path: Path, record: Record, headline: Mapping[str, Any] | None 
         for figure in record.figures
     ]
     content = {"format": FORMAT_VERSION, **(headline or {}), **vars(record), "figures": figures}
+    if not record.notes and headline is None:
+        del content["notes"]  # a baseline has none
     write_atomically(path, json.dumps(content, indent=1, default=vars).encode() + b"\n")
 
 
@@ -107,6 +120,7 @@ def parse_record(text: bytes, path: Path) -> Record:
             content["mismatches"],
             Scope(**content.get("scope", {})),
             content.get("unfinished", ""),
+            [Note(**note) for note in content.get("notes", [])],
         )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""

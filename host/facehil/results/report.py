@@ -124,7 +124,9 @@ def write_report(
         history={failure_link(run.figures[place]): steps for place, steps in history.items()},
         no_baseline=no_baseline_reason(comparison.unmatched) if comparison.unmatched else "",
     )
-    write_record(folder / SUMMARY_FILE, run, {"passed": passed, **_summary(run)})  # last: `accept` goes by it
+    unmodelled = {"unmodelled_blocks": sorted({note.block for note in run.notes if note.block})}
+    # Last, since `accept` goes by it.
+    write_record(folder / SUMMARY_FILE, run, {"passed": passed, **_summary(run)} | unmodelled)
 
 
 def _suites(run: Record) -> dict[str, str]:

@@ -22,8 +22,9 @@ class Finding(NamedTuple):
     """What a model of the chip has seen the firmware do wrong."""
 
     is_failure: bool  # the core has stopped for it; otherwise it may explain a later failure
-    pc: int
+    pc: int  # 0 if it has no place
     text: str
+    block: str = ""  # the name, or else the address, of one that was used and has no model
 
 
 class StackExtent(NamedTuple):

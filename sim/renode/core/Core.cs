@@ -29,8 +29,11 @@ namespace Facehil
             Chip.SendEvent = () => Tlib.Call("tlib_set_event_flag", 1);
             Chip.ResetSoon = () =>
             {
-                awaitsReset = true;
-                machine.RequestReset();
+                (awaitsReset, resetsNow) = (true, PromptReset.Suits(this));
+                if(!resetsNow)
+                {
+                    machine.RequestReset();
+                }
             };
             shared->Instructions = (long)cpu.ExecutedInstructions;
             (usualMips, cpu.PerformanceInMips) = (cpu.PerformanceInMips, 1000);
@@ -156,6 +159,13 @@ namespace Facehil
             for(var idleTurns = 0; ; )
             {
                 RingAlarms();
+                if(resetsNow)
+                {
+                    Clock.Cycles = Model.Ask(Request.Settle);
+                    PromptReset.Run(this);
+                    SetHooks(Clock.IsTimed);
+                    FollowRenodeTimers();
+                }
                 if(SetDeadline() <= Clock.Cycles)
                 {
                     return Ok;
@@ -310,11 +320,11 @@ namespace Facehil
             Stacks.Reset();
             FaultBeforeReset = exception >= 3 && exception <= 6 ? (exception, interruptedPc) : default;
             exception = 0;
-            (isFrozen, awaitsReset, mustRetranslate, HandlerDepth) = (false, false, true, 0);
+            (isFrozen, awaitsReset, resetsNow, mustRetranslate, HandlerDepth) = (false, false, false, true, 0);
         }
 
         private long reportedNs, endNs, startedAt, untimedFrom;
-        private bool isHooked, isRunning, isPutOff, isFrozen, awaitsReset, returnsEarly, mustRetranslate = true;
+        private bool isHooked, isRunning, isPutOff, isFrozen, awaitsReset, resetsNow, returnsEarly, mustRetranslate = true;
         private uint exception, interruptedPc;
         private Action onBreak;
 

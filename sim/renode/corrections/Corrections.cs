@@ -12,8 +12,37 @@ namespace Facehil
         {
             ("UHADD8 and UHSUB8 take each byte's top bit from the byte above", () =>
             {
-                interposer.Replace("helper_uhadd8", (a, b, _, _, _, _) => HalveBytes(a, b, +1));
-                interposer.Replace("helper_uhsub8", (a, b, _, _, _, _) => HalveBytes(a, b, -1));
+                interposer.Replace("helper_uhadd8", (a, b, _, _, _, _) => Arithmetic.HalveBytes(a, b, +1));
+                interposer.Replace("helper_uhsub8", (a, b, _, _, _, _) => Arithmetic.HalveBytes(a, b, -1));
+            }),
+            ("SASX, SSAX, UASX, USAX and USUB16 set the wrong GE flags", () =>
+            {
+                interposer.Replace("helper_saddsubx", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, true, -1, +1));
+                interposer.Replace("helper_ssubaddx", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, true, +1, -1));
+                interposer.Replace("helper_uaddsubx", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, false, -1, +1));
+                interposer.Replace("helper_usubaddx", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, false, +1, -1));
+                interposer.Replace("helper_usub16", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, false, -1, -1));
+            }),
+            ("VCVT to half precision rounds wrongly and sets the wrong flags", () =>
+                interposer.Replace("helper_vfp_fcvt_f32_to_f16", (x, _, _, _, _, _) => arithmetic.ToHalf((uint)x))),
+            ("VCVT from fixed point follows the rounding mode", () =>
+            {
+                interposer.Replace("helper_vfp_sltos", (x, bits, _, _, _, _) => arithmetic.FromFixed((int)x, bits));
+                interposer.Replace("helper_vfp_ultos", (x, bits, _, _, _, _) => arithmetic.FromFixed((uint)x, bits));
+            }),
+            ("VCVT to fixed point or to an unsigned integer sets too many flags when it saturates", () =>
+            {
+                interposer.Replace("helper_vfp_touis", (x, _, _, _, _, _) => arithmetic.ToFixed(x, 0, 32, false, truncates: false));
+                interposer.Replace("helper_vfp_touizs", (x, _, _, _, _, _) => arithmetic.ToFixed(x, 0, 32, false));
+                interposer.Replace("helper_vfp_tosls", (x, bits, _, _, _, _) => arithmetic.ToFixed(x, bits, 32, true));
+                interposer.Replace("helper_vfp_touls", (x, bits, _, _, _, _) => arithmetic.ToFixed(x, bits, 32, false));
+                interposer.Replace("helper_vfp_toshs", (x, bits, _, _, _, _) => arithmetic.ToFixed(x, bits, 16, true));
+                interposer.Replace("helper_vfp_touhs", (x, bits, _, _, _, _) => arithmetic.ToFixed(x, bits, 16, false));
+            }),
+            ("UDF in an IT block stacks the next instruction's condition", () =>
+            {
+                translator.On(0xFFFF_FF00, 0xDE00, _ => translator.Refuse(Fault.Undefined));
+                translator.On(0xFFF0_F000, 0xF7F0_A000, _ => translator.Refuse(Fault.Undefined));
             }),
             ("MOV.W from SP is taken for a vector instruction", () =>
                 translator.On(0xFFFF_F0FF, 0xEA4F_000D, translator.Emulate(opcode => state->R[opcode >> 8 & 15] = state->Sp))),
@@ -84,6 +113,7 @@ namespace Facehil
         {
             (this.core, architecture, nvic) = (core, Architecture.Of(core.Cpu), (NVIC)Tlib.Field(typeof(CortexM), "nvic").GetValue(core.Cpu));
             state = (CpuState*)core.Tlib.Registers;
+            arithmetic = new Arithmetic(core.Tlib);
             interposer = new Interposer(core.Tlib, core.Chip);
             Interrupts = new InterruptController(core.Tlib, (byte)Tlib.Field(typeof(NVIC), "priorityMask").GetValue(nvic));
             lines = new InterruptLines(nvic, Interrupts);
@@ -141,16 +171,6 @@ namespace Facehil
             return fault == Fault.None ? 0 : 1;
         }
 
-        private static long HalveBytes(long a, long b, int sign)
-        {
-            var result = 0L;
-            for(var shift = 0; shift < 32; shift += 8)
-            {
-                result |= ((a >> shift & 0xFF) + sign * (b >> shift & 0xFF) >> 1 & 0xFF) << shift;
-            }
-            return result;
-        }
-
         private static void When(bool condition, Action action)
         {
             if(condition)
@@ -169,6 +189,7 @@ namespace Facehil
         private readonly Architecture architecture;
         private readonly NVIC nvic;
         private readonly CpuState* state;
+        private readonly Arithmetic arithmetic;
         private readonly Interposer interposer;
         private readonly InterruptLines lines;
         private readonly Protection protection;

@@ -36,7 +36,7 @@ namespace Facehil
         [FieldOffset(0x184C)] public uint IsInHandler;
         [FieldOffset(0x1854)] public uint Ltpsize;
         [FieldOffset(0x40A8)] public fixed uint S[32];
-        [FieldOffset(0x41AC)] public uint FpscrModes;
+        [FieldOffset(0x41AC)] public uint Fpscr; // tlib keeps more of the cumulative flags elsewhere
         [FieldOffset(0x431C)] public uint BlockInstructions; // counted when the block has ended
         [FieldOffset(0x4334)] public uint WaitsForInterrupt;
         [FieldOffset(0x4338)] public uint InterruptRequest;

@@ -39,6 +39,10 @@ namespace Facehil
         {
             var trap = state->Trap;
             Report(reportBegin, trap);
+            if(trap == AccessTrap || trap == OurTrap && raised is Fault.AccessDenied or Fault.AccessToNothing or Fault.Unaligned)
+            {
+                StartFpContextIfFloat();
+            }
             switch(trap)
             {
             case SvcTrap: Escalate(SvCall, Forced); break;
@@ -104,11 +108,12 @@ namespace Facehil
             state->SelectStack(toProcess);
             Unstack(way);
             ChangeContext();
-            if(toThread != (state->Ipsr == 0))
+            var isConsistent = toThread == (state->Ipsr == 0);
+            if(!isConsistent)
             {
                 Raise(Fault.InvalidReturn);
             }
-            if(!TakeIfDue() && SleepsOnExit && toThread && !isNested)
+            if(!TakeIfDue(isConsistent ? null : way) && SleepsOnExit && toThread && !isNested)
             {
                 (state->WaitsForInterrupt, state->Trap) = (1, SleepTrap);
             }
@@ -122,7 +127,7 @@ namespace Facehil
         public void DefaultTheFpModes()
         {
             var isNew = (state->Control & CpuState.FpContextActive) == 0 && (state->Fpccr & (Aspen | Lspact)) == Aspen;
-            if(isNew && (state->FpscrModes & FpModes) != state->Fpdscr)
+            if(isNew && (state->Fpscr & FpModes) != state->Fpdscr)
             {
                 SetFpscr((uint)getFpscr.Call((long)state) & ~FpModes | state->Fpdscr);
             }
@@ -134,6 +139,15 @@ namespace Facehil
 
         public uint Hfsr, Dfsr, Bfar;
         public bool SleepsOnExit, AlignsFrames, AllowsNestedThread;
+
+        // A floating-point load or store has done that before it faults.
+        private void StartFpContextIfFloat()
+        {
+            if(((uint)load.Call(state->Pc) & 0x0E00_FE00) == 0x0A00_EC00 && (state->Fpccr & (Aspen | Lspact)) == Aspen)
+            {
+                state->Control |= CpuState.FpContextActive;
+            }
+        }
 
         private void OnBreakpoint()
         {
@@ -183,7 +197,7 @@ namespace Facehil
             (isLockedUp, state->WaitsForInterrupt, state->ExitRequest) = (true, 1, 1);
         }
 
-        private bool TakeIfDue()
+        private bool TakeIfDue(uint? failedReturn = null)
         {
             if(isLockedUp || !controller.IsDue)
             {
@@ -195,7 +209,7 @@ namespace Facehil
             Stack(way);
             if(!isLockedUp)
             {
-                Enter(way);
+                Enter(failedReturn ?? way);
             }
             return true;
         }

@@ -25,11 +25,11 @@ namespace Facehil
         public MemoryMap(Core core)
         {
             (this.core, bus) = (core, core.Machine.SystemBus);
-            isComplete = core.Machine.GetPeripheralsOfType<Antmicro.Renode.Peripherals.Miscellaneous.CompleteMemoryMap>().Any();
+            IsComplete = core.Machine.GetPeripheralsOfType<Antmicro.Renode.Peripherals.Miscellaneous.CompleteMemoryMap>().Any();
         }
 
         // Whether an access ends without a bus error. It is the same throughout a page.
-        public bool Answers(uint address, bool isStore) => IsOccupied(address) || address >> 20 == PrivateBus || !isComplete && IsPlausible(address, isStore);
+        public bool Answers(uint address, bool isStore) => IsOccupied(address) || address >> 20 == PrivateBus || !IsComplete && IsPlausible(address, isStore);
 
         public bool HoldsCode(uint address) => bus.WhatPeripheralIsAt(address, core.Cpu) is IMemory or IMapped;
 
@@ -52,6 +52,8 @@ namespace Facehil
             }
         }
 
+        public readonly bool IsComplete;
+
         // By name, with the first access to each. A reset keeps them.
         public readonly Dictionary<string, (uint Address, uint Pc)> Unmodelled = new();
 
@@ -68,7 +70,7 @@ namespace Facehil
             var page = new Range(address & ~(PageBytes - 1), PageBytes);
             var isOccupied = bus.WhatIsAt(address, core.Cpu) != null || Tags().Any(tag => tag.Range.Intersects(page))
                 || bus.GetRegisteredPeripherals(core.Cpu).Any(each => each.RegistrationPoint.Range.Intersects(page));
-            if(isOccupied && address - PeripheralAliases < AliasBytes && isComplete)
+            if(isOccupied && address - PeripheralAliases < AliasBytes && IsComplete)
             {
                 isOccupied = IsOccupied(0x4000_0000 + (address - PeripheralAliases) / 32);
             }
@@ -96,7 +98,6 @@ namespace Facehil
 
         private readonly Core core;
         private readonly IBusController bus;
-        private readonly bool isComplete;
         private readonly HashSet<uint> occupied = new(), touched = new();
 
         private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000;

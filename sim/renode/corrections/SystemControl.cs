@@ -114,7 +114,8 @@ namespace Facehil
                 controller.Grouping = hasFaultHandlers ? (int)(value >> 8 & 7) : 0;
                 if((value & 4) != 0)
                 {
-                    nvic.WriteDoubleWord(Aircr, value, false);
+                    Chip.ResetSoon();
+                    state->ExitRequest = 1;
                 }
             }
         }

@@ -301,12 +301,28 @@ namespace Facehil
 
         private void WriteFindings(BinaryWriter reply)
         {
-            var failures = core.Chip.Failure is var (cause, pc) ? new[] { (true, pc, cause) } : Array.Empty<(bool, uint, string)>();
-            foreach(var (isFailure, at, text) in failures.Concat(core.Chip.Notes.Select(note => (false, note.Value, note.Key))))
+            void Write(bool isFailure, uint pc, string text, string block = "")
             {
                 reply.Write(isFailure);
-                reply.Write(at);
-                WriteBlob(reply, Encoding.UTF8.GetBytes(text));
+                reply.Write(pc);
+                WriteBlob(reply, Encoding.UTF8.GetBytes($"{block}\n{text}"));
+            }
+            if(core.Chip.Failure is var (cause, at))
+            {
+                Write(true, at, cause);
+            }
+            if(core.Chip.Limitation != null)
+            {
+                Write(false, 0, core.Chip.Limitation);
+            }
+            foreach(var (text, pc) in core.Chip.Notes)
+            {
+                Write(false, pc, text);
+            }
+            foreach(var (name, (address, pc)) in core.Map.Unmodelled)
+            {
+                var block = name.StartsWith("0x") ? $"The block at {name}" : name;
+                Write(false, pc, $"{block} has no model, and the firmware used it at 0x{address:x8}", name);
             }
         }
 

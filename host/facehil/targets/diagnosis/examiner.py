@@ -7,14 +7,21 @@ from facehil.elf import read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.stacks import main_stack
 from facehil.targets.base import Target
-from facehil.targets.capabilities import InspectsCore, ModelsTheChip
-from facehil.targets.diagnosis.faults import FAULTS, describe_fault, fatal_fault, stacked_lr_and_pc
+from facehil.targets.capabilities import Finding, InspectsCore, ModelsTheChip
+from facehil.targets.diagnosis.faults import (
+    FAULTS,
+    describe_causes,
+    describe_fault,
+    fatal_fault,
+    stacked_lr_and_pc,
+)
 from facehil.targets.diagnosis.halts import gave_up, masked_spin, stuck_handler
 from facehil.targets.diagnosis.overflows import Overflows
 from facehil.targets.diagnosis.snapshot import SYSTEM_ADDRESSES, Crash, Snapshot
 
 _WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
+_LOCKUP = "which locks the core up"
 
 
 class Examiner:
@@ -36,6 +43,12 @@ class Examiner:
         if crash := self._crash(core) or masked_spin(core):
             return " ".join([crash.message, *notes])
         return " ".join([*notes, self._describe(core)])
+
+    def notes(self) -> list[Finding]:
+        """What the chip's models have seen that is no failure, each with its place in its text."""
+        findings = self._target.findings() if isinstance(self._target, ModelsTheChip) else []
+        core = self._snapshot() if findings else None
+        return [f._replace(text=_with_place(core, f)) for f in findings if core and not f.is_failure]
 
     def find_crash(self) -> Crash | None:
         """A boot loop, a stack overflow, a fault or a fatal error, if the target can see one."""
@@ -70,7 +83,10 @@ class Examiner:
 
     def _crash(self, core: Snapshot) -> Crash | None:
         if failures := _findings(core, failures=True):
-            return Crash(failures[0])
+            if _LOCKUP not in failures[0]:
+                return Crash(failures[0])
+            overflow = self._overflows.find(core)
+            return Crash(overflow.message if overflow else f"{failures[0]} {describe_causes(core)}".rstrip())
         resets = core.target.resets() - self.resets_excused
         if resets >= _BOOT_LOOP_RESETS:
             return Crash(
@@ -101,12 +117,16 @@ def describe_lockup(target: InspectsCore, image: Path, registers: dict[str, int]
     core = Snapshot(target, None if is_hex(image) else read_elf(image), registers)
     if overflow := Overflows(None).find(core):
         return overflow.message
-    return f"Hard fault inside its own handler, which locks the core up, at {core.place(core.pc)}."
+    return f"Hard fault inside its own handler, {_LOCKUP}, at {core.place(core.pc)}."
 
 
 def _findings(core: Snapshot, failures: bool) -> list[str]:
     findings = core.target.findings() if isinstance(core.target, ModelsTheChip) else []
-    return [f"{f.text.rstrip('.')} (PC {core.place(f.pc)})." for f in findings if f.is_failure == failures]
+    return [_with_place(core, finding) for finding in findings if finding.is_failure == failures]
+
+
+def _with_place(core: Snapshot, finding: Finding) -> str:
+    return finding.text.rstrip(".") + (f" (PC {core.place(finding.pc)})." if finding.pc else ".")
 
 
 def _fault_before_reset(core: Snapshot) -> str:

@@ -7,6 +7,8 @@ _CFSR = 0xE000ED28
 _FAULT_CAUSES = {
     0: "code was fetched from a place that may not run",
     1: "a data access broke the MPU's rules",
+    3: "an exception's frame lies where the MPU forbids",
+    11: "an exception's frame lies at a bad address",
     8: "code was fetched from a bad address",
     9: "a data access went to a bad address",
     10: "a write went to a bad address",
@@ -16,7 +18,10 @@ _FAULT_CAUSES = {
     19: "the FPU is off",
     24: "unaligned access",
     25: "division by zero",
+    32 + 1: "the vector table cannot be read",  # HFSR follows CFSR
+    32 + 31: "a BKPT instruction with no debugger",
 }
+_FAULT_ADDRESSES = {7: 0xE000ED34, 15: 0xE000ED38}  # MMFAR and BFAR, by the bit that says each is valid
 _NO_ROOM_FOR_THE_FRAME = 1 << 4 | 1 << 12
 _INVALID_STATE = 17
 _IMPRECISE = 1 << 10  # the only fault whose instruction does not run again
@@ -41,12 +46,24 @@ def describe_fault(core: Snapshot) -> str:
     fault, status = FAULTS[core.exception], _status(core)
     if status & _NO_ROOM_FOR_THE_FRAME:
         return f"Stack overflow: a stack has left the SRAM or reached its guard ({fault.lower()})."
-    causes = [cause for bit, cause in _FAULT_CAUSES.items() if status >> bit & 1]
-    headline = f"{fault} ({'; '.join(causes)})" if causes else fault
+    headline = f"{fault} ({causes})" if (causes := _causes(core)) else fault
     if stacked := stacked_lr_and_pc(core):
         caller, pc = stacked
-        return f"{headline} at PC {core.place(pc)}, with a return address of {core.place(caller & ~1)}."
-    return f"{headline}. Its handler is at {core.place(core.pc)}."
+        where = f" at PC {core.place(pc)}, with a return address of {core.place(caller & ~1)}."
+    else:
+        where = f". Its handler is at {core.place(core.pc)}."
+    registers = (register for bit, register in _FAULT_ADDRESSES.items() if status >> bit & 1)
+    return headline + where + "".join(f" The address was {core.words(r, 1)[0]:#010x}." for r in registers)
+
+
+def describe_causes(core: Snapshot) -> str:
+    """Of all the faults that have led to a lock-up."""
+    return f"The fault status says: {causes}." if (causes := _causes(core)) else ""
+
+
+def _causes(core: Snapshot) -> str:
+    status, hard_status = _status(core), core.words(_CFSR + 4, 1)[0]
+    return "; ".join(cause for bit, cause in _FAULT_CAUSES.items() if (hard_status << 32 | status) >> bit & 1)
 
 
 def came_from_process_stack(core: Snapshot) -> bool:

@@ -220,7 +220,8 @@ class RenodeTarget(Target):
         while reply:
             is_failure, pc, size_bytes = _FINDING.unpack_from(reply)
             text, reply = reply[_FINDING.size :][:size_bytes], reply[_FINDING.size + size_bytes :]
-            findings.append(Finding(is_failure, pc, text.decode()))
+            block, _, description = text.decode().partition("\n")
+            findings.append(Finding(is_failure, pc, description, block))
         return findings
 
     def stack_extents(self) -> list[StackExtent]:

@@ -1,0 +1,29 @@
+// Resets the chip between two instructions. Renode's own reset waits for the end of its quantum.
+using System;
+using System.Linq;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.UserInterface;
+
+namespace Facehil
+{
+    public static unsafe class PromptReset
+    {
+        // Renode's own platforms may need the Monitor's macros at a reset, and those cannot run on the core's thread.
+        public static bool Suits(Core core) => core.Corrections != null && core.Map.IsComplete && core.Machine.SystemBus.GetCPUs().Count() == 1;
+
+        public static void Run(Core core)
+        {
+            var peripherals = core.Machine.GetRegisteredPeripherals().Select(each => each.Peripheral).Distinct();
+            peripherals.Where(each => each != core.Machine && each != core.Cpu).ToList().ForEach(each => each.Reset());
+            core.Tlib.Call("tlib_reset");
+            var handlers = (Action<IMachine>)Tlib.Field(typeof(Machine), nameof(Machine.MachineReset)).GetValue(core.Machine);
+            foreach(var handler in handlers.GetInvocationList().Where(each => each.Method.DeclaringType.Assembly != typeof(Monitor).Assembly))
+            {
+                ((Action<IMachine>)handler)(core.Machine);
+            }
+            var state = (CpuState*)core.Tlib.Registers;
+            var entry = core.Machine.SystemBus.ReadDoubleWord(state->Vtor + 4);
+            (state->Sp, state->Pc, state->Thumb) = (core.Machine.SystemBus.ReadDoubleWord(state->Vtor) & ~3u, entry & ~1u, entry & 1);
+        }
+    }
+}
