@@ -1,7 +1,7 @@
 """Every encoding of ARMv7E-M and FPv4-SP, after chapters A5 to A7 of the ARMv7-M manual.
 
-A letter is a field. Fields of four bits called d, n, m, t, u and a are registers other than SP and PC; the forms with
-those two are spelt out.
+A letter is a field. Fields of four bits called d, n, m, t, u and a are registers other than SP and PC;
+the forms with those two are spelt out.
 """
 
 from collections.abc import Callable

@@ -12,12 +12,12 @@ from facehil.targets.base import Exchange
 
 SOURCES = Path(__file__).with_name("core")
 needs_qemu = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="apt install qemu-system-arm")
-_GCC = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -O1 -g -nostdlib -ffreestanding"
+_GCC = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard -O1 -g"
 
 
 def build(folder, name, *flags):
     elf = folder / f"{name}.elf"
-    script = ["-T", SOURCES / "twin.ld"]
+    script = ["-nostdlib", "-ffreestanding", "-T", SOURCES / "twin.ld"]
     subprocess.run([*_GCC.split(), *script, *flags, SOURCES / f"{name}.c", "-o", elf], cwd=folder, check=True)
     return elf
 

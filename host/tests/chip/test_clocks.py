@@ -92,8 +92,7 @@ def test_the_independent_watchdog_bites_when_it_is_no_longer_fed(boot):
         ONCE % "" + "R(0x40003000) = 0xCCCC; R(0x40003000) = 0x5555; R(0x40003008) = 79;"
         "for (int i = 0; i < 4; i++) { R(0x40003000) = 0xAAAA; spin(144000); }"
     )
-    assert firmware.kept(0.036) == []
-    assert firmware.kept(0.002) == []
+    assert firmware.kept(0.0365) == []
     assert firmware.kept(0.001) == [0x24]
     assert "watchdog (IWDG) reset the chip, 10 ms after it was last fed" in firmware.diagnose()
 

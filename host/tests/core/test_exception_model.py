@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from core_twins import build, needs_qemu, run
-from small_images import needs_gcc
 
+from core_twins import build, needs_qemu, run
 from facehil.targets.qemu import QemuTarget
+from small_images import needs_gcc
 
 pytestmark = [needs_gcc, needs_qemu]
 

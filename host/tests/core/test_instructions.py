@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from core_encodings import ENCODINGS
 from core_twins import build, needs_qemu, run
-from small_images import needs_gcc
-
 from facehil.targets.qemu import QemuTarget
+from small_images import needs_gcc
 
 pytestmark = [needs_gcc, needs_qemu]
 

@@ -51,6 +51,7 @@ namespace Facehil
             case AccessTrap: Raise(Fault.AccessDenied); break;
             case CoprocessorTrap: Raise(Fault.NoCoprocessor); break;
             case StateTrap: Raise(Fault.InvalidState); break;
+            case OurTrap when raised == Fault.FetchFromNothing: OnFetchFromNothing(); break;
             default: Raise(trap == OurTrap ? raised : Fault.Undefined); break;
             }
         }
@@ -149,6 +150,17 @@ namespace Facehil
             }
         }
 
+        // The chip may well have code there, such as a boot loader or an alias of its flash.
+        private void OnFetchFromNothing()
+        {
+            if(state->Thumb != 0 && protection.Map.Answers(state->Pc, false))
+            {
+                Stop($"The core has jumped from near 0x{state->Lr & ~1u:x8} to where the simulation has no code");
+                return;
+            }
+            Raise(state->Thumb == 0 ? Fault.InvalidState : Fault.FetchFromNothing);
+        }
+
         private void OnBreakpoint()
         {
             if((byte)load.Call(state->Pc) == 0xAB)
@@ -193,7 +205,12 @@ namespace Facehil
         private void LockUp()
         {
             var where = state->Ipsr == Nmi ? "in the NMI's handler" : controller.Active[HardFault] ? "inside its own handler" : state->Faultmask != 0 ? "with FAULTMASK set" : "with no vector";
-            core.Chip.Fail($"Hard fault {where}, which locks the core up");
+            Stop($"Hard fault {where}, which locks the core up");
+        }
+
+        private void Stop(string cause)
+        {
+            core.Chip.Fail(cause);
             (isLockedUp, state->WaitsForInterrupt, state->ExitRequest) = (true, 1, 1);
         }
 

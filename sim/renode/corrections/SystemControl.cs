@@ -18,8 +18,9 @@ namespace Facehil
             hasFaultHandlers = !architecture.IsBaseline;
         }
 
+        // Renode ignores a VTOR that is not in memory, which stands in for the boot alias that its platforms lack.
         public bool Has(uint offset) =>
-            offset - Iser < 0x500 || offset - Icsr < 0x38 && (offset & ~3u) != Vtor || protection.HasRegister(offset) || (offset & ~3u) is Stir or Fpdscr;
+            offset - Iser < 0x500 || offset - Icsr < 0x38 && ((offset & ~3u) != Vtor || protection.Map.IsComplete) || protection.HasRegister(offset) || (offset & ~3u) is Stir or Fpdscr;
 
         public override void Reset()
         {
@@ -40,6 +41,7 @@ namespace Facehil
             < Icsr => PriorityBytes(FirstInterrupt + (int)(offset - Ipr)),
             Icsr => state->Ipsr | Bit(controller.Active.Count <= 1, 11) | (uint)controller.NextUnmasked << 12 | Bit(AnInterruptIsPending, 22)
                 | Bit(controller.Pending[SysTick], 26) | Bit(controller.Pending[PendSv], 28) | Bit(controller.Pending[Nmi], 31),
+            Vtor => state->Vtor,
             Aircr => 0xFA05_0000 | (uint)controller.Grouping << 8,
             Scr => scr,
             Ccr => ccr,
@@ -67,6 +69,7 @@ namespace Facehil
             case < Ipr: break;
             case < Icsr: SetPriorities(FirstInterrupt + (int)(offset - Ipr), merged); break;
             case Icsr: WriteIcsr(value); break;
+            case Vtor: state->Vtor = merged & ~0x7Fu; break;
             case Aircr: WriteAircr(value); break;
             case Scr:
                 scr = merged & 0x16;
