@@ -46,9 +46,11 @@ def test_a_case_prints_what_the_chip_prints(target, tmp_path, name):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_case_faults(target, tmp_path, name):
-    with Firmware(build_case(tmp_path, name), target=target) as firmware:
-        with pytest.raises(FirmwareError, match=FAULTS[name]):
-            firmware.expect(b"\r\n", 0.5)
+    with (
+        Firmware(build_case(tmp_path, name), target=target) as firmware,
+        pytest.raises(FirmwareError, match=FAULTS[name]),
+    ):
+        firmware.expect(b"\r\n", 0.5)
 
 
 def test_a_read_past_the_sram_faults_with_its_address(renode, tmp_path):
@@ -87,9 +89,11 @@ def test_vectors_can_be_read_through_the_boot_alias(renode, tmp_path):
 
 def test_a_fault_in_the_hard_faults_handler_locks_up(target, tmp_path):
     source = "void on_hard(void) { __builtin_trap(); }\nint main(void) { __builtin_trap(); }"
-    with pytest.raises(FirmwareError, match="inside its own handler, which locks the core up.* in on_hard"):
-        with Firmware(build_program(tmp_path, source), target=target) as firmware:
-            firmware.expect(b"\r\n", 0.5)
+    with (
+        pytest.raises(FirmwareError, match=r"inside its own handler, which locks the core up.* in on_hard"),
+        Firmware(build_program(tmp_path, source), target=target) as firmware,
+    ):
+        firmware.expect(b"\r\n", 0.5)
 
 
 @pytest.mark.parametrize("timed", [True, False])
@@ -173,10 +177,12 @@ def test_a_core_has_only_its_own_instructions(renode, tmp_path, core, code, faul
     __attribute__((naked)) void on_hard(void) {{ __asm__("movs r7, #1\\n b.n ."); }}
     __attribute__((naked)) void on_svc(void) {{ __asm__("bx lr"); }}
     __attribute__((naked)) void start(void) {{
-        __asm__("ldr r0, 1f\\n ldr r1, 2f\\n str r1, [r0]\\n isb\\n ldr r1, 3f\\n svc 0\\n {code}\\n movs r7, #2\\n b.n .\\n"
+        __asm__("ldr r0, 1f\\n ldr r1, 2f\\n str r1, [r0]\\n isb\\n ldr r1, 3f\\n svc 0\\n"
+                "{code}\\n movs r7, #2\\n b.n .\\n"
                 ".align 2\\n 1: .word 0xE000ED88\\n 2: .word 0xF00000\\n 3: .word 0x20000001");
     }}
-    __attribute__((used, section(".first"))) const void *const table[12] = {{_estack, start, on_hard, on_hard, [11] = on_svc}};
+    __attribute__((used, section(".first")))
+    const void *const table[12] = {{_estack, start, on_hard, on_hard, [11] = on_svc}};
     int main(void) {{}}
     """
     edits = [("KEEP(*(.isr_vector))", "KEEP(*(.first))"), ("ENTRY(reset)", "ENTRY(start)")]

@@ -12,7 +12,11 @@ pytestmark = needs_gcc
 
 USES_SDIO = """
 __attribute__((noinline)) void start_card(void) { R(0x40023844) |= 1 << 11; R(0x40012C00) = 3; }
-int main(void) { start_card(); R(0x40000000) = 1; say("ready\\r\\n"); while (!R(0x40012C34)) {} say("card\\r\\n"); }
+int main(void) {
+    start_card(); R(0x40000000) = 1; say("ready\\r\\n");
+    while (!R(0x40012C34)) {}
+    say("card\\r\\n");
+}
 """
 IN_PYTEST = """
 def test_boots(boot_firmware):
@@ -44,7 +48,7 @@ def test_the_report_of_a_run_that_passed_has_the_notes(tmp_path, runner, file, t
     project = Project(tmp_path)
     project.write(file, text)
     build_program(tmp_path, USES_SDIO).rename((tmp_path / file).with_name("app.elf"))
-    assert (project.robot() if runner == "robot" else project.run(runner)) == 0
+    assert project.run(runner, file) == 0
     assert project.summary["unmodelled_blocks"] == ["SDIO"]
     assert "SDIO has no model" in project.page and "in start_card" in project.page
     assert "TIM2 was used while its clock was off" in project.page
