@@ -166,3 +166,16 @@ def test_a_counter_that_is_not_switched_on_is_named(renode, tmp_path):
     elf = image(tmp_path, "R(0xE000EDFC) = 0; CYCLES = 0; while (CYCLES < 100) {} put('x');")
     with pytest.raises(FirmwareError, match="TRCENA"):
         Firmware(elf, target=renode).expect(b"x", 0.002)
+
+
+def test_the_world_goes_on_while_an_erase_stalls_the_core(renode, tmp_path):
+    pins = "R(0x40023830) |= 1; R(0x40020020) |= 0x7700; R(0x40020000) |= 0xA0;"
+    erase = "R(0x40023C04) = 0x45670123; R(0x40023C04) = 0xCDEF89AB; R(0x40023C10) = 0x23A; R(0x40023C10) |= 1 << 16;"
+    body = f"{pins} {erase} work(50); latest = R(0x40004400); worst = CYCLES;"
+    firmware = Firmware(image(tmp_path, body, flash_acr=2), target=renode)
+    firmware.run_for(0.1)
+    firmware.send(b"ab")
+    assert firmware.read_symbol("worst") == 0
+    firmware.run_for(1)
+    assert firmware.read_symbol("worst") == pytest.approx(84e6, rel=0.001)
+    assert firmware.read_symbol("latest") & 8, "the second byte overruns the first"

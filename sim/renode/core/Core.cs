@@ -25,7 +25,7 @@ namespace Facehil
             Waits = new CounterWait(this);
             Stacks = new StackExtents(this);
             Chip.Pc = () => Tlib.Registers[Tlib.Pc];
-            Chip.StallFlashForPs = ps => shared->FlashBusyCycles = isHooked ? Clock.Ticks(ps, Clock.CoreHz) : 0;
+            Chip.StallFlashForPs = ps => flashBusyUntil = Clock.Cycles + (shared->FlashBusyCycles = isHooked ? Clock.Ticks(ps, Clock.CoreHz) : 0);
             Chip.SendEvent = () => Tlib.Call("tlib_set_event_flag", 1);
             Chip.ResetSoon = () =>
             {
@@ -90,6 +90,13 @@ namespace Facehil
             {
                 Waits.NoteCounterRead();
             }
+        }
+
+        // Leaves no instruction uncosted.
+        public void Settle()
+        {
+            var cycles = Model.Ask(Request.Settle);
+            Clock.Cycles = stalledUntil > Clock.Cycles ? Clock.Cycles : cycles;
         }
 
         public void FollowRenodeTimers()
@@ -161,7 +168,7 @@ namespace Facehil
                 RingAlarms();
                 if(resetsNow)
                 {
-                    Clock.Cycles = Model.Ask(Request.Settle);
+                    Settle();
                     PromptReset.Run(this);
                     SetHooks(Clock.IsTimed);
                     FollowRenodeTimers();
@@ -169,6 +176,11 @@ namespace Facehil
                 if(SetDeadline() <= Clock.Cycles)
                 {
                     return Ok;
+                }
+                if(stalledUntil > Clock.Cycles)
+                {
+                    Clock.Cycles = Math.Min(stalledUntil, shared->Deadline);
+                    continue;
                 }
                 if(Waits.IsWatching)
                 {
@@ -200,7 +212,7 @@ namespace Facehil
             {
                 // Near the deadline it takes a few instructions at a time. Each length is translated anew.
                 var inTime = Model.Ask(Request.Limit, pc, LongestBlockInstructions);
-                limit = Waits.IsWatching ? 1 : inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
+                limit = GoesStepByStep ? 1 : inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
             }
             var (before, result) = (shared->Instructions, Aborted);
             (startedAt, untimedFrom, isRunning) = (Clock.Cycles, isHooked ? 0 : Clock.Cycles - (long)countInstructions(), true);
@@ -216,6 +228,11 @@ namespace Facehil
                 Clock.Cycles = Model.Ask(Request.Stop, result == Ok || result == Asleep ? 0 : 1);
                 (isRunning, isPutOff) = (false, result == Ok && shared->Instructions == before);
             }
+            if(startedAt < flashBusyUntil && Clock.Cycles > SetDeadline())
+            {
+                // It may wait for a second, in which the world goes on.
+                (stalledUntil, Clock.Cycles) = (Clock.Cycles, Math.Max(shared->Deadline, startedAt));
+            }
             exception = HandlerDepth > 0 ? Tlib.Read(Tlib.Xpsr) & 0x1FF : 0;
             if(shared->HasStopped != 0)
             {
@@ -229,9 +246,11 @@ namespace Facehil
 
         private long SetDeadline()
         {
-            var stopsAtOnce = returnsEarly || isRunning && (IsFrozen || awaitsReset || Waits.IsWatching);
+            var stopsAtOnce = returnsEarly || isRunning && (IsFrozen || awaitsReset || GoesStepByStep);
             return shared->Deadline = stopsAtOnce ? Clock.Cycles : Math.Min(Clock.NextCycle, Clock.CycleAt(endNs * 1000));
         }
+
+        private bool GoesStepByStep => Waits.IsWatching || Clock.Cycles < flashBusyUntil;
 
         private void SetDeepSleep(bool on)
         {
@@ -275,7 +294,7 @@ namespace Facehil
         {
             if(on != isHooked)
             {
-                Clock.Cycles = Model.Ask(Request.Settle);
+                Settle();
                 Model.Ask(Request.Restart);
             }
             (isHooked, mustRetranslate) = (on, false);
@@ -315,6 +334,7 @@ namespace Facehil
 
         private void OnReset(IMachine _)
         {
+            (flashBusyUntil, stalledUntil) = (0, 0);
             Model.Reset(Clock.Cycles);
             Timers.Reset();
             Stacks.Reset();
@@ -323,7 +343,7 @@ namespace Facehil
             (isFrozen, awaitsReset, resetsNow, mustRetranslate, HandlerDepth) = (false, false, false, true, 0);
         }
 
-        private long reportedNs, endNs, startedAt, untimedFrom;
+        private long flashBusyUntil, stalledUntil, reportedNs, endNs, startedAt, untimedFrom;
         private bool isHooked, isRunning, isPutOff, isFrozen, awaitsReset, resetsNow, returnsEarly, mustRetranslate = true;
         private uint exception, interruptedPc;
         private Action onBreak;

@@ -25,7 +25,7 @@ namespace Facehil
                 throw new InvalidOperationException("A trace is already being recorded.");
             }
             file = new FileStream(path, FileMode.Truncate, FileAccess.Write, FileShare.Read, 0);
-            core.Clock.Cycles = core.Model.Ask(Request.Settle);
+            core.Settle();
             (WasReset, failure) = (false, null);
             shared->TraceBytes = Encoding.ASCII.GetBytes(Header, buffer);
             shared->Trace = Marshal.UnsafeAddrOfPinnedArrayElement(buffer, 0);
@@ -37,7 +37,7 @@ namespace Facehil
             {
                 return;
             }
-            core.Clock.Cycles = core.Model.Ask(Request.Settle);
+            core.Settle();
             core.Model.Ask(Request.EndTrace);
             Flush();
             file.Dispose();
