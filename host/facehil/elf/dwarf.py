@@ -77,7 +77,7 @@ class DebugInfo:
         self._inlined_calls: dict[int, list[tuple[int, int, InlinedCall]]] = {}
 
     def line_at(self, address: int) -> SourceLine | None:
-        with self._reading():
+        with self.reading():
             if unit := self._unit_of_code(address):
                 if unit.cu_offset not in self._line_tables:
                     self._line_tables[unit.cu_offset] = self._read_lines(unit)
@@ -88,7 +88,7 @@ class DebugInfo:
 
     def inlined_at(self, address: int) -> list[InlinedCall]:
         """The calls that the compiler replaced by the code at this address, outermost first."""
-        with self._reading():
+        with self.reading():
             if unit := self._unit_of_code(address):
                 if unit.cu_offset not in self._inlined_calls:
                     self._inlined_calls[unit.cu_offset] = list(self._read_inlined_calls(unit))
@@ -99,7 +99,7 @@ class DebugInfo:
 
     def file_at(self, address: int) -> str | None:
         """The source file that was compiled into the code here, or into the variable that starts here."""
-        with self._reading():
+        with self.reading():
             if unit := self._unit_of_code(address) or self._units_by_variable.get(address):
                 name = _text(unit.get_top_DIE(), "DW_AT_name")
                 # gcc's link-time optimiser merges all files into one unit, and rustc those of a crate.
@@ -111,14 +111,40 @@ class DebugInfo:
                 return _absolute(unit, crate_root) if is_crate else None
         return None
 
+    def function_entry(self, address: int) -> Any:
+        """The entry of the function that starts here, or None. Call it while `reading`."""
+        unit = self._unit_of_code(address)
+        functions = (each for each in unit.iter_DIEs() if each.tag == "DW_TAG_subprogram") if unit else ()
+        return next(
+            (each for each in functions if any(s & ~1 == address for s, _ in self._spans(each))), None
+        )
+
+    def variable_entry(self, address: int, label: str) -> Any:
+        """The entry that defines this variable, or None. Call it while `reading`."""
+        names = re.split(r"::|\.", label)
+        likeliest = [unit] if (unit := self._units_by_variable.get(address)) else []
+        wanted = b"\x03" + address.to_bytes(4, "little")
+        for unit in likeliest or self._units:
+            variables = [
+                each
+                for each in unit.iter_DIEs()
+                if each.tag == "DW_TAG_variable"
+                and "DW_AT_location" in each.attributes
+                and _declared_name(each) in names
+            ]
+            exact = [each for each in variables if each.attributes["DW_AT_location"].value == list(wanted)]
+            if len(exact or variables) == 1:
+                return (exact or variables)[0]
+        return None
+
     def mentions(self, name: str) -> bool:
         strings = self._file.get_section_by_name(".debug_str")
-        with self._reading():
+        with self.reading():
             return strings is not None and b"\0" + name.encode() + b"\0" in b"\0" + strings.data()
         return False
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         """Sizes and cycles do not depend on DWARF, so a part that cannot be read only costs its names."""
         try:
             yield
@@ -248,11 +274,16 @@ def _text(entry: Any, attribute: str) -> str:
     return entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else ""
 
 
-def _declared_name(entry: Any) -> str:
+def declared(entry: Any, attribute: str) -> Any:
+    """The entry itself, or the declaration that it leaves this attribute to."""
     for link in ("DW_AT_abstract_origin", "DW_AT_specification"):
-        if link in entry.attributes and "DW_AT_name" not in entry.attributes:
-            return _declared_name(entry.get_DIE_from_attribute(link))
-    return _text(entry, "DW_AT_name")
+        if link in entry.attributes and attribute not in entry.attributes:
+            return declared(entry.get_DIE_from_attribute(link), attribute)
+    return entry
+
+
+def _declared_name(entry: Any) -> str:
+    return _text(declared(entry, "DW_AT_name"), "DW_AT_name")
 
 
 def _file_names(unit: Any, program: Any) -> list[str]:

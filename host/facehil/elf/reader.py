@@ -28,6 +28,7 @@ _STB_LOCAL, _STB_WEAK = 0, 2
 _NOT_NAMES = ("$", "??")  # Arm's marks of code and data, and IAR's branch targets
 _RUST_UNIT = re.compile(r"\.[0-9a-f]{8,16}-cgu\.\d+$")  # follows a crate's name, and changes between builds
 _ARM_ALIGNMENT_BYTES = 8
+_EF_ARM_ABI_FLOAT_HARD = 0x400
 
 
 class Symbol(NamedTuple):
@@ -88,6 +89,11 @@ class Elf:
         except (ELFError, struct.error, ValueError, OverflowError) as error:
             raise FacehilError(f"{path} is damaged or cut short ({error}). Build it again.") from error
         self.debug = DebugInfo(self._file)
+
+    @property
+    def is_hard_float(self) -> bool:
+        """Whether floating-point arguments go in the FPU's registers."""
+        return bool(self._file["e_flags"] & _EF_ARM_ABI_FLOAT_HARD)
 
     def find_symbol(self, name: str) -> Symbol | None:
         """A global symbol wins over local ones of the same name."""

@@ -1,5 +1,6 @@
 """Bytes and lines on the firmware's UART."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ Describer = Callable[[Direction, bytes], str]
 TIMEOUT_S = 1.0
 _FIRST_STEP_S = 0.002
 _LONGEST_STEP_S = 0.25
+_LONGEST_TALK_S = 0.1
 _MOST_UNREAD_BYTES = 16 << 20
 _BYTES_SHOWN = 200
 _TRAFFIC_LINES = 6
@@ -107,6 +109,15 @@ class Console:
             f"the line {wanted!r}" if isinstance(wanted, str) else f"a line that matches '{wanted.pattern}'"
         )
         return self._wait(what, find, timeout_s, as_text=True)
+
+    def wait_for_silence(self) -> None:
+        """What the firmware is still printing is no part of a reply."""
+        step_s = wire_time_s(3, self._target.board.baud) if self._target.board else _FIRST_STEP_S
+        for _ in range(math.ceil(_LONGEST_TALK_S / step_s)):
+            before = len(self.unread)
+            self.listen(step_s)
+            if len(self.unread) == before:
+                return
 
     def _take_line(self, count: int) -> None:
         """An LF that follows a CR belongs to the same line, however late it comes."""

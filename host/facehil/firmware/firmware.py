@@ -1,27 +1,29 @@
 """The Python face of the harness for firmware that knows nothing of it."""
 
-import math
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from facehil.chip import load_board, load_chip
 from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
+from facehil.firmware.aapcs import Argument, encode_variable
+from facehil.firmware.calls import START_UP_S, Returned, call_function
 from facehil.firmware.console import TIMEOUT_S, Console, Describer, growing_steps
 from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
 from facehil.firmware.wiring import Wiring
 from facehil.targets import open_target
-from facehil.targets.base import REPLY_START, Answer, Exchange, Target, wire_time_s
+from facehil.targets.base import REPLY_START, Answer, Exchange, Target
 from facehil.targets.capabilities import (
     CountsResets,
     HasBench,
     VirtualTime,
+    require_calls,
     require_memory,
     require_tracing,
 )
@@ -31,7 +33,6 @@ if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap, Stopwatch
 
 LIMIT_INSTRUCTIONS = 1_000_000_000
-_LONGEST_TALK_S = 0.1
 _FAULT_HANDLER_S = 0.1  # how long past the end of a run a fault's handler may take to return
 _MOST_READ_BYTES = 16 << 20
 
@@ -160,6 +161,73 @@ class Firmware(Wiring):
         """Wait for a line that equals the text, or in which the pattern is found, and skip earlier ones."""
         return self._console.expect_line(line, timeout_s)
 
+    @overload
+    def request(self, data: bytes | str, expect: bytes, timeout_s: float = ...) -> bytes: ...
+
+    @overload
+    def request(
+        self, data: bytes | str, expect: str | re.Pattern[str], timeout_s: float = ...
+    ) -> re.Match[str]: ...
+
+    def request(
+        self, data: bytes | str, expect: bytes | str | re.Pattern[str], timeout_s: float = TIMEOUT_S
+    ) -> bytes | re.Match[str]:
+        """Send bytes, or a line, and wait for bytes or a line. Nothing printed before can match."""
+        self._console.wait_for_silence()
+        self._console.unread.clear()
+        self.send(f"{data}\n".encode() if isinstance(data, str) else data)
+        if isinstance(expect, bytes):
+            return self.expect(expect, timeout_s)
+        return self.expect_line(expect, timeout_s)
+
+    def call(
+        self,
+        function: str,
+        *arguments: Argument,
+        timed: bool = True,
+        limit_instructions: int = LIMIT_INSTRUCTIONS,
+    ) -> Returned:
+        """From wherever the core is, to which it then goes back. Firmware that has not run starts up first.
+
+        For a pointer, give an address, a symbol's name or bytes. A bytearray or array gets the changes.
+        """
+        target, elf = require_calls(self.target), self._symbols()
+        self._start_up()
+        self._stack_record.has_gaps |= not timed
+        returned = call_function(target, elf, function, arguments, timed, limit_instructions, self.diagnose)
+        if crash := self._examiner.find_crash():
+            raise FirmwareError(f"After the call of {function}: {crash.message}")
+        return returned
+
+    def measure_call(self, function: str, *arguments: Argument, **options: Any) -> Cost:
+        """The cost and profile of `call`."""
+        self._start_up()
+        with self._stopwatch("profile").lap(None, None) as lap:
+            lap.what = f"Call of {function}"
+            lap.spans.append(self.call(function, *arguments, **options).span)
+        return lap.cost
+
+    def write_symbol(self, name: str, value: float) -> None:
+        """A number, as the variable's type holds it. `write_bytes` writes any other value."""
+        self.write_bytes(name, encode_variable(self._symbols(), name, value))
+
+    def write_bytes(self, place: str | int, content: bytes) -> None:
+        """At a symbol or an address. Firmware that has not run starts up first."""
+        target = require_calls(self.target)
+        if isinstance(place, str):
+            symbol = self._symbols().symbol(place)
+            if symbol.size_bytes and len(content) > symbol.size_bytes:
+                raise FacehilError(
+                    f"{place} has {symbol.size_bytes:,} bytes, so {len(content):,} do not fit."
+                )
+            place = symbol.address
+        if not any(
+            place in memory and place + max(len(content) - 1, 0) in memory for memory in target.memories
+        ):
+            raise FacehilError(f"No memory holds {len(content):,} bytes at {place:#010x}.")
+        self._start_up()
+        target.write_memory(place, content)
+
     def read_symbol(self, name: str, signed: bool = False) -> int:
         """An integer variable's value. `read_bytes` reads any other."""
         content = self.read_bytes(name)
@@ -207,7 +275,7 @@ class Firmware(Wiring):
         if not request:
             raise FacehilError("A request needs at least one byte.")
         stopwatch, words = self._stopwatch("profile"), self._console.describe("sent", request)
-        self._wait_for_silence()
+        self._console.wait_for_silence()
         with stopwatch.lap(None, None) as lap:
             (answer,) = self.exchange([Exchange(request, count=REPLY_START, timeout_s=timeout_s)])
             self._console.unread += answer.received
@@ -236,14 +304,10 @@ class Firmware(Wiring):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _wait_for_silence(self) -> None:
-        """What the firmware is still printing is no part of a reply."""
-        step_s = wire_time_s(3, self.board.baud)
-        for _ in range(math.ceil(_LONGEST_TALK_S / step_s)):
-            before = len(self._console.unread)
-            self._console.listen(step_s)
-            if len(self._console.unread) == before:
-                return
+    def _start_up(self) -> None:
+        """Until then variables are yet to be cleared, and clocks and the FPU to be turned on."""
+        if require_calls(self.target).is_at_reset():
+            self.run_for(START_UP_S)
 
     def _run_unless_crashed(self, duration_s: float) -> None:
         if isinstance(self.target, VirtualTime) and not self.board.uart:

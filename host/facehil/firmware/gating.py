@@ -180,6 +180,9 @@ class GatedFirmware(Firmware):
     def measure_first_call(self, *arguments: Any, **options: Any) -> Cost:
         return self._gate.attempt(partial(super().measure_first_call, *arguments, **options))
 
+    def measure_call(self, *arguments: Any, **options: Any) -> Cost:
+        return self._gate.attempt(partial(super().measure_call, *arguments, **options))
+
     def measure_reply(self, request: bytes, *arguments: Any, **options: Any) -> Cost:
         cost = self._gate.attempt(partial(super().measure_reply, request, *arguments, **options))
         if isinstance(cost, NotMeasured):

@@ -28,6 +28,7 @@ TOPICS = (
     "faces.own_faces:OwnFaceKeywords",
     "faces.link_faults:LinkFaultKeywords",
     "firmware:FirmwareKeywords",
+    "calls:CallKeywords",
     "peripherals:PeripheralKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
 )

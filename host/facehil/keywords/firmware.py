@@ -25,6 +25,21 @@ def as_bytes(data: bytes | str) -> bytes:
         raise FacehilError(f"{data!r} is not bytes in hexadecimal, such as 01 03 0c 00.") from None
 
 
+def as_place(place: str) -> str | int:
+    return int(place, 0) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", place) else place
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise FacehilError(f"'{pattern}' is not a regular expression: {error}.") from error
+
+
+def _groups(match: re.Match[str]) -> str | list[str]:
+    return list(match.groups()) if match.re.groups > 1 else match[1] if match.re.groups else match.string
+
+
 class FirmwareKeywords(Topic):
     tag = "own firmware"
 
@@ -113,12 +128,23 @@ class FirmwareKeywords(Topic):
 
         | ${score} = | `Expect Line Matching` | score: ([0-9]+) |
         """
-        try:
-            compiled = re.compile(pattern)
-        except re.error as error:
-            raise FacehilError(f"'{pattern}' is not a regular expression: {error}.") from error
-        match = self.rig.firmware.expect_line(compiled, timeout.total_seconds())
-        return list(match.groups()) if compiled.groups > 1 else match[1] if compiled.groups else match.string
+        return _groups(self.rig.firmware.expect_line(_compile(pattern), timeout.total_seconds()))
+
+    @keyword
+    def request_line(
+        self, text: str, pattern: str, end: str = "\n", timeout: timedelta = TIMEOUT
+    ) -> str | list[str]:
+        """`Send Line` and `Expect Line Matching`, except that nothing printed before the request can match.
+
+        | ${celsius} = | `Request Line` | read | temperature: ([0-9]+) |
+        """
+        request = (text + end).encode()
+        return _groups(self.rig.firmware.request(request, _compile(pattern), timeout.total_seconds()))
+
+    @keyword
+    def request_bytes(self, data: bytes | str, expected: bytes | str, timeout: timedelta = TIMEOUT) -> bytes:
+        """`Send Bytes` and `Expect Bytes`, except that nothing sent before the request can match."""
+        return self.rig.firmware.request(as_bytes(data), as_bytes(expected), timeout.total_seconds())
 
     @keyword
     def read_symbol(self, name: str, signed: bool = False) -> int:
@@ -139,5 +165,17 @@ class FirmwareKeywords(Topic):
     @keyword
     def read_memory(self, place: str, size: int | None = None) -> bytes:
         """Returns a symbol's bytes, or ``size`` bytes at a symbol or at an address such as 0x20000000."""
-        is_address = re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", place)
-        return self.rig.firmware.read_bytes(int(place, 0) if is_address else place, size)
+        return self.rig.firmware.read_bytes(as_place(place), size)
+
+    @keyword
+    def write_symbol(self, name: str, value: int | float) -> None:
+        """Writes a number into a variable. Firmware that has not run yet starts up first."""
+        self.rig.firmware.write_symbol(name, value)
+
+    @keyword
+    def write_memory(self, place: str, data: bytes | str) -> None:
+        """Writes bytes at a symbol or an address. Firmware that has not run yet starts up first.
+
+        | `Write Memory` | samples | 01 02 ff |
+        """
+        self.rig.firmware.write_bytes(as_place(place), as_bytes(data))

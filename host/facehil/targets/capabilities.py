@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+
 from facehil.chip import Region
 from facehil.targets.base import Target
 from facehil.timing.recording import Recorder
@@ -32,6 +34,22 @@ class StackExtent(NamedTuple):
     top: int
     lowest: int
     lowest_pc: int
+
+
+class Calls(NamedTuple):
+    """Of one function, once for each input."""
+
+    entry: int
+    sp: int
+    limit_instructions: int  # for each
+    timed: bool
+    core_registers: bytes = b""
+    fp_registers: bytes = b""
+    input_address: int = 0
+    inputs: Sequence[bytes] = (b"",)
+    output: Region = Region(0, 0)
+    # With any, interrupts are masked, and each call leaves these, the pipeline and the caches as they were.
+    restored: Sequence[Region] = ()
 
 
 @runtime_checkable
@@ -83,6 +101,18 @@ class VirtualTime(Protocol):
 
 
 @runtime_checkable
+class CallsFunctions(InspectsCore, WritesMemory, VirtualTime, Protocol):
+    def call(self, calls: Calls) -> np.ndarray:
+        """A record for each that returned, up to the first that did not. Cycles not counted are -1."""
+
+    def is_at_reset(self) -> bool:
+        """Whether no instruction has run since the last `boot` or `reset`."""
+
+    def run_to_address(self, address: int, limit_s: float) -> bool:
+        """Whether the core came there in time. If so, it has gone no further."""
+
+
+@runtime_checkable
 class HasBench(Protocol):
     bench: "Bench"  # the pins, the ADC's inputs and the buses of the machine that has booted
 
@@ -101,6 +131,12 @@ class Traces(Recorder, Protocol):
 def require_memory(target: Target) -> ReadsMemory:
     if not isinstance(target, ReadsMemory):
         raise target.cannot("read memory")
+    return target
+
+
+def require_calls(target: Target) -> CallsFunctions:
+    if target.cycle_source != "modelled" or not isinstance(target, CallsFunctions):
+        raise target.cannot("call the firmware's functions")
     return target
 
 

@@ -54,6 +54,9 @@ namespace Facehil
             mustRetranslate = true;
         }
 
+        // For an address that only jumps lead to. An untimed core stops there if tlib has a breakpoint on it.
+        public void BreakAtJumpTarget(uint pc, Action action) => (shared->StopPc, shared->StopSp, onBreak) = (pc, 0, action);
+
         public void RemoveBreak() => (shared->StopPc, onBreak) = (-1, null);
 
         // Brings the clock to the instruction that is accessing a register.
@@ -219,6 +222,10 @@ namespace Facehil
             try
             {
                 result = execute((int)limit);
+                if(result == AtBreakpoint && Tlib.Registers[Tlib.Pc] == shared->StopPc)
+                {
+                    (result, shared->HasStopped) = (Ok, 1);
+                }
             }
             finally
             {
@@ -353,7 +360,7 @@ namespace Facehil
         private readonly Func<int, int> execute;
         private readonly Func<ulong> takeInstructions, countInstructions;
 
-        private const int Ok = 0x10000, Asleep = 0x10001, Aborted = -1; // tlib's results
+        private const int Ok = 0x10000, Asleep = 0x10001, AtBreakpoint = 0x10002, Aborted = -1; // tlib's results
         private const int TakenException = 5, UsualBlockInstructions = 0x7FF, LongestBlockInstructions = 65;
         private const int MostIdleTurns = 100; // a core that is locked up runs nothing, and time must still pass
         private const uint ControlFpca = 1 << 2, FpccrLspen = 1 << 30, FpccrLspact = 1;

@@ -168,6 +168,12 @@ namespace Facehil
                     Array.ForEach(new[] { extent.Top, extent.Lowest, extent.LowestPc }, reply.Write);
                 }
                 break;
+            case Operation.Call:
+                new Caller(core, vectorTable + 4, request, reply).Run(mustBeTimed: recorder.IsRecording);
+                break;
+            case Operation.RunToAddress:
+                reply.Write(Caller.RunToAddress(core, request.ReadUInt32(), request.ReadDouble()));
+                break;
             case Operation.SkipLoops:
                 core.SkipsLoops = request.ReadBoolean();
                 break;
@@ -353,6 +359,7 @@ namespace Facehil
         {
             Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, LastWrite, WriteMemory,
             StartRecording, StopRecording, RunToInstruction, RunThroughCall, Findings, StackExtents, SkipLoops,
+            Call = 32, RunToAddress,
         }
     }
 }

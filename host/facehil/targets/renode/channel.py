@@ -36,6 +36,8 @@ class Operation(IntEnum):
     FINDINGS = 14
     STACK_EXTENTS = 15
     SKIP_LOOPS = 16
+    CALL = 32
+    RUN_TO_ADDRESS = 33
 
 
 def quote(text: object) -> str:

@@ -9,14 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+import numpy as np
+
 from facehil.chip import Board, Region, load_board
 from facehil.elf.image_file import read_blocks
 from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.targets.base import Answer, Exchange, Target
-from facehil.targets.capabilities import Finding, RegisterWrite, StackExtent
+from facehil.targets.capabilities import Calls, Finding, RegisterWrite, StackExtent
 from facehil.targets.diagnosis import diagnose
 from facehil.targets.renode.bench import Bench
+from facehil.targets.renode.calls import run_calls
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.install import RENODE_VERSION
 from facehil.targets.renode.platforms import find_platform
@@ -73,7 +76,7 @@ class RenodeTarget(Target):
     def __init__(self, *, host: Host | None = None) -> None:
         self.host = host or RenodeProcess()
         self.bench = Bench(self.monitor)
-        self._own_resets = 0
+        self._own_resets = self._instructions_at_reset = 0
 
     @cached_property
     def version(self) -> str:
@@ -137,7 +140,7 @@ class RenodeTarget(Target):
         )
         self.host.channel.call(Operation.ATTACH, b"".join(arguments))
         self.board, self.memories = board, self._find_memories()
-        self._own_resets = 0
+        self._own_resets = self._instructions_at_reset = 0
 
     def reset(self) -> None:
         if self.halted():
@@ -145,7 +148,8 @@ class RenodeTarget(Target):
             self.monitor('machine Reset; emulation RunFor "0.000001"')
         self.host.channel.call(Operation.BEFORE_RESET)
         self.monitor("machine Reset")
-        self._own_resets = self.state().resets
+        state = self.state()
+        self._own_resets, self._instructions_at_reset = state.resets, state.executed_instructions
 
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
         packed = (struct.pack("<id", e.count, e.timeout_s) + blob(e.send) + blob(e.until) for e in exchanges)
@@ -210,6 +214,15 @@ class RenodeTarget(Target):
                 "If it needs more time, raise the limit on instructions."
             )
         return Span(entered, returned - entered)
+
+    def call(self, calls: Calls) -> np.ndarray:
+        return run_calls(self.host.channel, calls)
+
+    def is_at_reset(self) -> bool:
+        return self.state().executed_instructions == self._instructions_at_reset
+
+    def run_to_address(self, address: int, limit_s: float) -> bool:
+        return self.host.channel.call(Operation.RUN_TO_ADDRESS, struct.pack("<Id", address, limit_s)) != b"\0"
 
     def skip_loops(self, skips: bool) -> None:
         """Until the next boot. The results are the same either way, so this is only for showing that."""
