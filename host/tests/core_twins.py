@@ -27,7 +27,7 @@ def run(target, elf, timed=True):
     twin = replace(load_board("cortex_m4"), platform=str(SOURCES / "twin.repl"), uart="uart")
     target.boot(elf, twin if target.name == "renode" else None)
     (answer,) = target.exchange(
-        [Exchange(until=b"end\n", timeout_s=2 if target.name == "renode" else 60)], paced=timed
+        [Exchange(until=b"end\n", timeout_s=1 if target.name == "renode" else 60)], paced=timed
     )
     assert answer.complete, f"{answer.received[-300:]} {target.registers()}"
     return answer.received.decode()

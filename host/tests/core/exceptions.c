@@ -32,7 +32,7 @@
 
 enum { R0, R1, R2, R3, R12, LR, PC, XPSR };
 
-static uint32_t seed = SEED;
+static uint32_t seed;
 static void (*handler)(uint32_t *frame, uint32_t way);
 static uint32_t seen[256], seen_count, nested;
 uint32_t resume_sp, changed_way;
@@ -433,6 +433,7 @@ static void try_privilege(void)
 
 int main(void)
 {
+	seed = SEED;
 	see(CCR), see(SHCSR), see(FPCCR), see(AIRCR), see(GET(control)), end_scene("at reset");
 	try_faults();
 	try_state();

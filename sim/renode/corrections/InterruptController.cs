@@ -51,9 +51,8 @@ namespace Facehil
         // A line that rises makes its interrupt pending, and so does one that is still high when the handler ends.
         public void SetLine(int number, bool isHigh)
         {
-            var rises = isHigh && !Lines[number];
             Lines[number] = isHigh;
-            if(rises)
+            if(isHigh)
             {
                 Pend(number);
             }
