@@ -9,6 +9,7 @@ import numpy as np
 
 from facehil.chip import Region
 from facehil.targets.base import Target
+from facehil.timing.events import EventSource
 from facehil.timing.recording import Recorder
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ class HasBench(Protocol):
 
 
 @runtime_checkable
-class Traces(Recorder, Protocol):
+class Traces(Recorder, EventSource, Protocol):
     """Runs the timing model, and records what the core executes."""
 
     def scratch(self) -> AbstractContextManager[Path]:

@@ -92,6 +92,7 @@ CORE = np.dtype(
         "fp_results",
         # About exceptions:
         "is_chaining",
+        "entered_at",  # when the latest handler's first instruction started
         "fp_save_owed",  # one bit for each nested handler, the innermost lowest
         "fp_restore_owed",  # by the last handler of a chain
     )

@@ -1,6 +1,6 @@
 """Cycles for a whole trace, as a stream of rows or as totals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,12 +88,14 @@ def total_cycles(
     chip: Chip | None = None,
     wait_states: int | None = None,
     accelerator: bool | None = None,
+    on_rows: Callable[[int, np.ndarray], None] = lambda *_: None,
 ) -> list[Total]:
-    """Each span's total, in one pass over the trace."""
+    """Each span's total, in one pass over the trace. `on_rows` gets each span's number and rows too."""
     by_cause = np.zeros((len(spans), len(Cause)), np.uint64)
     sleep_ns = [0] * len(spans)
     for number, rows in _cut(spans, trace, model_cycles(trace, chip, wait_states, accelerator)):
         by_cause[number] += np.einsum("rc->c", rows["by_cause"], dtype=np.uint64)  # thrice as quick as sum
+        on_rows(number, rows)
         sleep_ns[number] += int(rows["sleep_ns"].sum())
     return [
         Total(span.instructions, dict(zip(Cause, cycles, strict=True)), asleep)

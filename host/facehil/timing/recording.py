@@ -25,7 +25,8 @@ class Recorder(Protocol):
 
     def boot(self, image: Path, board: Board | None = None) -> None: ...
 
-    def start_recording(self, path: Path) -> Trace: ...
+    def start_recording(self, path: Path, most_bytes: int = ...) -> Trace:
+        """A trace that outgrows `most_bytes` is left empty."""
 
     def stop_recording(self) -> int:
         """The number of the instruction after the last one recorded."""
@@ -42,14 +43,14 @@ def _require_the_model(target: Recorder) -> None:
 
 
 @contextmanager
-def capture(target: Recorder, path: Path) -> Iterator[Trace]:
+def capture(target: Recorder, path: Path, most_bytes: int = 2**62) -> Iterator[Trace]:
     """Record into `path` whatever the target executes inside the block. Read the trace afterwards."""
     _require_the_model(target)
     try:
         path.touch(mode=0o600)
     except OSError as error:
         raise FacehilError(f"Cannot write the trace {path}: {error.strerror}.") from error
-    trace = target.start_recording(path)
+    trace = target.start_recording(path, most_bytes)
     try:
         yield trace
     except BaseException:

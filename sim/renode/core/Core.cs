@@ -126,6 +126,8 @@ namespace Facehil
 
         public long AwakeCycles => Clock.Cycles - SleptCycles;
 
+        public bool IsRunning => isRunning;
+
         public long SleptCycles { get; private set; }
 
         // Time passes, and no instruction runs until a reset.

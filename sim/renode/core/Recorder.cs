@@ -18,7 +18,8 @@ namespace Facehil
             core.Machine.MachineReset += _ => WasReset = true;
         }
 
-        public void Start(string path)
+        // A trace that outgrows `mostBytes` is emptied, and recorded no further.
+        public void Start(string path, long mostBytes)
         {
             if(IsRecording)
             {
@@ -26,7 +27,7 @@ namespace Facehil
             }
             file = new FileStream(path, FileMode.Truncate, FileAccess.Write, FileShare.Read, 0);
             core.Settle();
-            (WasReset, failure) = (false, null);
+            (WasReset, failure, this.mostBytes) = (false, null, mostBytes);
             shared->TraceBytes = Encoding.ASCII.GetBytes(Header, buffer);
             shared->Trace = Marshal.UnsafeAddrOfPinnedArrayElement(buffer, 0);
         }
@@ -118,7 +119,12 @@ namespace Facehil
         {
             try
             {
-                file.Write(buffer, 0, failure == null ? (int)shared->TraceBytes : 0);
+                if(file.Length > mostBytes)
+                {
+                    file.SetLength(0);
+                    (mostBytes, shared->Trace) = (-1, IntPtr.Zero);
+                }
+                file.Write(buffer, 0, failure == null && mostBytes >= 0 ? (int)shared->TraceBytes : 0);
             }
             catch(IOException error)
             {
@@ -129,6 +135,7 @@ namespace Facehil
 
         private FileStream file;
         private string failure;
+        private long mostBytes;
 
         private readonly Core core;
         private readonly Shared* shared;

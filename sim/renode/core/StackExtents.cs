@@ -10,7 +10,7 @@ namespace Facehil
     public sealed class StackExtent
     {
         public bool IsMain;
-        public uint Top, Lowest, LowestPc;
+        public uint Top, FirstTop, Lowest, LowestPc;
     }
 
     public sealed unsafe class StackExtents
@@ -47,6 +47,8 @@ namespace Facehil
 
         public readonly List<StackExtent> All = new List<StackExtent>();
 
+        public Action<StackExtent> OnChanged { get; set; }
+
         public bool IsOnProcessStack => *isOnProcessStack != 0;
 
         private void Follow(uint sp, uint pc)
@@ -55,6 +57,7 @@ namespace Facehil
             if(shared->StackMayHaveSwitched != 0 || !Holds(current, sp) && (current.Lowest - sp + FarthestStepBytes > 2 * FarthestStepBytes || WasLoaded(pc)))
             {
                 current = Find(sp, pc, isMain);
+                OnChanged?.Invoke(current);
                 if(!isMain && interrupted != null)
                 {
                     CountSavedContext();
@@ -79,7 +82,7 @@ namespace Facehil
             if(found == null)
             {
                 All.RemoveRange(0, All.Count == MostExtents ? 1 : 0);
-                All.Add(found = new StackExtent { IsMain = isMain, Top = sp, Lowest = sp, LowestPc = pc });
+                All.Add(found = new StackExtent { IsMain = isMain, Top = sp, FirstTop = sp, Lowest = sp, LowestPc = pc });
             }
             return found;
         }

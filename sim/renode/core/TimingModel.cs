@@ -26,6 +26,8 @@ namespace Facehil
         public IntPtr Trace; // a buffer, while one is recorded
         public long TraceBytes;
         public IntPtr FlushTrace;
+        public IntPtr OnEvent, WatchedPcs; // EventStream's, while it listens
+        public long NextSampleAt;
     }
 
     public enum Request : long
@@ -40,6 +42,7 @@ namespace Facehil
         EndTrace,
         LastAccess,
         Repeat, // the last instructions, counted in the low 16 bits, with their cycles above those, so many times
+        Now,
     }
 
     public sealed unsafe class TimingModel

@@ -10,8 +10,17 @@ namespace Facehil
         public bool this[int number]
         {
             get => (Words[number >> 6] >> number & 1) != 0;
-            set => Words[number >> 6] = Words[number >> 6] & ~(1UL << number) | (value ? 1UL << number : 0);
+            set
+            {
+                if(value != this[number])
+                {
+                    Words[number >> 6] ^= 1UL << number;
+                    OnChanged?.Invoke(number, value);
+                }
+            }
         }
+
+        public Action<int, bool> OnChanged { get; set; }
 
         public int Count
         {

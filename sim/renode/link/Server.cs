@@ -142,7 +142,7 @@ namespace Facehil
                 }
                 break;
             case Operation.StartRecording:
-                recorder.Start(ReadText(request));
+                recorder.Start(ReadText(request), request.ReadInt64());
                 reply.Write(core.Instructions);
                 reply.Write(core.Model.State);
                 break;
@@ -157,6 +157,16 @@ namespace Facehil
                 var (entered, returned) = recorder.RunThroughCall(request.ReadUInt32(), request.ReadInt64());
                 reply.Write(entered);
                 reply.Write(returned);
+                break;
+            case Operation.StartEvents:
+                events = events == null ? new EventStream(core, request, ReadText(request)) : throw new InvalidOperationException("A measurement is already running.");
+                break;
+            case Operation.StopEvents:
+                StopEvents();
+                break;
+            case Operation.PendInterrupt:
+                Action<int> pend = core.Corrections != null ? core.Corrections.Interrupts.Pend : core.Timers.Nvic.SetPendingIRQ;
+                pend(InterruptController.FirstInterrupt + request.ReadInt32());
                 break;
             case Operation.Findings:
                 WriteFindings(reply);
@@ -230,6 +240,7 @@ namespace Facehil
         private void Detach()
         {
             feeder?.Dispose();
+            StopEvents();
             recorder?.Stop();
             core?.Dispose();
             (feeder, recorder, core) = (null, null, null);
@@ -242,6 +253,12 @@ namespace Facehil
                 }
                 machine = null;
             }
+        }
+
+        private void StopEvents()
+        {
+            events?.Close();
+            events = null;
         }
 
         private void OnReset(IMachine _)
@@ -271,7 +288,7 @@ namespace Facehil
             {
                 batch[i] = new Exchange { Count = request.ReadInt32(), TimeoutSeconds = request.ReadDouble(), Send = ReadBlob(request), Until = ReadBlob(request) };
             }
-            var isTimed = core.Clock.IsTimed = paced || recorder.IsRecording;
+            var isTimed = core.Clock.IsTimed = paced || recorder.IsRecording || events != null;
             var attempted = feeder.Run(batch, paced);
             core.Clock.IsTimed = true;
             foreach(var exchange in batch.Take(attempted))
@@ -348,6 +365,7 @@ namespace Facehil
         private CortexM cpu;
         private Core core;
         private Recorder recorder;
+        private EventStream events;
         private Feeder feeder;
         private int resets;
         private uint vectorTable;
@@ -360,6 +378,7 @@ namespace Facehil
             Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, LastWrite, WriteMemory,
             StartRecording, StopRecording, RunToInstruction, RunThroughCall, Findings, StackExtents, SkipLoops,
             Call = 32, RunToAddress,
+            StartEvents = 64, StopEvents, PendInterrupt,
         }
     }
 }

@@ -38,6 +38,9 @@ class Operation(IntEnum):
     SKIP_LOOPS = 16
     CALL = 32
     RUN_TO_ADDRESS = 33
+    START_EVENTS = 64
+    STOP_EVENTS = 65
+    PEND_INTERRUPT = 66
 
 
 def quote(text: object) -> str:

@@ -25,6 +25,7 @@ from facehil.targets.renode.install import RENODE_VERSION
 from facehil.targets.renode.platforms import find_platform
 from facehil.targets.renode.process import RenodeProcess
 from facehil.timing import Span, Trace
+from facehil.timing.events import Watch
 from facehil.timing.layout import new_model
 from facehil.timing.library import library_path
 
@@ -183,8 +184,18 @@ class RenodeTarget(Target):
         reply = self.host.channel.call(Operation.LAST_WRITE, struct.pack("<q", until_instruction))
         return RegisterWrite(*struct.unpack("<II", reply)) if reply else None
 
-    def start_recording(self, path: Path) -> Trace:
-        reply = self.host.channel.call(Operation.START_RECORDING, blob(bytes(path.absolute())))
+    def start_events(self, pipe: Path, watch: Watch) -> None:
+        self.host.channel.call(Operation.START_EVENTS, blob(bytes(pipe.absolute())) + watch.packed())
+
+    def stop_events(self) -> None:
+        self.host.channel.call(Operation.STOP_EVENTS)
+
+    def pend_interrupt(self, irq: int) -> None:
+        self.host.channel.call(Operation.PEND_INTERRUPT, struct.pack("<i", irq))
+
+    def start_recording(self, path: Path, most_bytes: int = 2**62) -> Trace:
+        arguments = blob(bytes(path.absolute())) + struct.pack("<q", most_bytes)
+        reply = self.host.channel.call(Operation.START_RECORDING, arguments)
         write = self.last_flash_control_write()
         return Trace(path, int.from_bytes(reply[:8], "little"), None, write.value if write else 0, reply[8:])
 

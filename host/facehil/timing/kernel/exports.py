@@ -22,7 +22,7 @@ class Request(IntEnum):
     """As in sim/renode/core/TimingModel.cs, which says what each is."""
 
     SHARED, MODEL, REACH, STOP, SETTLE, LIMIT, EXCEPTION, RETURN, SLEEP, RESTART, END_TRACE = range(11)
-    LAST_ACCESS, REPEAT = range(11, 13)
+    LAST_ACCESS, REPEAT, NOW = range(11, 14)
 
 
 def on_translate(pc: int) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from facehil.timing.kernel import compiled
 from facehil.timing.kernel.decode import Kind
+from facehil.timing.kernel.events import Moment, tell_block, tell_exception, tell_if_state_written
 from facehil.timing.kernel.flash import wait_states_of
 from facehil.timing.kernel.memory import call, load16, load32, store32
 from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
@@ -55,6 +56,8 @@ def on_block(live: Any, pc: int, count: int) -> bool:
     follow_loop(live, pc)
     if instructions_in_time(live, pc, count) < count:
         return False
+    if live.on_event:
+        tell_block(live, pc)
     live.left = count
     _begin(live, pc)
     if live.unannounced & 1 or live.is_resuming or instruction_at(live.decoded).kind == Kind.DIVIDE:
@@ -104,6 +107,8 @@ def on_exception_return(live: Any, fp_seen: int) -> None:
 def on_sleep(live: Any, picoseconds: int, cycles: int) -> None:
     live.sleep_ps, live.sleep_cycles = live.sleep_ps + picoseconds, live.sleep_cycles + cycles
     live.model.flash.busy_until -= cycles
+    if live.on_event:
+        call(live.on_event, Moment.SLEEP.value, cycles, 0)
 
 
 @compiled
@@ -131,6 +136,8 @@ def finish(live: Any, pc: int) -> None:
         live.record.seen |= Seen.RESUMED * (not is_entry)
         _cost(live, live.interrupted_pc if is_entry else pc, is_entry)
         live.is_running = False
+        if live.on_event:
+            tell_if_state_written(live)
         if instruction_at(live.decoded).ends_block and live.record.opcode & 0xFFF0 == 0xF380:
             register = live.record.opcode >> 16 & 0xFF  # of an MSR: MSP, PSP or CONTROL
             if register == 8 or register == 9 or register == 20:
@@ -180,6 +187,8 @@ def _cost(live: Any, target: int, is_entry: bool) -> None:
     if live.trace:
         write_record(live, record)
     step(live.model, instruction_at(live.decoded), record, target, is_entry, live.row)
+    if record.seen & (Seen.ENTRY | Seen.RETURN) and live.on_event:
+        tell_exception(live, live.model.core.now - live.row.cycles)
 
 
 @compiled

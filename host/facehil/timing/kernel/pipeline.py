@@ -39,6 +39,8 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
     began_at = core.now
     if record.seen & Seen.ENTRY or (record.pc != core.next_pc and core.next_pc != NO_ADDRESS):
         enter(core, fetch, flash, record, row)
+        core.next_pc = record.pc + instruction.size_bytes
+        core.entered_at = max(core.now, _fetched_at(core, fetch, flash) + 1)
     elif core.next_pc == NO_ADDRESS:
         redirect(fetch, flash, record.pc, 0)  # the trace begins with a full queue
     core.it_left = max(core.it_left, record.it_left)

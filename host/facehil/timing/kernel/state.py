@@ -17,6 +17,7 @@ _SHARED = integers(
     *("find_code", "code_origin", "code_bytes", "code_pointer", "on_watched_store"),
     *("on_stack_moved", "stack_low", "stack_high", "stack_may_have_switched"),
     *("trace", "trace_bytes", "flush_trace"),
+    *("on_event", "watched_pcs", "next_sample_at"),
 )
 _BLOCK = integers(
     "left",  # instructions of the running block that have not begun

@@ -29,6 +29,8 @@ _record_at = record_at(RECORD)
 def write_record(live: Any, record: Any) -> None:
     """It stays open until the next, since a sleep or a repeat is only seen afterwards."""
     close_record(live)
+    if not live.trace:  # it has outgrown its limit
+        return
     at, size_bytes = live.trace + live.trace_bytes, live.size_bytes
     store32(at, record.pc)
     store8(at + 4, size_bytes)

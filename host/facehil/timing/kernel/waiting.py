@@ -8,6 +8,7 @@ Renode's side sets `is_disturbed` when anything does, or when the loop reads a r
 from typing import Any
 
 from facehil.timing.kernel import compiled
+from facehil.timing.kernel.events import Moment
 from facehil.timing.kernel.memory import call, load32
 from facehil.timing.kernel.state import XPSR
 from facehil.timing.kernel.trace_file import append
@@ -67,4 +68,6 @@ def skip(live: Any, instructions: int, cycles: int, turns: int) -> None:
         live.other_cycles += turns * cycles
         live.model.flash.busy_until -= turns * cycles
         append(live, Operation.REPEAT.value, instructions, turns, 0)
+        if live.on_event:
+            call(live.on_event, Moment.SKIP.value, cycles, turns * cycles)
         live.loop.same_turns = -1
