@@ -1,6 +1,6 @@
 """What a board file says. These are plain dataclasses, so pydantic is imported only to read one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Interval
@@ -83,6 +83,9 @@ class Board(_Table):
     uart: str | None = None  # in that platform
     baud: Annotated[int, Interval(ge=10, lt=2**32)] = DEFAULT_BAUD
     qemu: QemuMachine | None = None
+    interrupts: dict[str, Word] = field(
+        default_factory=dict, hash=False
+    )  # their numbers, by the chip's names
     # For the timing model, in place of what the firmware writes to FLASH_ACR:
     wait_states: Word | None = None
     accelerator: bool | None = None

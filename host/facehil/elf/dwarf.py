@@ -27,6 +27,7 @@ _ABBREVIATION = re.compile(
     rb"(?!\0)(LEB)(LEB[\0\x01](?:(?!\0)LEB\x21?LEB)*+\0\0)".replace(b"LEB", rb"[\x80-\xff]*+[\0-\x7f]")
 )
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
+_WRAPPED_TYPES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_array_type")
 # What damaged or unsupported DWARF raises. Anything else is a fault in this file or its patch of pyelftools.
 _BAD_DATA = (
     *(ELFError, DWARFError, ConstructError, struct.error, zlib.error),
@@ -51,6 +52,11 @@ class SourceLine(NamedTuple):
 class InlinedCall(NamedTuple):
     function: str
     called_from: SourceLine | None
+
+
+class Member(NamedTuple):
+    offset: int
+    size_bytes: int  # 0 where DWARF does not say
 
 
 class _Abbreviations:
@@ -136,6 +142,16 @@ class DebugInfo:
             if len(exact or variables) == 1:
                 return (exact or variables)[0]
         return None
+
+    def members(self, structure: str, used_at: int) -> dict[str, Member]:
+        """By paths such as `base.prio`, and the whole as "". `used_at` is code that knows the type."""
+        with self.reading():
+            for unit in filter(None, (self._unit_of_code(used_at), *self._units)):
+                for entry in unit.get_top_DIE().iter_children():
+                    is_defined = entry.tag == "DW_TAG_structure_type" and entry.has_children
+                    if is_defined and _text(entry, "DW_AT_name") == structure:
+                        return dict(_members(entry, "", 0))
+        return {}
 
     def mentions(self, name: str) -> bool:
         strings = self._file.get_section_by_name(".debug_str")
@@ -272,6 +288,25 @@ def _read(section: Any, offset: int, size_bytes: int) -> bytes:
 
 def _text(entry: Any, attribute: str) -> str:
     return entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else ""
+
+
+def _members(kind: Any, path: str, offset: int) -> Iterator[tuple[str, Member]]:
+    """Those of an array are its first element's."""
+    count = 1
+    while "DW_AT_type" in kind.attributes and kind.tag in _WRAPPED_TYPES:
+        for extent in (child.attributes for child in kind.iter_children()):
+            length, last = extent.get("DW_AT_count"), extent.get("DW_AT_upper_bound")
+            count *= length.value if length else last.value + 1 if last else 0
+        kind = kind.get_DIE_from_attribute("DW_AT_type")
+    size = kind.attributes.get("DW_AT_byte_size")
+    for member in (child for child in kind.iter_children() if child.tag == "DW_TAG_member"):
+        place = member.attributes.get("DW_AT_data_member_location")
+        at = place.value if place else 0
+        if isinstance(at, list):  # before DWARF 3: DW_OP_plus_uconst and its operand
+            at = sum((byte & 0x7F) << 7 * number for number, byte in enumerate(at[1:]))
+        inner = f"{path}.{_text(member, 'DW_AT_name')}".strip(".")
+        yield from _members(member.get_DIE_from_attribute("DW_AT_type"), inner, offset + at)
+    yield path, Member(offset, count * size.value if size else 0)
 
 
 def declared(entry: Any, attribute: str) -> Any:

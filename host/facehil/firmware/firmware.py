@@ -1,7 +1,7 @@
 """The Python face of the harness for firmware that knows nothing of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,10 @@ from facehil.firmware.calls import START_UP_S, Returned, call_function
 from facehil.firmware.console import TIMEOUT_S, Console, Describer, growing_steps
 from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
+from facehil.firmware.threads import heap_use, read_threads, thread_stack_use
 from facehil.firmware.wiring import Wiring
+from facehil.profile.interrupts import FIRST_IRQ, Interrupts
+from facehil.profile.rtos import Thread
 from facehil.targets import open_target
 from facehil.targets.base import REPLY_START, Answer, Exchange, Target
 from facehil.targets.capabilities import (
@@ -30,9 +33,11 @@ from facehil.targets.capabilities import (
 from facehil.targets.diagnosis import Examiner
 
 if TYPE_CHECKING:
+    from facehil.firmware.realtime import RealTime
     from facehil.firmware.stopwatch import Lap, Stopwatch
 
 LIMIT_INSTRUCTIONS = 1_000_000_000
+_SWEEP_START_UP_S = 0.1
 _FAULT_HANDLER_S = 0.1  # how long past the end of a run a fault's handler may take to return
 _MOST_READ_BYTES = 16 << 20
 
@@ -256,19 +261,63 @@ class Firmware(Wiring):
     def sram(self) -> Reading:
         return memory_use(self.image, "sram")
 
-    def stack(self, array: str | None = None) -> Reading:
-        """The most that the main stack, or the one in this array, has held since power-on."""
+    def stack(self, array: str | None = None, *, thread: str | None = None) -> Reading:
+        """The most that the main stack, the one in this array, or this thread's has held since power-on."""
+        if array and thread:
+            raise FacehilError("Name the stack's array or its thread, not both.")
         if self._elf is None:
             raise NotMeasurableError("A HEX file does not say where its stacks are. Give the ELF.")
         if overflow := self._examiner.find_overflow():
             raise FirmwareError(overflow.message)
+        if thread:
+            extents = [] if self._stack_record.has_gaps else self._stack_record.extents(self.target)
+            return thread_stack_use(self.target, self._elf, thread, extents)
         return stack_use(self.target, self._elf, self.board.vector_table, array, self._stack_record)
 
+    def heap(self) -> Reading:
+        """The most that the heap has held since start-up."""
+        if self._elf is None:
+            raise NotMeasurableError("A HEX file does not say where its heap is. Give the ELF.")
+        return heap_use(self.target, self._elf)
+
+    def threads(self) -> list[Thread]:
+        """The RTOS's threads as they are now."""
+        return read_threads(self.target, self._elf)
+
+    def raise_interrupt(self, name: str) -> None:
+        """Make it pending, as its peripheral would."""
+        irq = Interrupts(self.board, self._elf).number(name) - FIRST_IRQ
+        if irq < 0:
+            raise FacehilError(f"{name} is the core's own exception. Name a peripheral's interrupt.")
+        require_tracing(self.target).pend_interrupt(irq)
+
     def measure(
-        self, start: str | None = None, end: str | None = None, detail: Detail = "profile"
+        self, start: str | None = None, end: str | None = None, detail: Detail | None = None
     ) -> AbstractContextManager["Lap"]:
-        """Times what runs in the `with` block: the calls of `start`, from `start` to `end`, or all of it."""
+        """Times what runs in the `with` block: the calls of `start`, from `start` to `end`, or all of it.
+
+        With no `detail` and no `start`, the cost has a profile unless the block is very long.
+        """
         return self._stopwatch(detail).lap(start, end)
+
+    def sweep(
+        self,
+        stimulus: Callable[[], object],
+        period_s: float,
+        prepare: Callable[[], object] | None = None,
+        runs: int = 16,
+        seed: int = 0,
+    ) -> "RealTime":
+        """Each run boots afresh, calls `prepare`, and measures `stimulus` at another point of the period.
+
+        By default it prepares by running for 100 ms. The result gives the worst run's real-time figures.
+        """
+        require_tracing(self.target)
+        from facehil.firmware.sweep import sweep
+
+        return sweep(
+            self, stimulus, period_s, prepare or (lambda: self.run_for(_SWEEP_START_UP_S)), runs, seed
+        )
 
     def measure_reply(self, request: bytes, timeout_s: float = TIMEOUT_S) -> Cost:
         """From the request's last byte to the reply's first. The reply is left to be expected."""
@@ -276,7 +325,7 @@ class Firmware(Wiring):
             raise FacehilError("A request needs at least one byte.")
         stopwatch, words = self._stopwatch("profile"), self._console.describe("sent", request)
         self._console.wait_for_silence()
-        with stopwatch.lap(None, None) as lap:
+        with stopwatch.lap(None, None, is_real_time=False) as lap:
             (answer,) = self.exchange([Exchange(request, count=REPLY_START, timeout_s=timeout_s)])
             self._console.unread += answer.received
             if answer.instructions is None:
@@ -307,7 +356,7 @@ class Firmware(Wiring):
     def _start_up(self) -> None:
         """Until then variables are yet to be cleared, and clocks and the FPU to be turned on."""
         if require_calls(self.target).is_at_reset():
-            self.run_for(START_UP_S)
+            self.run_for(_SWEEP_START_UP_S)
 
     def _run_unless_crashed(self, duration_s: float) -> None:
         if isinstance(self.target, VirtualTime) and not self.board.uart:
@@ -328,7 +377,7 @@ class Firmware(Wiring):
             )
         return self._elf
 
-    def _stopwatch(self, detail: Detail) -> "Stopwatch":
+    def _stopwatch(self, detail: Detail | None) -> "Stopwatch":
         require_tracing(self.target)
         from facehil.firmware.stopwatch import Stopwatch
 

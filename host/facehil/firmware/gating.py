@@ -33,7 +33,7 @@ class NotMeasured:
             raise AttributeError(name)
         return self
 
-    def at_most(self, *_: object, **__: object) -> "NotMeasured":
+    def __call__(self, *_: object, **__: object) -> "NotMeasured":
         return self
 
     def __repr__(self) -> str:
@@ -101,11 +101,26 @@ class ReadingGate(Gate):
     def measured(self, reading: Reading, page: str = "") -> Measurement:
         """`page` names the folder of a cost's profile."""
         context = self._contexts.get(reading.image)
-        measured = Measurement(reading.value, reading.parts, remark=reading.remark, context=context)
+        measured = Measurement(
+            reading.value,
+            reading.parts,
+            remark=reading.remark,
+            explanation=reading.explanation,
+            context=context,
+        )
         if isinstance(reading, Cost):
             measured = replace(
-                measured, unit=reading.unit, flash_setting=reading.flash_setting, runs_timed=reading.timed
+                measured,
+                unit=reading.unit,
+                flash_setting=reading.flash_setting,
+                runs_timed=reading.timed,
+                own_cycles=reading.own_cycles or 0 if reading.is_self_contained else 0,
             )
+        if reading.page_writer:
+            path, link = self.folders.page(f"{page or self._page_name(reading.what, is_numbered=True)}.html")
+            reading.write_page(path)
+            source = None if is_hex(reading.image) else partial(find_source, read_elf(reading.image), reading)
+            return replace(measured, page=link, find_source=source)
         if not reading.parts or is_hex(reading.image):
             return measured
         elf = read_elf(reading.image)
@@ -145,8 +160,10 @@ class ReadingGate(Gate):
             stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
         )
 
-    def _page_name(self, what: str) -> str:
-        digest = hashlib.sha256(repr((self.place, what)).encode(errors="replace")).hexdigest()
+    def _page_name(self, what: str, is_numbered: bool = False) -> str:
+        digest = hashlib.sha256(
+            repr((self.place, what, len(self.record.figures) if is_numbered else 0)).encode(errors="replace")
+        ).hexdigest()
         return f"{re.sub(r'[^a-z0-9]+', '-', what.lower())[:40].strip('-')}-{digest[:8]}"
 
 
@@ -174,8 +191,14 @@ class GatedFirmware(Firmware):
     def sram(self) -> Reading:
         return self._gate.attempt(super().sram)
 
-    def stack(self, array: str | None = None) -> Reading:
-        return self._gate.attempt(partial(super().stack, array))
+    def stack(self, array: str | None = None, *, thread: str | None = None) -> Reading:
+        return self._gate.attempt(partial(super().stack, array, thread=thread))
+
+    def heap(self) -> Reading:
+        return self._gate.attempt(super().heap)
+
+    def sweep(self, *arguments: Any, **options: Any) -> Any:
+        return self._gate.attempt(partial(super().sweep, *arguments, **options))
 
     def measure_first_call(self, *arguments: Any, **options: Any) -> Cost:
         return self._gate.attempt(partial(super().measure_first_call, *arguments, **options))

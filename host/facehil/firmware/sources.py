@@ -15,6 +15,8 @@ _MOST_LINES = 150
 
 def find_source(elf: Elf, reading: Reading, part: str) -> Excerpt | None:
     """None without debug information."""
+    if reading.code:
+        return _code(elf, dict(reading.code.get(part, {})))
     if isinstance(reading, Cost) and part == FLASH_SETTING:
         line = elf.debug.line_at(reading.flash_set_at) if reading.flash_set_at else None
         return _excerpt(line, Counter({line: 0})) if line else None

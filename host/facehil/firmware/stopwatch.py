@@ -1,33 +1,50 @@
 """The modelled cycles of a part of the firmware's run."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
+
+import numpy as np
 
 from facehil.chip import Board
 from facehil.elf import Elf
 from facehil.elf.lookup import find_function
-from facehil.errors import FacehilError, FirmwareError
+from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Cost, Detail
-from facehil.firmware.spans import address_ranges, calls
+from facehil.firmware.realtime import Observation, RealTime
+from facehil.firmware.spans import OwnCycles, address_ranges, calls
+from facehil.firmware.threads import memory_of
+from facehil.profile.interrupts import Interrupts
 from facehil.profile.model import Profile
+from facehil.profile.realtime.activity import Activity
+from facehil.profile.rtos import Thread, find_rtos
+from facehil.profile.threads import Names
 from facehil.profile.traced import flash_settings, profile_span
 from facehil.targets.base import Answer, Target
-from facehil.targets.capabilities import require_tracing
+from facehil.targets.capabilities import RegisterWrite, require_tracing
 from facehil.targets.diagnosis import diagnose
 from facehil.timing import Span, Total, Trace, capture, capture_call, model_cycles, total_cycles
+from facehil.timing.events import stream_events
 from facehil.timing.layout import describe_setting
 
+# Past these, a block that is measured with no detail asked for has no profile.
+_MOST_TRACE_BYTES = 400 * 10**6
+_MOST_PROFILED_INSTRUCTIONS = 50 * 10**6
 
-class Lap:
-    """Holds the cost once its `with` block has ended."""
+
+class Lap(RealTime):
+    """Holds the cost and the real-time figures once its `with` block has ended."""
 
     def __init__(self, what: str) -> None:
+        super().__init__()
         self.what = what
         self.spans: list[Span] = []
-        self._cost: Cost | None = None
+        self._find_cost: Callable[[], Cost] | None = None
 
     def add_reply(self, answer: Answer) -> None:
         """Time an exchange of the block, from its last byte sent to its first received."""
@@ -37,11 +54,12 @@ class Lap:
             )
         self.spans.append(Span(answer.started_at_instruction, answer.instructions))
 
-    @property
+    @cached_property
     def cost(self) -> Cost:
-        if self._cost is None:
+        if self._find_cost is None:
             raise FacehilError("The measurement has not ended, so it has no cost yet.")
-        return self._cost
+        cost, self._find_cost = self._find_cost(), None
+        return cost
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,7 @@ class Stopwatch:
     board: Board
     image: Path
     elf: Elf | None
-    detail: Detail
+    detail: Detail | None
 
     def first_call(self, function: str, limit_instructions: int) -> Cost:
         entry = self._address(function)
@@ -66,31 +84,104 @@ class Stopwatch:
                 )
             except FirmwareError as error:
                 raise FirmwareError(f"{function}: {error}") from None
-            return self._cost(f"First call of {function}", call.trace, [call.span])
+            return self._prepare(
+                f"First call of {function}", call.trace, [call.span], is_of_one_context=True
+            )()
 
     @contextmanager
-    def lap(self, start: str | None, end: str | None) -> Iterator[Lap]:
-        """With neither symbol, the block may add replies; if it adds none, the whole trace counts."""
+    def lap(self, start: str | None, end: str | None, is_real_time: bool = True) -> Iterator[Lap]:
+        """With neither symbol, the block may add replies; if it adds none, the whole of it counts."""
         if end and not start:
             raise FacehilError(f"A span that ends at {end} needs a start.")
+        if start and self.detail == "events":
+            raise FacehilError(f"Timing {start} needs a trace.")
         addresses = [self._address(symbol) for symbol in (start, end) if symbol]
         lap = Lap(f"From {start} to {end}" if end else f"Call of {start}" if start else "Span")
-        with require_tracing(self.target).scratch() as folder:
-            with capture(require_tracing(self.target), folder / "trace") as trace:
+        target, is_bounded = require_tracing(self.target), not (start or self.detail)
+        with target.scratch() as folder:
+            with ExitStack() as running:
+                trace = None
+                if self.detail != "events":
+                    limit = [_MOST_TRACE_BYTES] if is_bounded else []
+                    trace = running.enter_context(capture(target, folder / "trace", *limit))
+                if is_real_time:
+                    running.enter_context(self._observe(lap, folder / "events"))
                 yield lap
-            if addresses:
+            if trace and addresses:
                 find = address_ranges if end else calls
                 lap.spans = list(
                     find(model_cycles(trace, self.board.chip), trace.first_instruction, *addresses)
                 )
-            elif not lap.spans and trace.instructions:
-                lap.spans = [Span(trace.first_instruction, trace.instructions)]
-            if not lap.spans:
-                raise FirmwareError(
-                    f"{lap.what}: it did not start and end in the {trace.instructions:,} instructions "
-                    f"that were measured. {diagnose(self.target, self.image)}"
+            if trace and trace.path.stat().st_size and (lap.spans or addresses):
+                self._check_it_ran(lap, bool(lap.spans), trace.instructions or 0)
+                cost = self._prepare(lap.what, trace, lap.spans, is_of_one_context=bool(addresses))()
+                lap._find_cost = lambda: cost
+            elif lap.spans:
+                raise FacehilError(
+                    f'{lap.what}: the block has no trace, or too long a one. Ask for detail="totals".'
                 )
-            lap._cost = self._cost(lap.what, trace, lap.spans)
+            else:
+                lap._find_cost = self._whole_block(lap, trace, is_bounded)
+
+    @contextmanager
+    def _observe(self, lap: Lap, pipe: Path) -> Iterator[None]:
+        interrupts = Interrupts(self.board, self.elf)
+        activity = Activity(find_rtos(self.elf), self.elf, memory_of(self.target), interrupts.name)
+        with stream_events(require_tracing(self.target), pipe, activity.watch, activity.consume):
+            yield
+        activity.finish(memory_of(self.target))
+        lap.observations.append(Observation(activity, self.image, interrupts, self._threads()))
+
+    def _whole_block(self, lap: Lap, trace: Trace | None, is_bounded: bool) -> Callable[[], Cost]:
+        """Its profile takes long and may not be wanted, so it is made when the cost is asked for."""
+        activity = lap.observations[0].activity
+        instructions = activity.instructions
+        if not activity.cycles:
+            self._check_it_ran(lap, False, 0)
+        is_too_long = is_bounded and instructions > _MOST_PROFILED_INSTRUCTIONS
+        if trace and instructions and trace.path.stat().st_size and not is_too_long:
+            descriptor = os.open(trace.path, os.O_RDONLY)  # it outlives the file's name, and the emulator
+            kept = replace(trace, path=Path(f"/proc/self/fd/{descriptor}"))
+            weakref.finalize(kept, os.close, descriptor)
+            lap.spans = [Span(trace.first_instruction, instructions)]
+            return self._prepare(lap.what, kept, lap.spans, is_of_one_context=False)
+        cycles = activity.cycles - activity.sleep.cycles
+        no_profile = ' It is too long for a profile, unless that is asked for with detail="profile".'
+        cost = Cost(
+            what=lap.what,
+            value=cycles,
+            remark=f"{instructions:,} instructions on a {self.board.chip.core}.{no_profile if trace else ''}",
+            image=self.image,
+            instructions=instructions,
+            cycles_low=cycles,
+            runs=1,
+            run_cycles=[cycles],
+            profile=None,
+            own_cycles=max(lane.cycles * lane.is_load for lane in activity.lanes if lane.kind != "handler"),
+        )
+        message = None if instructions else self._nothing_ran(lap, 0)
+
+        def find_cost() -> Cost:
+            if message:
+                raise FirmwareError(message)
+            return cost
+
+        return find_cost
+
+    def _check_it_ran(self, lap: Lap, has_run: bool, instructions: int) -> None:
+        if not has_run:
+            raise FirmwareError(self._nothing_ran(lap, instructions))
+
+    def _nothing_ran(self, lap: Lap, instructions: int) -> str:
+        return (
+            f"{lap.what}: it did not start and end in the {instructions:,} instructions "
+            f"that were measured. {diagnose(self.target, self.image)}"
+        )
+
+    def _threads(self) -> list[Thread]:
+        with suppress(NotMeasurableError):  # then they go by their stacks
+            return find_rtos(self.elf).threads(memory_of(self.target))
+        return []
 
     def _address(self, symbol: str) -> int:
         if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}", symbol):
@@ -99,24 +190,56 @@ class Stopwatch:
             raise FacehilError(f"A HEX file has no symbols. Give the ELF, or the address of {symbol}.")
         return find_function(self.elf, symbol).address & ~1
 
-    def _cost(self, what: str, trace: Trace, spans: Sequence[Span]) -> Cost:
+    def _prepare(
+        self, what: str, trace: Trace, spans: Sequence[Span], is_of_one_context: bool
+    ) -> Callable[[], Cost]:
+        """Takes now what the cost needs from the target."""
+        target = require_tracing(self.target)
+        writes = [target.last_flash_control_write(sum(span)) for span in (spans[0], spans[-1])]
+        write_at = (lambda _: writes[0]) if writes[0] == writes[1] else target.last_flash_control_write
+        names = Names(Interrupts(self.board, self.elf), self._threads())
+        return partial(self._cost, what, trace, spans, is_of_one_context, names, write_at)
+
+    def _cost(
+        self,
+        what: str,
+        trace: Trace,
+        spans: Sequence[Span],
+        is_of_one_context: bool,
+        names: Names,
+        write_at: Callable[[int], RegisterWrite | None],
+    ) -> Cost:
         chip, overrides = self.board.chip, (self.board.wait_states, self.board.accelerator)
         profiled = self.elf is not None and self.detail != "totals"
+        owns = [OwnCycles() for _ in spans] if is_of_one_context else []
+
+        def count_own(number: int, rows: np.ndarray) -> None:
+            if owns:
+                owns[number].add(rows)
+
         totals: Sequence[Total | Profile] = ()
         if len(spans) > 1 or not profiled:  # each pass over a long trace takes seconds
-            totals = total_cycles(trace, spans, chip, *overrides)
+            totals = total_cycles(trace, spans, chip, *overrides, on_rows=count_own)
         number = max(range(len(totals)), key=lambda run: totals[run].cycles, default=0)
-        profile = profile_span(self.image, trace, spans[number], chip, *overrides) if profiled else None
+        on_rows = None if totals else partial(count_own, 0)
+        profile = (
+            profile_span(self.image, trace, spans[number], chip, *overrides, names, on_rows)
+            if profiled
+            else None
+        )
         totals = totals or ([profile] if profile else [])
-        largest = totals[number]
-        write = require_tracing(self.target).last_flash_control_write(sum(spans[number]))
+        largest, write = totals[number], write_at(sum(spans[number]))
+        own_cycles = (
+            max(own.cycles for own in owns) if owns else profile.busiest_thread_cycles if profile else None
+        )
         runs = f", the costliest of {len(spans):,} runs" if len(spans) > 1 else ""
+        own = f" {own_cycles:,} cycles are its own." if owns and own_cycles != largest.cycles else ""
         return Cost(
             what=what,
             value=largest.cycles,
             parts=profile.function_cycles if profile else {},
             hint="The cost's `profile` has each function and line." if profile else "",
-            remark=f"{largest.instructions:,} instructions on a {chip.core}{runs}.",
+            remark=f"{largest.instructions:,} instructions on a {chip.core}{runs}.{own}",
             image=self.image,
             instructions=largest.instructions,
             cycles_low=max(total.cycles_low for total in totals),
@@ -126,4 +249,6 @@ class Stopwatch:
             flash_setting=describe_setting(write.value if write else trace.flash_control, *overrides),
             flash_set_at=write.pc if write else None,
             settings=flash_settings(trace, spans[number], chip) if self.detail == "flash settings" else (),
+            own_cycles=own_cycles,
+            is_self_contained=bool(owns) and all(own.stands_for_the_span for own in owns),
         )

@@ -31,6 +31,7 @@ TOPICS = (
     "calls:CallKeywords",
     "peripherals:PeripheralKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
+    "realtime:RealTimeKeywords",
 )
 
 
@@ -50,6 +51,7 @@ class FaceHil(DynamicCore):
 
     | =Tag= | =For= |
     | own firmware | booting any image, talking to it, and its budgets |
+    | real time | load, response times, latency and masks, after `Measure Firmware For` or `Stop Measuring` |
     | own faces | what ``facehil enrol``, ``identify`` and ``evaluate`` do |
     | recogniser | the accuracy, cycles, size and link of a recogniser on the device |
     | learning | adding people to a running device |

@@ -12,7 +12,7 @@ from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
 from facehil.firmware.gating import NotMeasured
 from facehil.firmware.readings import TOLERANCE
 from facehil.keywords.firmware import TIMEOUT, as_bytes
-from facehil.keywords.rig import Rig, Topic
+from facehil.keywords.rig import Rig, Topic, measures
 
 if TYPE_CHECKING:
     from facehil.firmware.stopwatch import Lap
@@ -51,11 +51,12 @@ class FirmwareBudgetKeywords(Topic):
         return self.rig.firmware.measure_reply((text + end).encode(), timeout.total_seconds())
 
     @keyword
-    def start_measuring(self, start: str | None = None, end: str | None = None) -> None:
+    def start_measuring(self, start: str | None = None, end: str | None = None, profile: bool = True) -> None:
         """Traces the firmware until `Stop Measuring`.
 
         With ``start`` alone, it times that function's calls. With ``end`` too, it times the way from one to
-        the other; each is a function, a label or an address. With neither, it times all that runs.
+        the other; each is a function, a label or an address. With neither, it times all that runs, and
+        ``profile=False`` makes that quicker. The checks tagged ``real time`` can follow `Stop Measuring`.
 
         | `Start Measuring` | classify |
         | `Send Line` | go |
@@ -63,7 +64,11 @@ class FirmwareBudgetKeywords(Topic):
         | ${cost} = | `Stop Measuring` |
         """
         self.rig.abandon_recording()
-        self._lap = self.rig.recording.enter_context(self.rig.firmware.measure(start, end))
+        self.rig.real_time = None
+        measuring = self.rig.firmware.measure(
+            start, end, None if profile else "totals" if start else "events"
+        )
+        self._lap = self.rig.recording.enter_context(measuring)
 
     @keyword
     def stop_measuring(self) -> Cost:
@@ -72,6 +77,7 @@ class FirmwareBudgetKeywords(Topic):
             raise FacehilError("Nothing is being measured. Use `Start Measuring` first.")
         lap, self._lap = self._lap, None
         self.rig.recording.close()
+        self.rig.real_time = lap
         return lap.cost
 
     @keyword
@@ -88,6 +94,14 @@ class FirmwareBudgetKeywords(Topic):
         self._check(replace(cost, what=name or cost.what), budget, tolerance)
 
     @keyword
+    @measures
+    def own_cycles_should_be_at_most(
+        self, cost: Cost, budget: int, name: str = "", tolerance: float = TOLERANCE
+    ) -> None:
+        """`Cycles Should Be At Most`, without the interrupts and other threads that ran meanwhile."""
+        self.cycles_should_be_at_most(cost.own if isinstance(cost, Cost) else cost, budget, name, tolerance)
+
+    @keyword
     def flash_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
         """Checks the bytes of code, constants and first values, as `Cycles Should Be At Most` does cycles."""
         self._check(self.rig.firmware.flash(), budget, tolerance)
@@ -99,14 +113,15 @@ class FirmwareBudgetKeywords(Topic):
 
     @keyword
     def stack_should_be_at_most(
-        self, budget: int, array: str | None = None, tolerance: float = TOLERANCE
+        self, budget: int, array: str | None = None, tolerance: float = TOLERANCE, thread: str | None = None
     ) -> None:
-        """Checks the most bytes that the main stack, or the one in ``array``, has held since `Boot Firmware`.
+        """Checks the most bytes that the main stack, the one in ``array`` or a ``thread``'s has held.
 
         | `Stack Should Be At Most` | 512 |
         | `Stack Should Be At Most` | 900 | array=z_main_stack |
+        | `Stack Should Be At Most` | 400 | thread=control |
         """
-        self._check(self.rig.firmware.stack(array), budget, tolerance)
+        self._check(self.rig.firmware.stack(array, thread=thread), budget, tolerance)
 
     def _check(self, reading: Reading, budget: int, tolerance: float) -> None:
         if not isinstance(reading, NotMeasured):

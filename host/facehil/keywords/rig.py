@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from robot.api import logger
@@ -19,6 +19,9 @@ from facehil.results.figure import HOST_ONLY, Context, Figure, Measurement
 from facehil.targets import open_target
 from facehil.targets.base import Target
 
+if TYPE_CHECKING:
+    from facehil.firmware.realtime import RealTime
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -26,6 +29,7 @@ class Rig:
     def __init__(self, data_sets: Collection[str]) -> None:
         self.recorder = Recorder(self.close_target, data_sets)
         self.recording = ExitStack()  # the trace between `Start Measuring` and `Stop Measuring`
+        self.real_time: RealTime | None = None  # the latest measurement of the running firmware
         self.after_keyword: list[Callable[[], None]] = []
         self._target: Target | None = None
         self._firmware: Firmware | None = None
@@ -68,7 +72,7 @@ class Rig:
     @firmware.setter
     def firmware(self, firmware: Firmware | None) -> None:
         self.abandon_recording()
-        self._firmware = firmware
+        self._firmware, self.real_time = firmware, None
 
     def describe_device(self) -> str:
         return self._firmware.describe_state() if self._firmware else ""

@@ -6,7 +6,7 @@ import numpy as np
 
 from facehil.elf import Elf
 from facehil.profile.stacks import StackFrame
-from facehil.profile.threads import Core, moves_thread_registers, queue_at, queue_operation
+from facehil.profile.threads import Core, Names, moves_thread_registers, queue_at, queue_operation
 from facehil.timing.rows import Cause, Flag
 
 NO_FUNCTION = -1
@@ -33,14 +33,15 @@ def instruction_bytes(opcodes: np.ndarray) -> np.ndarray:
 
 
 class Collector:
-    def __init__(self, elf: Elf, chunks: Iterable[np.ndarray]) -> None:
-        self.core = Core(elf)
+    def __init__(self, elf: Elf, chunks: Iterable[np.ndarray], names: Names, clock_hz: int) -> None:
+        self.core = Core(elf, names)
+        self._cycles_a_ns = clock_hz / 1e9
         self.sums = np.empty(0, SUM)
         self.jumps: set[tuple[int, int]] = set()  # source and target, within one function
         self.sleep_ns = 0
         self._elf = elf
         self._unmerged: list[np.ndarray] = []
-        self._now = 0
+        self.now = 0
         self._first_push_address = 0
         # A last, empty function gives index -1 something to read.
         self._starts = np.array([function.address for function in elf.functions] + [1 << 32])
@@ -50,7 +51,7 @@ class Collector:
         for rows in filter(len, chunks):
             self._add(rows)
         self._merge()
-        self.core.finish(self._now, self._first_push_address)
+        self.core.finish(self.now, self._first_push_address)
 
     def _add(self, rows: np.ndarray) -> None:
         pcs, flags, opcodes = rows["pc"].astype(np.int64), rows["flags"].copy(), rows["opcode"].copy()
@@ -61,6 +62,7 @@ class Collector:
         # A run is as many rows as pass with no change to any stack.
         same_function = functions[1:] == functions[:-1]
         breaks = ~same_function | (flags[:-1] & _TRANSFERS != 0) | (flags[1:] & _ENTRY != 0) | switches[:-1]
+        breaks |= rows["sleep_ns"][:-1] != 0
         ends = np.append(np.flatnonzero(breaks) + 1, len(rows))
         paths = self._follow(rows, functions, switches, ends)
 
@@ -86,6 +88,7 @@ class Collector:
         """Each row's call path."""
         starts, lasts = np.append(0, ends[:-1]), ends - 1
         pcs, flags = rows["pc"], rows["flags"]
+        asleep = np.rint(rows["sleep_ns"][lasts] * self._cycles_a_ns).astype(np.int64)
         columns = (
             starts,
             ends,
@@ -96,11 +99,24 @@ class Collector:
             flags[lasts],
             pcs[lasts] + instruction_bytes(rows["opcode"][lasts]),
             switches[lasts],
-            self._now + np.cumsum(rows["cycles"], dtype=np.int64)[lasts],
+            self.now + np.cumsum(rows["cycles"], dtype=np.int64)[lasts] + np.cumsum(asleep) - asleep,
+            asleep,
         )
-        core, now, paths = self.core, self._now, []
+        core, now, paths = self.core, self.now, []
         runs = zip(*(column.tolist() for column in columns), strict=True)
-        for start, end, pc, function, is_entry, interrupted, left_by, next_address, switch, later in runs:
+        for (
+            start,
+            end,
+            pc,
+            function,
+            is_entry,
+            interrupted,
+            left_by,
+            next_address,
+            switch,
+            later,
+            slept,
+        ) in runs:
             if interrupted:
                 core.enter_exception(int(rows["exception"][start]), now)
             stack = core.running
@@ -117,7 +133,9 @@ class Collector:
                 core.move_registers(int(rows["address"][end - 1]), saving=bool(left_by & _WRITE))
             if left_by & _EXIT:
                 core.leave_exception(now)
-        self._now = now
+            if slept:
+                core.fall_asleep(now, now := now + slept)
+        self.now = now
         return np.repeat(paths, ends - starts)
 
     def _find_queue(self, operation: StackFrame, rows: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from facehil.elf import Elf
 from facehil.elf.dwarf import SourceLine
 from facehil.profile.collect import NO_FUNCTION, Collector
 from facehil.profile.stacks import MAX_PATHS, CallPath
+from facehil.profile.threads import Names
 from facehil.timing.rows import Cause
 
 Key = TypeVar("Key", bound=Hashable)
@@ -57,14 +58,17 @@ class Step(NamedTuple):
 
 
 class Profile:
-    def __init__(self, elf: Elf, chip: Chip, chunks: Iterable[np.ndarray]) -> None:
+    def __init__(
+        self, elf: Elf, chip: Chip, chunks: Iterable[np.ndarray], names: Names | None = None
+    ) -> None:
         """`chunks` hold the timing model's rows."""
-        collected = Collector(elf, chunks)
+        collected = Collector(elf, chunks, names or Names(), chip.clock_hz)
         self.elf, self.chip = elf, chip
         self._inlined_at = cache(elf.debug.inlined_at)
         self.sums, self.jumps = collected.sums, collected.jumps
         self.timeline, self.lanes = collected.core.timeline, collected.core.lanes
-        self.sleep_ns = collected.sleep_ns
+        self.sleep_ns, self.elapsed_cycles = collected.sleep_ns, collected.now
+        self.sleep = collected.core.sleep
         self.paths, self._overflowed = collected.core.tree.paths, collected.core.tree.overflowed
         self.by_cause = self.sums["by_cause"].sum(axis=0)
         self.instructions = int(self.sums["executions"].sum())
@@ -80,6 +84,11 @@ class Profile:
     def thread_cycles(self) -> dict[str, int]:
         """Largest first. Each exception handler counts as a thread of its own."""
         return {name: cost.cycles for name, cost in self.threads.items()}
+
+    @property
+    def busiest_thread_cycles(self) -> int:
+        cycles = self.thread_cycles
+        return max((cycles.get(lane.name, 0) for lane in self.lanes if not lane.is_handler), default=0)
 
     @cached_property
     def function_names(self) -> dict[int, str]:

@@ -6,21 +6,21 @@ This needs nothing from the RTOS; its symbols only give the names.
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from facehil.elf import Elf
+from facehil.profile.interrupts import Interrupts
+from facehil.profile.rtos import FreeRtos, Thread, Zephyr
 from facehil.profile.stacks import CallTree, Stack
 from facehil.profile.timeline import Event, Lane, Timeline
 
-_EXCEPTIONS = {
-    0: "exception", 2: "NMI", 3: "HardFault", 4: "MemManage", 5: "BusFault", 6: "UsageFault",
-    11: "SVCall", 12: "DebugMonitor", 14: "PendSV", 15: "SysTick",
-}  # fmt: skip
 _SWITCHING_HANDLERS = ("PendSV", "SVCall")
-_FIRST_IRQ = 16
 _ZEPHYR_THREAD = re.compile(r"_k_thread_(?:obj|stack)_(\w+)|z_(main|idle)_(?:thread|stack)s?")
-_QUEUE_OPERATION = re.compile(r"(?:z_impl_)?(k_msgq_put|k_msgq_get|k_sem_give|k_sem_take)")
+_OPERATIONS = {*Zephyr.operations, *FreeRtos.operations}
+_CONTROL_BLOCK_BYTES = 128  # Zephyr saves the registers within these
 
 
 def moves_thread_registers(opcodes: np.ndarray) -> np.ndarray:
@@ -30,20 +30,39 @@ def moves_thread_registers(opcodes: np.ndarray) -> np.ndarray:
 
 
 def queue_operation(function_name: str) -> str | None:
-    match = _QUEUE_OPERATION.fullmatch(function_name)
-    return match[1] if match else None
+    return function_name.removeprefix("z_impl_") if function_name in _OPERATIONS else None
 
 
 def queue_at(elf: Elf, address: int) -> str:
     """The variable at an address that a queue operation reads, unless it is the RTOS's own or a stack."""
     variable = elf.variable_at(address)
-    if variable is None or re.search("^_kernel$|stack", variable.name) or _ZEPHYR_THREAD.match(variable.name):
+    if (
+        variable is None
+        or re.search("^_kernel$|stack|^ucHeap$|^(px|ux|x)(Current|Scheduler|Critical)", variable.name)
+        or _ZEPHYR_THREAD.match(variable.name)
+    ):
         return ""
     return variable.label
 
 
+@dataclass(frozen=True)
+class Names:
+    """What the board and the RTOS call those that run."""
+
+    interrupts: Interrupts = field(default_factory=Interrupts)
+    threads: Sequence[Thread] = ()
+
+    def thread_at(self, address: int) -> str | None:
+        """The one whose stack, or else whose control block, holds the address."""
+        by_stack = [thread for thread in self.threads if thread.stack and address in thread.stack]
+        by_block = [thread for thread in self.threads if 0 <= address - thread.address < _CONTROL_BLOCK_BYTES]
+        return next((thread.name for thread in reversed(by_stack or by_block)), None)
+
+
 class Core:
-    def __init__(self, elf: Elf) -> None:
+    def __init__(self, elf: Elf, names: Names) -> None:
+        self.sleep = Lane("asleep")
+        self._names = names
         self.tree = CallTree()
         self.timeline = Timeline()
         self.lanes: list[Lane] = []
@@ -58,7 +77,7 @@ class Core:
 
     def enter_exception(self, number: int, now: int) -> None:
         if number not in self._handler_lanes:
-            name = _EXCEPTIONS.get(number, f"IRQ {number - _FIRST_IRQ}")
+            name = self._names.interrupts.name(number)
             self._handler_lanes[number] = self._lane(name, is_handler=True)
         lane = self._handler_lanes[number]
         # No exception pre-empts itself, so if this one is active, a reset has abandoned it.
@@ -76,6 +95,11 @@ class Core:
             self._thread = self._stack(self._lane())
         self._hand_over(now)
 
+    def fall_asleep(self, now: int, until: int) -> None:
+        self._hand_over(now)
+        self.timeline.add(Event(now, until, self.sleep))
+        self._running_since = until
+
     def move_registers(self, address: int, saving: bool) -> None:
         if self.running.lane.name not in _SWITCHING_HANDLERS:
             return
@@ -90,7 +114,7 @@ class Core:
         if not self._thread.lane.name:
             variable = self._elf.variable_at(address)
             owner = variable.label if variable else f"{address:#010x}"
-            self._thread.lane.name = self._zephyr_thread(address) or f"thread in {owner}"
+            self._thread.lane.name = self._thread_at(address) or f"thread in {owner}"
 
     def finish(self, now: int, first_push_address: int) -> None:
         """Close every open call. A thread that no switch has named goes by the stack that it used."""
@@ -100,7 +124,7 @@ class Core:
         self.lanes = [lane for lane in self.lanes if lane.has_run]
         uses: Counter[str] = Counter()
         for lane in self.lanes:
-            name = lane.name or self._zephyr_thread(first_push_address) or "thread mode"
+            name = lane.name or self._thread_at(first_push_address) or "thread mode"
             uses[name] += 1
             lane.name = name if uses[name] == 1 else f"{name} ({uses[name]})"
 
@@ -109,7 +133,9 @@ class Core:
         self.running = self._handlers[-1] if self._handlers else self._thread
         self._running_since = now
 
-    def _zephyr_thread(self, address: int) -> str | None:
+    def _thread_at(self, address: int) -> str | None:
+        if name := self._names.thread_at(address):
+            return name
         variable = self._elf.variable_at(address)
         match = _ZEPHYR_THREAD.match(variable.name) if variable else None
         return (match[1] or match[2]) if match else None

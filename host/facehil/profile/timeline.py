@@ -1,4 +1,4 @@
-"""What ran when, in bounded memory. Times are cycles of work since the profile began."""
+"""What ran when, in bounded memory. Times are cycles since the profile began, sleep included."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

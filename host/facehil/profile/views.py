@@ -154,8 +154,14 @@ def _chart_data(profile: Profile) -> dict[str, Any]:
         for stack, cycles in profile.stacks.items()
     ]
     lanes: dict[Any, dict[str, Any]] = {
-        lane: {"name": lane.name, "isHandler": lane.is_handler, "turns": [], "calls": []}
-        for lane in profile.lanes
+        lane: {
+            "name": lane.name,
+            "isHandler": lane.is_handler,
+            "isIdle": lane is profile.sleep,
+            "turns": [],
+            "calls": [],
+        }
+        for lane in (*profile.lanes, *[profile.sleep] * bool(profile.sleep_ns))
     }
     for event in sorted(profile.timeline.events, key=lambda event: event.start):
         if event.function is None:
@@ -166,6 +172,7 @@ def _chart_data(profile: Profile) -> dict[str, Any]:
             lanes[event.lane]["calls"].append((event.start, event.end, event.depth, label, int(is_operation)))
     return {
         "cycles": profile.cycles,
+        "elapsed": profile.elapsed_cycles,
         "clockHz": profile.chip.clock_hz,
         "complete": profile.timeline.shortest_cycles == 1,
         "stacks": stacks,

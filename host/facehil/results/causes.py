@@ -41,6 +41,8 @@ def find_causes(old: Measurement, new: Measurement) -> list[Cause]:
         weighed.append((sum(by for _, by in stalled), _stalls(stalled, old, new)))
     direction = -1 if new.value < old.value else 1
     causes = [cause for _, cause in sorted(weighed, key=lambda item: -direction * item[0])]
+    if new.explanation and direction > 0:
+        causes.insert(0, Cause(new.explanation.rstrip(".")))
     causes += [Cause(f"{probe} was {was}, and is now {now}") for probe, was, now in changed_answers(old, new)]
     if old.answers and (added := new.answers.keys() - old.answers.keys()):
         causes.append(Cause(f"{len(added):,} new probes, such as {min(added)}"))

@@ -19,8 +19,23 @@ class Change:
     new: Figure
 
     @property
+    def is_of_own_cycles(self) -> bool:
+        """Where both have them, since an interrupt lands in a call by chance."""
+        old, new = self.old.measured, self.new.measured
+        return bool(old.own_cycles and new.own_cycles) and (old.value, new.value) != (
+            old.own_cycles,
+            new.own_cycles,
+        )
+
+    @property
+    def before(self) -> float:
+        return self.old.measured.own_cycles if self.is_of_own_cycles else self.old.measured.value
+
+    @property
     def difference(self) -> float:
-        return self.new.measured.value - self.old.measured.value
+        return (
+            self.new.measured.own_cycles if self.is_of_own_cycles else self.new.measured.value
+        ) - self.before
 
     @property
     def verdict(self) -> Literal["worse", "better", "within tolerance", "changed", "same"]:
@@ -29,7 +44,7 @@ class Change:
             return "changed" if changed_answers(self.old.measured, self.new.measured) else "same"
         if not definition.better:
             return "changed"
-        scale = 1 if definition.unit == "share" else abs(self.old.measured.value)
+        scale = 1 if definition.unit == "share" else abs(self.before)
         if abs(self.difference) <= definition.tolerance * scale + 1e-9:
             return "within tolerance"
         return "better" if (self.difference < 0) == (definition.better == "lower") else "worse"
@@ -39,7 +54,8 @@ class Change:
         if self.new.definition.unit == "share":
             return f"{self.difference * 100:+.2f} points"
         amount = ("+" if self.difference >= 0 else "-") + self.new.show(abs(self.difference))
-        return f"{amount} ({self.difference / old:+.1%})" if (old := self.old.measured.value) else amount
+        amount += " own" * self.is_of_own_cycles
+        return f"{amount} ({self.difference / self.before:+.1%})" if self.before else amount
 
     @cached_property
     def causes(self) -> list[Cause]:

@@ -59,6 +59,8 @@ class Measurement:
     stalls: Mapping[str, int] = field(default_factory=dict, repr=False)  # cycles by cause
     flash_setting: str = field(default="", repr=False)
     runs_timed: int = field(default=0, repr=False)  # of which a count of cycles is the worst or the mean
+    own_cycles: int = field(default=0, repr=False)  # without interrupts; compared in place of the value
+    explanation: str = field(default="", repr=False)  # of a worst instance
     # These two are not stored. The first takes the name of a part, or FLASH_SETTING.
     find_source: Callable[[str], Excerpt | None] | None = field(default=None, repr=False, compare=False)
     context: Context | None = field(default=None, repr=False, compare=False)
@@ -120,6 +122,8 @@ class Figure:
         """What to say when it is outside its budget."""
         largest = ", ".join(f"{name} {size:,.0f}" for name, size in self.largest_parts)
         sentence = f"{self.definition.title}: expected {self.budget}, but it is {self.text}."
+        if self.measured.explanation:
+            return f"{sentence} {self.measured.explanation}"
         return f"{sentence} Largest: {largest}." if largest else sentence
 
     @property

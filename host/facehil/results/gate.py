@@ -108,7 +108,9 @@ class Gate:
         self.record.figures.append(figure)
         if figure.status == "fail":
             self._blamed.append(figure)
-            lead = [f"Cause: {describe_cause(cause, figure)}" for cause in causes[:1]]
+            lead = [
+                f"Cause: {describe_cause(cause, figure)}" for cause in causes[:1] if not measured.explanation
+            ]
             raise BudgetError("\n".join([*lead, figure.breach, *self._footer([figure])]))
         return figure
 

@@ -104,6 +104,7 @@ def write_report(
     def causes(figure: Figure) -> list[Cause]:
         change = comparison.change_of(figure)
         largest = [Cause(f"{name} takes {size:,.0f}", name) for name, size in figure.largest_parts]
+        largest[:0] = [Cause(figure.measured.explanation.rstrip("."))] if figure.measured.explanation else []
         return change.causes if change and change.verdict == "worse" else largest
 
     write_page(

@@ -107,7 +107,7 @@ def test_a_decision_shows_three_threads_and_their_queues(renode):
     profile = profile_decision(session, *random_frames(rng, [(60, 60)])).profile
 
     assert_adds_up(profile)
-    assert {"main", "front", "left", "right", "PendSV", "IRQ 38"} <= profile.threads.keys()
+    assert {"main", "front", "left", "right", "PendSV", "USART2"} <= profile.threads.keys()
     events = {(event.lane.name, event_label(profile, event)) for event in profile.timeline.events}
     for thread in ("front", "left", "right"):
         assert {("main", f"k_msgq_put({thread}_tasks)"), (thread, "k_msgq_put(results)")} <= events

@@ -59,6 +59,8 @@ def test_profile_page(visit, tmp_path):
 
     canvas = page.locator("#timeline-canvas")
     on_core_row = {"x": canvas.bounding_box()["width"] - 50, "y": 38}
+    canvas.scroll_into_view_if_needed()
+    page.evaluate("() => new Promise(requestAnimationFrame)")  # scrolling hides the tooltip
     canvas.hover(position=on_core_row)
     assert page.inner_text(".tooltip").startswith("left\n399 cycles")
     canvas.dblclick(position=on_core_row)
@@ -66,6 +68,11 @@ def test_profile_page(visit, tmp_path):
     page.click("#zoom-all")
     page.click("#zoom-in")
     assert page.inner_text("#timeline-range") == "Cycles 250 to 750"
+
+    canvas.press("ArrowRight")
+    assert page.inner_text("#timeline-range") == "Cycles 350 to 850"
+    canvas.press("p")
+    assert page.inner_text("#timeline-range").startswith("left: c: 399 cycles")
 
     page.click("#function-table th:has-text('Inclusive')")
     assert page.locator("#function-table td:first-child").all_inner_texts() == ["a", "b", "c", "switch"]

@@ -1,0 +1,103 @@
+"""A page with a run's threads and interrupts, and one instance on the timeline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from facehil.profile.realtime.activity import Activity
+from facehil.profile.realtime.explanation import Narrator
+from facehil.profile.realtime.records import Instance, Mark
+from facehil.profile.rtos import Thread
+from facehil.results.page import write_page
+
+
+def write_real_time_page(
+    path: Path,
+    title: str,
+    sentences: Sequence[str],
+    activity: Activity,
+    instance: Instance,
+    threads: Sequence[Thread],
+) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_page(
+        path,
+        "realtime.html",
+        title=title,
+        sentences=sentences,
+        activity=activity,
+        is_whole_run=instance is activity.whole,
+        stacks={thread.address: thread for thread in threads if thread.stack},
+        data=_chart_data(activity, instance),
+    )
+    return path
+
+
+def _chart_data(activity: Activity, instance: Instance) -> dict[str, Any]:
+    """What timeline.js draws. A lane's rows are its jobs, its waits and masks, and its operations."""
+    assert instance.window
+    turns, narrator = instance.window.turns, Narrator(activity)
+    first, last = (turns[0].start, turns[-1].end) if turns else (instance.start, instance.end + 1)
+    names: dict[str, int] = {}
+    lanes: dict[Any, dict[str, Any]] = {
+        lane: {
+            "name": lane.name,
+            "isHandler": lane.kind == "handler",
+            "isIdle": not lane.is_load,
+            "turns": [],
+            "calls": [],
+        }
+        for lane in activity.lanes
+    }
+
+    def add(lane: Any, start: int, end: int, row: int, label: str, style: int) -> None:
+        if end >= first and start <= last and lane in lanes:
+            number = names.setdefault(label, len(names))
+            lanes[lane]["calls"].append(
+                (max(start, first) - first, min(end, last) - first, row, number, style)
+            )
+
+    jobs_end = {
+        mark.lane: mark.end
+        for mark in sorted(instance.window.marks, key=lambda mark: mark.end)
+        if mark.kind == "job"
+    }
+    for turn in turns:
+        lanes[turn.lane]["turns"].append((turn.start - first, turn.end - first))
+        drawn_to = jobs_end.get(turn.lane, 0) if turn.lane.is_load else 0
+        if turn.start >= drawn_to:  # no job covers it, or none had ended yet
+            add(turn.lane, turn.start, turn.end, 0, turn.lane.name, 0)
+    marks = {
+        (mark.start, mark.lane, mark.kind): mark
+        for mark in sorted(instance.window.marks, key=lambda mark: mark.end)
+    }
+    for mark in marks.values():
+        if mark.kind != "job" or mark.lane.is_load:
+            add(mark.lane, mark.start, mark.end, *_drawn(mark, narrator))
+    for lane in lanes.values():
+        lane["calls"].sort()
+    return {
+        "elapsed": last - first,
+        "origin": first - activity.start,
+        "clockHz": activity.clock_hz,
+        "complete": True,
+        "focus": None
+        if instance is activity.whole
+        else (max(instance.start - first, 0), instance.end - first),
+        "lanes": [lane for lane in lanes.values() if lane["turns"] or lane["calls"]],
+        "names": list(names),
+    }
+
+
+def _drawn(mark: Mark, narrator: Narrator) -> tuple[int, str, int]:
+    """Its row, its label, and 1 for an operation or 2 for a hold-up."""
+    if mark.kind == "job":
+        return 0, f"job of {mark.lane.name}", 0
+    if mark.kind == "pending":
+        return 1, "pending", 2
+    if mark.kind == "mask":
+        return 1, f"masked in {narrator.place(narrator.masker(mark.pc, mark.caller))}", 2
+    if mark.kind == "lock":
+        held = f", held by {mark.holder.name}" if mark.holder else ""
+        return 1, f"waits for {narrator.subject(mark.subject)}{held}", 2
+    return 2, f"{mark.kind}({narrator.subject(mark.subject)})", 1
