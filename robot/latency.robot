@@ -29,6 +29,17 @@ The device's own counter agrees with the model
     ${error}=    Get Cycle Counter Error    ${THREE THREADS}
     Check Figure    paper.counter_error    ${error}
 
+The threads and the UART's interrupt respond in time
+    Start Measuring    profile=False
+    Run Decisions    three threads    frames=24
+    Stop Measuring
+    ${lap}=    Get Real Time Figures
+    FOR    ${thread}    IN    front    left    right
+        Check Figure    paper.response_${thread}    ${lap.response_time("${thread}")}
+    END
+    Check Figure    paper.uart_latency    ${lap.latency("USART2")}
+    Check Figure    paper.cpu_load    ${lap.load()}
+
 One thread scans all the patterns
     ${run}=    Run Decisions    one thread
     ${cycles}=    Count Cycles    ${run}    page=one-thread
