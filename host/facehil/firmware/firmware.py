@@ -207,8 +207,8 @@ class Firmware(Wiring):
     def measure_call(self, function: str, *arguments: Argument, **options: Any) -> Cost:
         """The cost and profile of `call`."""
         self._start_up()
-        with self._stopwatch("profile").lap(None, None) as lap:
-            lap.what = f"Call of {function}"
+        with self._stopwatch("profile").lap(None, None, is_real_time=False) as lap:
+            lap.what, lap.is_of_calls = f"Call of {function}", True
             lap.spans.append(self.call(function, *arguments, **options).span)
         return lap.cost
 
@@ -356,7 +356,7 @@ class Firmware(Wiring):
     def _start_up(self) -> None:
         """Until then variables are yet to be cleared, and clocks and the FPU to be turned on."""
         if require_calls(self.target).is_at_reset():
-            self.run_for(_SWEEP_START_UP_S)
+            self.run_for(START_UP_S)
 
     def _run_unless_crashed(self, duration_s: float) -> None:
         if isinstance(self.target, VirtualTime) and not self.board.uart:

@@ -44,6 +44,7 @@ class Lap(RealTime):
         super().__init__()
         self.what = what
         self.spans: list[Span] = []
+        self.is_of_calls = False  # each span starts and ends in one thread or handler
         self._find_cost: Callable[[], Cost] | None = None
 
     def add_reply(self, answer: Answer) -> None:
@@ -114,7 +115,9 @@ class Stopwatch:
                 )
             if trace and trace.path.stat().st_size and (lap.spans or addresses):
                 self._check_it_ran(lap, bool(lap.spans), trace.instructions or 0)
-                cost = self._prepare(lap.what, trace, lap.spans, is_of_one_context=bool(addresses))()
+                cost = self._prepare(
+                    lap.what, trace, lap.spans, is_of_one_context=bool(addresses) or lap.is_of_calls
+                )()
                 lap._find_cost = lambda: cost
             elif lap.spans:
                 raise FacehilError(
