@@ -231,6 +231,9 @@ def _deadlines_missed(deadline_cycles: float, run: Observation, lane: Lane) -> R
     if not deadline_cycles > 0:
         raise FacehilError(f"A deadline must be a positive number of cycles, not {deadline_cycles}.")
     worst, missed = _worst_job(run, lane), lane.responses.count_above(deadline_cycles)
+    if worst.is_open and missed:  # it has also kept the thread's later jobs from running
+        period = lane.intervals.total / lane.intervals.count if lane.intervals.count else deadline_cycles
+        missed += int((worst.cycles - deadline_cycles) / max(period, 1))
     took = f"The worst job took {worst.cycles:,} cycles, and the deadline is {deadline_cycles:,.0f}."
     causes = [*Narrator(run.activity).causes(lane, worst), took]
     return _reading(run, worst, causes, f"Deadlines missed by {lane.name}", missed, "jobs", remark=took)

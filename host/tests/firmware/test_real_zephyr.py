@@ -3,7 +3,7 @@
 import pytest
 
 from facehil import Firmware
-from facehil.errors import FirmwareError
+from facehil.errors import FirmwareError, NotMeasurableError
 from facehil.frontends.downloads.wheels import check_sha256, downloaded_wheel
 from facehil.util.cache import cached
 
@@ -39,6 +39,18 @@ def test_it_answers_before_and_after_a_reset(controller):
     assert controller.read(15)[:7] == bytes.fromhex("04 0e 0c 01 01 10 00")
     with pytest.raises(FirmwareError, match=r"Expected 04 0e 04 01 03 0c 00 within 0.05 s, but got nothing"):
         controller.expect(RESET_DONE, timeout_s=0.05)
+
+
+def test_its_load_and_latency_need_no_symbols(controller):
+    with controller.measure() as lap:
+        controller.send(HCI_RESET)
+        controller.expect(RESET_DONE)
+    shares = lap.load().parts
+    assert len([name for name in shares if name.startswith("thread at 0x2000")]) >= 2
+    assert sum(shares.values()) == lap.cost.cycles
+    assert 12 <= lap.latency("IRQ 2").value < lap.response_time("IRQ 2").value
+    with pytest.raises(NotMeasurableError, match="no RTOS that facehil can read"):
+        lap.response_time(next(name for name in shares if name.startswith("thread")))
 
 
 def test_its_reply_is_timed_the_same_every_run(controller):

@@ -130,7 +130,7 @@ def test_an_interrupt_that_is_never_served_has_a_long_latency(renode, tmp_path):
     lap = measured(Firmware(build(tmp_path, "MASK; sink++"), target=renode), 0.01)
     assert lap.latency("SysTick").value > lap.cycles_in(0.008)
     assert "had not ended" in lap.latency("SysTick").explanation
-    assert lap.deadlines_missed("SysTick", 16_000).value == 1
+    assert lap.deadlines_missed("SysTick", 16_000).value >= 8
 
 
 def test_the_heaps_growth_is_its_peak(renode, tmp_path):

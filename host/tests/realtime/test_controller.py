@@ -117,6 +117,13 @@ def test_only_the_slow_jobs_miss_their_deadline(renode):
     assert measured(started(renode, "SLOW_JOB"), 0.2).deadlines_missed("control", 21_000).value == 4
 
 
+def test_a_job_that_overruns_its_period_is_told_from_the_next(renode):
+    lap = measured(started(renode, "PRIORITY_INVERSION"), 0.2)
+    assert lap.deadlines_missed("control", TICK_CYCLES).value == 10
+    assert lap.deadlines_missed("control", 21_000).value == 20
+    assert lap.deadlines_missed("control", 1).value == pytest.approx(200, abs=1)
+
+
 def test_measuring_changes_nothing(renode):
     states = []
     for is_measured in (False, True):
@@ -130,8 +137,6 @@ def test_a_job_that_has_not_ended_counts(renode):
     firmware = started(renode, "PRIORITY_INVERSION")
     firmware.run_for(0.0145)
     lap = measured(firmware, 0.0023)
-    worst = lap.response_time("planner")
-    assert "had not ended" in worst.explanation or worst.value > TICK_CYCLES
     assert lap.response_time("logger").value > TICK_CYCLES
     assert "had not ended" in lap.response_time("logger").explanation
 

@@ -65,7 +65,10 @@ class Activity:
         self._woke_at: int | None = None  # the end of the latest sleep, until a job follows
 
         symbols = (
-            {name: elf.find_symbol(name) for name in (*rtos.operations, *ALLOCATORS, *DEALLOCATORS)}
+            {
+                name: elf.find_symbol(name)
+                for name in (*rtos.operations, *rtos.periodic_delays, *ALLOCATORS, *DEALLOCATORS)
+            }
             if elf
             else {}
         )
@@ -243,7 +246,8 @@ class Activity:
             self._woke_at = None
 
     def _on_mask(self, now: int, length: int, cycles: int, pc: int, end_pc: int, caller: int) -> None:
-        mark = Mark(now - length, now, self._running, "mask", end_pc, pc, caller)
+        lane = self._history.lane_at(now - length) if now - length < self._since else None
+        mark = Mark(now - length, now, lane or self._running, "mask", end_pc, pc, caller)
         self._history.marks.append(mark)
         self.mask_cycles[pc, caller] = max(cycles, self.mask_cycles.get((pc, caller), 0))
         if self.masks.worst is None or cycles > self.masks.worst.cycles:
@@ -323,8 +327,14 @@ class Activity:
         if function in DEALLOCATORS:
             self.heap.freed((first, second)[DEALLOCATORS[function]])
             return
+        if function in self.rtos.periodic_delays:
+            late = self.rtos.ticks_since(self._word, first_word + second)
+            if late < 2**31 and self._ticks and not self.why_no_jobs:
+                self._jobs.go_on(self._running, self._ticks[max(-1 - late, -len(self._ticks))], now)
+            return
         operation = self.rtos.operation(function, second, first_word)
-        self._jobs.call(self._running, operation, first, caller - 2)
+        caused_at = self._active[-1].pending_at if self._active else now
+        self._jobs.call(self._running, operation, first, caller - 2, now, caused_at)
         self._history.marks.append(Mark(now, now, self._running, operation.verb, first, caller - 2))
 
     def _on_allocated(self, _now: int, pc: int, address: int, first: int, second: int, caller: int) -> None:

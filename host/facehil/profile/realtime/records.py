@@ -113,6 +113,10 @@ class History:
     def trim(self) -> None:
         del self.turns[:-_KEPT_TURNS], self.marks[:-_KEPT_MARKS]
 
+    def lane_at(self, cycle: int) -> Lane | None:
+        place = bisect_right(self.turns, cycle, key=itemgetter(1))
+        return self.turns[place].lane if place < len(self.turns) else None
+
     def window(self, start: int, end: int, margin: int) -> Window:
         inside = self._turns(start, end)
         before, after = self._turns(start - margin, start), self._turns(end, end + margin)

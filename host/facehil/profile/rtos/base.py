@@ -34,6 +34,8 @@ class Rtos:
 
     symbols: ClassVar[Sequence[str]] = ()  # by which its images are known
     operations: ClassVar[Mapping[str, Operation]] = {}  # by function; each takes its object first
+    # Functions that wait until the tick at their first argument's address, plus their second.
+    periodic_delays: Sequence[str] = ()
     paint: ClassVar[bytes] = b"\xaa"
     urgency: ClassVar[int] = -1  # the sign of a step to a more urgent priority
 

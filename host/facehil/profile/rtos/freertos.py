@@ -55,6 +55,7 @@ class FreeRtos(Rtos):
         self._ready = range(ready.address, ready.address + ready.size_bytes) if ready else range(0)
         self._ticks = ticks.address if ticks and ticks.size_bytes >= 4 else 0
         self._delayed = set(map(self._address, _LISTS[:2])) - {0}
+        self.periodic_delays = ("xTaskDelayUntil", "vTaskDelayUntil") if self._ticks else ()
         self._pending_ready = self._address("xPendingReadyList")
         self._idle_handle = self._address("xIdleTaskHandle") or self._address("xIdleTaskHandles")
         self.current = elf.symbol("pxCurrentTCB").address
