@@ -170,7 +170,8 @@ def test_a_counter_that_is_not_switched_on_is_named(renode, tmp_path):
 
 def test_the_world_goes_on_while_an_erase_stalls_the_core(renode, tmp_path):
     pins = "R(0x40023830) |= 1; R(0x40020020) |= 0x7700; R(0x40020000) |= 0xA0;"
-    erase = "R(0x40023C04) = 0x45670123; R(0x40023C04) = 0xCDEF89AB; R(0x40023C10) = 0x23A; R(0x40023C10) |= 1 << 16;"
+    erase = "R(0x40023C04) = 0x45670123; R(0x40023C04) = 0xCDEF89AB;"
+    erase += "R(0x40023C10) = 0x23A; R(0x40023C10) |= 1 << 16;"
     body = f"{pins} {erase} work(50); latest = R(0x40004400); worst = CYCLES;"
     firmware = Firmware(image(tmp_path, body, flash_acr=2), target=renode)
     firmware.run_for(0.1)
