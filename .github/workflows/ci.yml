@@ -36,6 +36,7 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends qemu-system-arm gcc-arm-none-eabi libnewlib-arm-none-eabi binutils-arm-none-eabi \
+            gdb-multiarch picolibc-arm-none-eabi \
             fontconfig fonts-noto-core fonts-noto-color-emoji
           pip install tox
       - run: tox -- --junitxml=build/pytest.xml

@@ -4,13 +4,19 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from facehil.firmware import BudgetError, Firmware
+    from facehil.firmware import BudgetError, Coverage, Debugger, Firmware
     from facehil.targets.renode.in_process import hand_over
 
-__all__ = ["BudgetError", "Firmware", "hand_over"]
+__all__ = ["BudgetError", "Coverage", "Debugger", "Firmware", "hand_over"]
 
 # Imported on first use, so that the command line and the pytest plugin start quickly.
-_HOMES = {"BudgetError": "firmware", "Firmware": "firmware", "hand_over": "targets.renode.in_process"}
+_HOMES = {
+    "BudgetError": "firmware",
+    "Coverage": "firmware",
+    "Debugger": "firmware",
+    "Firmware": "firmware",
+    "hand_over": "targets.renode.in_process",
+}
 
 
 def __getattr__(name: str) -> Any:

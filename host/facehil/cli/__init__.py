@@ -16,6 +16,7 @@ from facehil.cli.patterns import patterns
 from facehil.cli.profile import profile
 from facehil.cli.project import doctor, init
 from facehil.cli.rank import rank
+from facehil.cli.run import run
 from facehil.errors import FacehilError
 from facehil.util.text import printable_lines
 
@@ -37,6 +38,7 @@ for command in (
     learn,
     forget,
     patterns,
+    run,
     footprint,
     profile,
     compare,

@@ -117,6 +117,14 @@ class DebugInfo:
                 return _absolute(unit, crate_root) if is_crate else None
         return None
 
+    def is_unoptimised(self, address: int) -> bool:
+        """Only gcc records its options."""
+        with self.reading():
+            if unit := self._unit_of_code(address):
+                producer = _text(unit.get_top_DIE(), "DW_AT_producer")
+                return " -mthumb" in producer and re.findall(r" -O(\S*)", producer)[-1:] in ([], ["0"])
+        return False
+
     def function_entry(self, address: int) -> Any:
         """The entry of the function that starts here, or None. Call it while `reading`."""
         unit = self._unit_of_code(address)

@@ -84,6 +84,7 @@ class Elf:
             self._headers = list(self._file.iter_sections())
             self._programs = [segment.header for segment in self._file.iter_segments()]
             self.entry: int = self._file["e_entry"] & ~1
+            self._mappings: list[tuple[int, bool]] = []  # where code or, with True, data begins
             self.symbols = self._read_symbols()
             self.sections = self._unpacked(self._read_sections())
         except (ELFError, struct.error, ValueError, OverflowError) as error:
@@ -139,6 +140,14 @@ class Elf:
 
     def function_at(self, address: int) -> Symbol | None:
         return _covering(self.functions, address & ~1)
+
+    def data_bytes_at(self, address: int) -> int:
+        """How many bytes from here on are constants among the code, as Arm's mapping symbols tell."""
+        after = bisect_right(self._mappings, (address, True))
+        if not after or not self._mappings[after - 1][1]:
+            return 0
+        code = (self._mappings[n][0] for n in range(after, len(self._mappings)) if not self._mappings[n][1])
+        return next(code, 1 << 32) - address
 
     def variable_at(self, address: int) -> Symbol | None:
         """The writable object that holds this address."""
@@ -259,6 +268,8 @@ class Elf:
             binding, type_ = divmod(info, 16)
             if type_ == _STT_FILE:
                 file = _RUST_UNIT.sub("", name).replace("\\", "/")
+            elif name[:2] in ("$t", "$d") and self._is_code(section_index):
+                self._mappings.append((value & ~1 if name[1] == "t" else value, name[1] == "d"))
             elif type_ in _KINDS and section_index and name and not name.startswith(_NOT_NAMES):
                 kind, local = _KINDS[type_], binding == _STB_LOCAL
                 address = value & ~1 if kind == "function" else value + tls_address * (type_ == _STT_TLS)
@@ -266,7 +277,12 @@ class Elf:
                 symbols.append(
                     Symbol(name, address, size_bytes, kind, section_index, weak, local, file if local else "")
                 )
+        self._mappings.sort()
         return symbols
+
+    def _is_code(self, section_index: int) -> bool:
+        headers = self._headers[section_index : section_index + 1]
+        return any(header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR for header in headers)
 
 
 def alias_rank(symbol: Symbol) -> tuple[int, ...]:

@@ -8,6 +8,8 @@ from typing import Literal, TypeVar
 
 from facehil.errors import FacehilError, FirmwareError
 from facehil.targets.base import Answer, Exchange, Target, wire_time_s
+from facehil.targets.capabilities import HasProbe, VirtualTime
+from facehil.util.text import LINE_END, plain_line
 
 Found = TypeVar("Found")
 Direction = Literal["sent", "got"]
@@ -22,8 +24,6 @@ _MOST_UNREAD_BYTES = 16 << 20
 _BYTES_SHOWN = 200
 _TRAFFIC_LINES = 6
 _TRAFFIC_LINE_BYTES = 1 << 18
-_LINE_END = re.compile(rb"\r*\n|\r+")
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Console:
@@ -39,6 +39,7 @@ class Console:
         self.unread = bytearray()
         self._after_cr = False
         self._target = target
+        self._probe = target.probe if isinstance(target, HasProbe) else None
         self._diagnose = diagnose
         self._has_stopped = has_stopped
         self.describe: Describer = describe or (lambda _, data: show(data))
@@ -64,7 +65,15 @@ class Console:
                 f"The firmware stopped before it took {self.describe('sent', data)}. {self._diagnose()}"
             )
 
+    def drop_unread(self) -> None:
+        self.unread.clear()
+        if self._probe:
+            self._probe.drop_output()
+
     def listen(self, duration_s: float) -> None:
+        if self._has_no_uart and isinstance(self._target, VirtualTime):
+            self._target.run_for(duration_s)
+            return
         self._log("got", received := self._target.listen(duration_s))
         self.unread += received.removeprefix(b"\n") if self._after_cr else received
         self._after_cr &= not received
@@ -94,15 +103,21 @@ class Console:
 
         def find() -> re.Match[str] | None:
             nonlocal start
-            while end := _LINE_END.search(self.unread, start):
-                line = self.unread[start : end.start()].decode(errors="replace")
+            while end := LINE_END.search(self.unread, start):
+                line = self.unread[start : end.start()]
                 is_line = line or end[0].endswith(b"\n")  # the CR of an LF CR ends none
-                if is_line and (match := pattern.search(_TERMINAL_CODES.sub("", line))):
+                if is_line and (match := pattern.search(plain_line(line))):
                     self._take_line(end.end())
                     return match
                 if end.end() == len(self.unread) and end[0].endswith(b"\r"):
                     break  # its LF may be on the way
                 start = end.end()
+            lines = self._probe.unread_lines() if self._probe else deque()
+            for number, text in enumerate(lines):
+                if match := pattern.search(text):
+                    for _ in range(number + 1):
+                        lines.popleft()
+                    return match
             return None
 
         what = (
@@ -118,6 +133,10 @@ class Console:
             self.listen(step_s)
             if len(self.unread) == before:
                 return
+
+    @property
+    def _has_no_uart(self) -> bool:
+        return bool(self._probe and self._target.board and not self._target.board.uart)
 
     def _take_line(self, count: int) -> None:
         """An LF that follows a CR belongs to the same line, however late it comes."""
@@ -136,6 +155,11 @@ class Console:
                 or not (step_s := next(steps, 0))
             ):
                 got = show(bytes(self.unread), as_text) if self.unread else "nothing"
+                if lines := self._probe and self._probe.unread_lines():
+                    printed = self.describe("got", "\n".join(lines).encode())
+                    got += f" on the UART, and {printed} by semihosting, ITM or RTT"
+                if self._has_no_uart:
+                    got += ". No UART was named for this platform"
                 raise FirmwareError(
                     f"Expected {what} within {timeout_s:g} s, but got {got}. {self._diagnose()}"
                 )

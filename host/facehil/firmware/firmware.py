@@ -16,6 +16,7 @@ from facehil.firmware.calls import START_UP_S, Returned, call_function
 from facehil.firmware.console import TIMEOUT_S, Console, Describer, growing_steps
 from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
+from facehil.firmware.running import TIME_LIMIT_S, Run, Runner
 from facehil.firmware.threads import heap_use, read_threads, thread_stack_use
 from facehil.firmware.wiring import Wiring
 from facehil.profile.interrupts import FIRST_IRQ, Interrupts
@@ -23,9 +24,10 @@ from facehil.profile.rtos import Thread
 from facehil.targets import open_target
 from facehil.targets.base import REPLY_START, Answer, Exchange, Target
 from facehil.targets.capabilities import (
+    CallsFunctions,
     CountsResets,
     HasBench,
-    VirtualTime,
+    HasProbe,
     require_calls,
     require_memory,
     require_tracing,
@@ -33,6 +35,7 @@ from facehil.targets.capabilities import (
 from facehil.targets.diagnosis import Examiner
 
 if TYPE_CHECKING:
+    from facehil.firmware.debugger import Debugger
     from facehil.firmware.realtime import RealTime
     from facehil.firmware.stopwatch import Lap, Stopwatch
 
@@ -50,6 +53,7 @@ class Firmware(Wiring):
     go to the timing model. With `boot=False`, the image is taken to be on the target already.
     `vector_table` is the symbol or address of the table to start from, if not the image's lowest.
     `describe_traffic` puts the UART's bytes into words, for those that must not appear in a report.
+    `host_folder` is the only one whose files semihosting may use.
     """
 
     def __init__(
@@ -66,11 +70,15 @@ class Firmware(Wiring):
         vector_table: str | int | None = None,
         boot: bool = True,
         describe_traffic: Describer | None = None,
+        host_folder: str | Path | None = None,
     ) -> None:
         self.image = Path(image)
         read_blocks(self.image)  # a bad file is refused before an emulator starts
         if baud is not None and not 10 <= baud < 2**32:
             raise FacehilError(f"The baud rate cannot be {baud}.")
+        if host_folder is not None and not Path(host_folder).is_dir():
+            raise FacehilError(f"The host folder {host_folder} is not a folder.")
+        self._named_uart, self._named_baud = uart, baud
         self._elf = None if is_hex(self.image) else read_elf(self.image)
         board = load_board(platform)
         self.board = replace(
@@ -89,6 +97,8 @@ class Firmware(Wiring):
             self._console = Console(self.target, self.diagnose, self._has_stopped, describe_traffic)
             if isinstance(self.target, HasBench) and boot:
                 self.target.bench.unwire()
+            if isinstance(self.target, HasProbe):
+                self.target.probe.host_folder = Path(host_folder).resolve() if host_folder else None
             if boot:
                 self.power_cycle()
             elif running := self.target.board:
@@ -120,6 +130,19 @@ class Firmware(Wiring):
                 self._run_unless_crashed(step_s)
         if self._examiner.open_fault or self._examiner.find_hang():
             raise FirmwareError(self.diagnose())
+
+    def run_to_end(
+        self,
+        timeout_s: float = TIME_LIMIT_S,
+        on_output: Callable[[bytes], object] | None = None,
+        debugger: "Debugger | None" = None,
+    ) -> Run:
+        """Run a test image from reset, until it exits, its tests have ended, it crashes or the time is up."""
+        if isinstance(self.target, HasProbe):
+            if isinstance(self.target, CallsFunctions) and not self.target.is_at_reset():
+                self.power_cycle()
+            self.target.probe.listen_to_uarts(self._named_uart or "", at_any_rate=not self._named_baud)
+        return Runner(self, on_output, debugger).run(timeout_s)
 
     def diagnose(self) -> str:
         """A sentence on where the core is, or on how it crashed."""
@@ -179,7 +202,7 @@ class Firmware(Wiring):
     ) -> bytes | re.Match[str]:
         """Send bytes, or a line, and wait for bytes or a line. Nothing printed before can match."""
         self._console.wait_for_silence()
-        self._console.unread.clear()
+        self._console.drop_unread()
         self.send(f"{data}\n".encode() if isinstance(data, str) else data)
         if isinstance(expect, bytes):
             return self.expect(expect, timeout_s)
@@ -359,10 +382,7 @@ class Firmware(Wiring):
             self.run_for(START_UP_S)
 
     def _run_unless_crashed(self, duration_s: float) -> None:
-        if isinstance(self.target, VirtualTime) and not self.board.uart:
-            self.target.run_for(duration_s)
-        else:
-            self._console.listen(duration_s)
+        self._console.listen(duration_s)
         if self._examiner.find_crash():
             raise FirmwareError(self.diagnose())
 

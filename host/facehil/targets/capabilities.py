@@ -14,6 +14,7 @@ from facehil.timing.recording import Recorder
 
 if TYPE_CHECKING:
     from facehil.targets.renode.bench import Bench
+    from facehil.targets.renode.probe import Probe
 
 
 class RegisterWrite(NamedTuple):
@@ -78,6 +79,10 @@ class WritesMemory(Protocol):
     def write_memory(self, address: int, content: bytes) -> None: ...
 
 
+class ChangesMemory(ReadsMemory, WritesMemory, Protocol):
+    memories: Sequence[Region]
+
+
 @runtime_checkable
 class CountsResets(Protocol):
     def resets(self) -> int:
@@ -119,6 +124,11 @@ class HasBench(Protocol):
 
 
 @runtime_checkable
+class HasProbe(Protocol):
+    probe: "Probe"  # semihosting, ITM and RTT, breakpoints, and the counts behind coverage
+
+
+@runtime_checkable
 class Traces(Recorder, EventSource, Protocol):
     """Runs the timing model, and records what the core executes."""
 
@@ -139,6 +149,12 @@ def require_calls(target: Target) -> CallsFunctions:
     if target.cycle_source != "modelled" or not isinstance(target, CallsFunctions):
         raise target.cannot("call the firmware's functions")
     return target
+
+
+def require_probe(target: Target, to_do: str) -> "Probe":
+    if not isinstance(target, HasProbe):
+        raise target.cannot(to_do)
+    return target.probe
 
 
 def require_tracing(target: Target) -> Traces:

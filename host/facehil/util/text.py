@@ -4,6 +4,29 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+LINE_END = re.compile(rb"\r*\n|\r+")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LONGEST_LINE_BYTES = 1 << 16
+
+
+def plain_line(line: bytes | bytearray) -> str:
+    """Without colours."""
+    return _TERMINAL_CODES.sub("", line.decode(errors="replace"))
+
+
+class LineSplitter:
+    """For bytes that come in pieces. A line ends with LF, CR or both."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, data: bytes) -> list[str]:
+        if self._rest == b"\r":  # which has ended its line already
+            self._rest, data = b"", data.lstrip(b"\r").removeprefix(b"\n")
+        *lines, rest = LINE_END.split(self._rest + data)
+        self._rest = b"\r" if data.endswith(b"\r") else rest[-_LONGEST_LINE_BYTES:]
+        return list(map(plain_line, lines))
+
 
 def printable(line: str) -> str:
     """A name must not steer the terminal, or begin a line of its own."""

@@ -21,6 +21,7 @@ namespace Facehil
             Map = new MemoryMap(this);
             Corrections = Corrections.Apply(this, Map);
             Timers.Interrupts = Corrections?.Interrupts;
+            Probe = new Probe(this);
             Bus = new CoreBus(this);
             Waits = new CounterWait(this);
             Stacks = new StackExtents(this);
@@ -40,7 +41,6 @@ namespace Facehil
             execute = Tlib.Replace<Func<int, int>>("TlibExecute", Execute);
             takeInstructions = Tlib.Replace<Func<ulong>>("TlibGetExecutedInstructions", TakeNanoseconds);
             countInstructions = Tlib.Replace<Func<ulong>>("TlibGetTotalExecutedInstructions", () => (ulong)Instructions);
-            Tlib.Attach("FuncUInt32UInt64UInt32__OnBlockBegin", Model.Hook("on_block"));
             Tlib.Attach("ActionUInt64UInt32UInt64UInt32UInt64__OnMemoryAccess", Model.Hook("on_access"));
             Tlib.Attach("ActionUInt64__OnInterruptBegin", Model.Callback((kind, _, _) => OnException(kind == TakenException)));
             Tlib.Attach("ActionUInt64__OnInterruptEnd", Model.Callback((_, _, _) => OnExceptionReturn()));
@@ -58,6 +58,15 @@ namespace Facehil
         public void BreakAtJumpTarget(uint pc, Action action) => (shared->StopPc, shared->StopSp, onBreak) = (pc, 0, action);
 
         public void RemoveBreak() => (shared->StopPc, onBreak) = (-1, null);
+
+        public void RenewHooks() => mustRetranslate = true;
+
+        // Time passes, and no instruction runs until a reset. Unlike a frozen core, it does not end a wait.
+        public void Park()
+        {
+            awaitsReset = true;
+            Reconsider(true);
+        }
 
         // Brings the clock to the instruction that is accessing a register.
         public void Reach()
@@ -113,6 +122,7 @@ namespace Facehil
             Machine.MachineReset -= OnReset;
             SetHooks(false);
             Corrections?.Dispose();
+            Probe.Dispose();
             Timers.GiveBack();
             Tlib.Dispose();
             Cpu.PerformanceInMips = usualMips;
@@ -153,6 +163,7 @@ namespace Facehil
         public readonly CoreTimers Timers;
         public readonly MemoryMap Map;
         public readonly Corrections Corrections;
+        public readonly Probe Probe;
         public readonly CoreBus Bus;
         public readonly StackExtents Stacks;
         public readonly CounterWait Waits;
@@ -164,12 +175,13 @@ namespace Facehil
             Disturb();
             Timers.FollowThePlatform();
             SleepUntil(Clock.CycleAt(reportedNs * 1000)); // if Renode had halted the core
-            if(isHooked != Clock.IsTimed || mustRetranslate)
-            {
-                SetHooks(Clock.IsTimed);
-            }
             for(var idleTurns = 0; ; )
             {
+                Clock.IsTimed |= Probe.Watches;
+                if(isHooked != Clock.IsTimed || mustRetranslate)
+                {
+                    SetHooks(Clock.IsTimed);
+                }
                 RingAlarms();
                 if(resetsNow)
                 {
@@ -217,7 +229,7 @@ namespace Facehil
             {
                 // Near the deadline it takes a few instructions at a time. Each length is translated anew.
                 var inTime = Model.Ask(Request.Limit, pc, LongestBlockInstructions);
-                limit = GoesStepByStep ? 1 : inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
+                limit = GoesStepByStep || Probe.IsStepping ? 1 : inTime == LongestBlockInstructions ? int.MaxValue : isPutOff ? 1 : Math.Max(1L << (int)long.Log2(inTime), 1);
             }
             var (before, result) = (shared->Instructions, Aborted);
             (startedAt, untimedFrom, isRunning) = (Clock.Cycles, isHooked ? 0 : Clock.Cycles - (long)countInstructions(), true);
@@ -243,6 +255,7 @@ namespace Facehil
                 (stalledUntil, Clock.Cycles) = (Clock.Cycles, Math.Max(shared->Deadline, startedAt));
             }
             exception = HandlerDepth > 0 ? Tlib.Read(Tlib.Xpsr) & 0x1FF : 0;
+            Probe.AfterRun();
             if(shared->HasStopped != 0)
             {
                 var action = onBreak;
@@ -312,7 +325,8 @@ namespace Facehil
                 Tlib.Call($"tlib_set_{hook}_hook_present", on ? 1 : 0);
             }
             Tlib.Call("tlib_on_memory_access_event_enabled", on ? 1 : 0);
-            Tlib.Call("renode_attach_log_translation_block_fetch", on ? (long)Model.Hook("on_translate") : 0);
+            Tlib.Attach("FuncUInt32UInt64UInt32__OnBlockBegin", Probe.BlockHook);
+            Tlib.Call("renode_attach_log_translation_block_fetch", on ? (long)Probe.TranslateHook : 0);
             Tlib.Call("tlib_set_maximum_block_size", UsualBlockInstructions);
             Tlib.Call("tlib_invalidate_translation_cache");
         }
@@ -323,6 +337,7 @@ namespace Facehil
             var fpSeen = !hasFpState ? 0 : (Tlib.Read(Tlib.Fpccr) & FpccrLspen) != 0 ? SeenFpReserved : SeenFpSaved;
             Waits.Disturb();
             Model.Ask(Request.Exception, isTaken ? 1 : 0, fpSeen);
+            Probe.Counts?.EndBlock();
             if(isTaken)
             {
                 HandlerDepth++;

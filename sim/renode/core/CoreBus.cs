@@ -93,6 +93,7 @@ namespace Facehil
                 return 0;
             }
             (RegisterBlock block, uint origin) = CoreTimers.Has(address) ? (core.Timers, 0u)
+                : Itm.Has(address) ? (core.Probe.Itm, 0u)
                 : core.Corrections?.Registers is { } system && system.Has(address - SystemControl.Origin) ? (system, SystemControl.Origin)
                 : blocks.TryGetValue(address >> 10, out var found) && found.Range.Contains(address) ? (found.Block, found.Origin)
                 : (null, 0u);

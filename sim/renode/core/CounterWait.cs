@@ -113,6 +113,7 @@ namespace Facehil
             {
                 Bus.WriteDoubleWord(address, Bus.ReadDoubleWord(address) + (uint)turns * slope);
             }
+            core.Probe.Counts?.Repeat(length, turns);
             core.Clock.Cycles = core.Model.Ask(Request.Repeat, cycles << 16 | (long)length, turns);
             return true;
         }

@@ -78,6 +78,16 @@ namespace Facehil
             return Marshal.GetFunctionPointerForDelegate(handler);
         }
 
+        // Of memory, where the host process has it.
+        public IntPtr PointerTo(uint address)
+        {
+            if((ulong)(address - Shared->CodeOrigin) >= (ulong)Shared->CodeBytes)
+            {
+                FindCode(address);
+            }
+            return Shared->CodePointer + (int)(address - Shared->CodeOrigin);
+        }
+
         public void Reset(long cycle)
         {
             atReset.CopyTo(State);

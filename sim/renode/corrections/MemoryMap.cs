@@ -43,7 +43,7 @@ namespace Facehil
             var tag = Tags().Where(each => each.Range.Contains(address)).OrderBy(each => each.Range.Size).Select(each => each.Name).FirstOrDefault();
             var name = tag ?? (address >> 12) switch
             {
-                0xE0000 => "ITM", 0xE0001 => "DWT", 0xE0002 => "FPB", 0xE0040 => "TPIU", 0xE0041 => "ETM",
+                0xE0001 => "DWT", 0xE0002 => "FPB", 0xE0040 => "TPIU", 0xE0041 => "ETM",
                 _ => $"0x{address & ~(PageBytes - 1):x8}",
             };
             if(Unmodelled.Count < MostNamed)

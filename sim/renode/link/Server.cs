@@ -75,35 +75,64 @@ namespace Facehil
             monitor = (Monitor)ObjectCreator.Instance.GetSurrogate(typeof(Monitor));
         }
 
-        public void Serve()
+        // Until the host answers an event, which is the result.
+        public uint Serve()
         {
             var wire = new BinaryReader(stream);
             while(true)
             {
                 var request = new BinaryReader(new MemoryStream(ReadBlob(wire)));
+                if((Operation)request.ReadByte() == Operation.Resume)
+                {
+                    return request.ReadUInt32();
+                }
+                request.BaseStream.Position = 0;
                 var reply = new BinaryWriter(new MemoryStream());
-                var succeeded = true;
+                var kind = Packet.Reply;
                 try
                 {
                     Dispatch(request, reply);
                 }
                 catch(Exception e)
                 {
-                    succeeded = false;
+                    kind = Packet.Error;
                     reply = new BinaryWriter(new MemoryStream());
                     reply.Write(Encoding.UTF8.GetBytes(e.Message));
                 }
-                var packet = new MemoryStream();
-                var writer = new BinaryWriter(packet);
-                writer.Write(succeeded);
-                WriteBlob(writer, ((MemoryStream)reply.BaseStream).ToArray());
-                packet.WriteTo(stream);
+                Send(kind, reply);
             }
         }
 
         public void Dispose()
         {
             Detach();
+        }
+
+        private void Send(Packet kind, BinaryWriter content)
+        {
+            var packet = new MemoryStream();
+            var writer = new BinaryWriter(packet);
+            writer.Write((byte)kind);
+            WriteBlob(writer, ((MemoryStream)content.BaseStream).ToArray());
+            packet.WriteTo(stream);
+        }
+
+        // On the core's thread, while the server's own waits for the run to end. An exception must not reach tlib.
+        private uint AskHost(Probe.Event kind, uint first, uint second)
+        {
+            var content = new BinaryWriter(new MemoryStream());
+            content.Write((byte)kind);
+            Array.ForEach(new[] { first, second }, content.Write);
+            try
+            {
+                Send(Packet.Event, content);
+                return Serve();
+            }
+            catch(Exception e) when(e is IOException || e is ObjectDisposedException)
+            {
+                core.Chip.Fail("The host has gone");
+                return 0;
+            }
         }
 
         private void Dispatch(BinaryReader request, BinaryWriter reply)
@@ -187,6 +216,9 @@ namespace Facehil
             case Operation.SkipLoops:
                 core.SkipsLoops = request.ReadBoolean();
                 break;
+            case Operation.Probe:
+                core.Probe.Serve(request, reply);
+                break;
             case Operation.State:
                 WriteState(reply);
                 break;
@@ -223,6 +255,7 @@ namespace Facehil
             core = new Core(machine, cpu, modelPath: ReadText(request), modelAtReset: ReadBlob(request), defaultHz: request.ReadUInt32());
             (core.Bus.FlashControlRegister, core.Chip.WaitStatesAreForced) = (request.ReadUInt32(), request.ReadBoolean());
             recorder = new Recorder(core);
+            core.Probe.AskHost = AskHost;
             machine.MachineReset += OnReset;
             cpu.Halted += OnHalted;
             if(uartName.Length == 0)
@@ -373,9 +406,12 @@ namespace Facehil
         private readonly NetworkStream stream;
         private readonly Monitor monitor;
 
+        private enum Packet : byte { Error, Reply, Event }
+
         private enum Operation : byte
         {
-            Monitor, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, LastWrite, WriteMemory,
+            Probe = 96, Resume,
+            Monitor = 0, Attach, Detach, Exchange, BeforeReset, ReadMemory, Memories, State, LastWrite, WriteMemory,
             StartRecording, StopRecording, RunToInstruction, RunThroughCall, Findings, StackExtents, SkipLoops,
             Call = 32, RunToAddress,
             StartEvents = 64, StopEvents, PendInterrupt,

@@ -7,7 +7,7 @@ from facehil.elf import read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.stacks import main_stack
 from facehil.targets.base import Target
-from facehil.targets.capabilities import Finding, InspectsCore, ModelsTheChip
+from facehil.targets.capabilities import Finding, HasProbe, InspectsCore, ModelsTheChip
 from facehil.targets.diagnosis.faults import (
     FAULTS,
     describe_causes,
@@ -76,6 +76,8 @@ class Examiner:
     def _describe(self, core: Snapshot) -> str:
         if self.open_fault:
             return f"{self.open_fault} Its handler has not returned."
+        if _exit_status(core) == 0:
+            return "The firmware has exited with status 0."
         if core.pc < 2:
             return "The firmware has not run yet."
         sleeping = core.read(core.pc - 2, 2) == _WFI
@@ -87,6 +89,8 @@ class Examiner:
                 return Crash(failures[0])
             overflow = self._overflows.find(core)
             return Crash(overflow.message if overflow else f"{failures[0]} {describe_causes(core)}".rstrip())
+        if status := _exit_status(core):
+            return Crash(f"The firmware has exited with status {status}.")
         resets = core.target.resets() - self.resets_excused
         if resets >= _BOOT_LOOP_RESETS:
             return Crash(
@@ -133,6 +137,10 @@ def _fault_before_reset(core: Snapshot) -> str:
     if not (fault := isinstance(core.target, ModelsTheChip) and core.target.fault_before_reset()):
         return ""
     return f"{FAULTS[fault[0]]} at PC {core.place(fault[1])}, after which the chip was reset."
+
+
+def _exit_status(core: Snapshot) -> int | None:
+    return core.target.probe.semihosting.exit_status if isinstance(core.target, HasProbe) else None
 
 
 def _lost(core: Snapshot) -> Crash | None:

@@ -15,7 +15,8 @@ from facehil.util.paths import SIM_DIR
 SERVER_SOURCES = sorted((SIM_DIR / "renode").rglob("*.cs"))
 _UNQUOTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff\u2028\u2029]")
 _START_TIMEOUT_S = 180
-_REPLY_HEAD = struct.Struct("<?i")
+_REPLY_HEAD = struct.Struct("<Bi")
+_ERROR, _EVENT = 0, 2  # of the kinds of packet
 
 
 class Operation(IntEnum):
@@ -41,6 +42,8 @@ class Operation(IntEnum):
     START_EVENTS = 64
     STOP_EVENTS = 65
     PEND_INTERRUPT = 66
+    PROBE = 96
+    RESUME = 97
 
 
 def quote(text: object) -> str:
@@ -70,8 +73,22 @@ class Channel:
         self._listener.settimeout(0.2)
         self._connections: list[socket.socket] = []  # requests, then the lifeline whose end stops Renode
         self._midway = False
+        self.on_event: Callable[[bytes], bytes] = lambda _: bytes(4)  # it may make calls of its own
 
     def call(self, operation: Operation, arguments: bytes = b"") -> bytes:
+        kind, reply = self._ask(operation, arguments)
+        while kind == _EVENT:
+            try:
+                answer = self.on_event(reply)
+            except BaseException:
+                self._midway = True  # the core is left waiting
+                raise
+            kind, reply = self._ask(Operation.RESUME, answer)
+        if kind == _ERROR:
+            raise FacehilError(f"Renode: {reply.decode().strip()}")
+        return reply
+
+    def _ask(self, operation: Operation, arguments: bytes) -> tuple[int, bytes]:
         if self._midway:
             raise FacehilError(
                 self._describe_exit() or "Renode was interrupted and cannot go on. Start it again."
@@ -80,14 +97,12 @@ class Channel:
         self._accept()
         try:
             self._connections[0].sendall(blob(bytes([operation]) + arguments))
-            succeeded, size_bytes = _REPLY_HEAD.unpack(self._receive(_REPLY_HEAD.size))
+            kind, size_bytes = _REPLY_HEAD.unpack(self._receive(_REPLY_HEAD.size))
             reply = self._receive(size_bytes)
         except ConnectionError as error:
             raise FacehilError(self._describe_exit() or "Renode stopped unexpectedly.") from error
         self._midway = False
-        if not succeeded:
-            raise FacehilError(f"Renode: {reply.decode().strip()}")
-        return reply
+        return kind, reply
 
     def close(self) -> None:
         for connection in (self._listener, *self._connections):

@@ -4,7 +4,7 @@ import re
 import struct
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -23,6 +23,7 @@ from facehil.targets.renode.calls import run_calls
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.install import RENODE_VERSION
 from facehil.targets.renode.platforms import find_platform
+from facehil.targets.renode.probe import Probe
 from facehil.targets.renode.process import RenodeProcess
 from facehil.timing import Span, Trace
 from facehil.timing.events import Watch
@@ -78,6 +79,7 @@ class RenodeTarget(Target):
         self.host = host or RenodeProcess()
         self.bench = Bench(self.monitor)
         self._own_resets = self._instructions_at_reset = 0
+        self.probe = Probe(self.host.channel, self)
 
     @cached_property
     def version(self) -> str:
@@ -117,6 +119,7 @@ class RenodeTarget(Target):
             raise FacehilError(f"The board {board.name} names no Renode platform.")
         platform = find_platform(board.platform)
         library_path()  # the first time, it compiles while Renode starts
+        self.probe.before_detach()
         self.host.channel.call(Operation.DETACH)
         self.host.keep_compiled()
         # Only errors are logged: firmware that polls a register with no model would fill the disk.
@@ -127,6 +130,7 @@ class RenodeTarget(Target):
         self._load(image, memories)
         self.attach(table.address, board)
         self.bench.after_boot(image)
+        self.probe.after_load(image)
 
     def attach(self, vector_table: int, board: Board) -> None:
         """Take over the Monitor's current machine."""
@@ -142,6 +146,7 @@ class RenodeTarget(Target):
         self.host.channel.call(Operation.ATTACH, b"".join(arguments))
         self.board, self.memories = board, self._find_memories()
         self._own_resets = self._instructions_at_reset = 0
+        self.probe.after_attach()
 
     def reset(self) -> None:
         if self.halted():
@@ -151,6 +156,7 @@ class RenodeTarget(Target):
         self.monitor("machine Reset")
         state = self.state()
         self._own_resets, self._instructions_at_reset = state.resets, state.executed_instructions
+        self.probe.after_reset()
 
     def exchange(self, exchanges: Sequence[Exchange], paced: bool = True) -> list[Answer]:
         packed = (struct.pack("<id", e.count, e.timeout_s) + blob(e.send) + blob(e.until) for e in exchanges)
@@ -276,6 +282,9 @@ class RenodeTarget(Target):
         return self.state().resets - self._own_resets
 
     def close(self) -> None:
+        with suppress(FacehilError):  # Renode has gone, and that has been reported
+            self.probe.before_detach()
+        self.probe.semihosting.reset()
         self.host.close()
 
     def _describe_build(self) -> str:

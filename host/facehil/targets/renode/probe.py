@@ -1,0 +1,185 @@
+"""What a debug probe does for the simulated chip. sim/renode/probe/Probe.cs is the other end."""
+
+import struct
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Sequence
+from enum import IntEnum
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from facehil.elf import Elf, read_elf
+from facehil.elf.image_file import is_hex
+from facehil.targets.capabilities import ChangesMemory
+from facehil.targets.renode.channel import Channel, Operation
+from facehil.targets.semihosting import Semihosting
+from facehil.util.text import LineSplitter
+
+SP, LR, PC = 13, 14, 15
+_STOPPED = 0  # the other event is semihosting
+_SEMIHOSTING = 0  # of the sources of output: then ITM, RTT and each UART
+_MOST_UNREAD = 100_000
+
+
+class _Command(IntEnum):
+    TAKE_OUTPUT, TAKE_COUNTS, READ_REGISTERS, WRITE_REGISTER, PARK, LISTEN_TO_UARTS = range(6)
+    FOLLOW_RTT, COUNT, BREAK, TIME = range(6, 10)
+
+
+class Block(NamedTuple):
+    """Straight code that has run."""
+
+    address: int
+    instructions: int
+    is_skipped: bool  # one instruction, whose IT condition failed
+    next_address: int
+
+
+BlockCounts = dict[Elf, Counter[Block]]
+
+
+class Probe:
+    """Callbacks run while the core waits, so no virtual time passes in them."""
+
+    def __init__(self, channel: Channel, memory: ChangesMemory) -> None:
+        self.host_folder: Path | None = None  # the only one that semihosting may use
+        self.on_halt: Callable[[], None] = lambda: None
+        self._channel, self._memory = channel, memory
+        self._counts: list[BlockCounts] = []
+        self._elf: Elf | None = None
+        self._is_attached = False
+        self.semihosting = Semihosting(memory, self)
+        self._forget()
+        channel.on_event = self._on_event
+
+    def before_detach(self) -> None:
+        self.collect_counts()
+        self._is_attached, self._elf = False, None
+
+    def after_attach(self) -> None:
+        self._is_attached = True
+        self._forget()
+
+    def after_load(self, image: Path) -> None:
+        self._elf = None if is_hex(image) else read_elf(image)
+        rtt = self._elf.find_symbol("_SEGGER_RTT") if self._elf else None
+        if rtt and any(rtt.address in memory for memory in self._memory.memories):
+            self._call(_Command.FOLLOW_RTT, struct.pack("<I", rtt.address))
+        if self._counts:
+            self._switch_counting()
+
+    def after_reset(self) -> None:
+        self.drop_output()
+        self.semihosting.reset()
+
+    def listen_to_uarts(self, only: str, at_any_rate: bool) -> None:
+        """Their bytes join the output until the next boot."""
+        name = only.encode()[:127]
+        self._call(_Command.LISTEN_TO_UARTS, bytes([len(name), *name, at_any_rate]))
+
+    def take_output(self) -> list[tuple[int, bytes]]:
+        """In the order in which it was written, with a number for each source."""
+        self._fetch_output()
+        output = list(self._output)
+        self._output.clear()
+        return output
+
+    def unread_lines(self) -> deque[str]:
+        """The caller removes those that it has read."""
+        for source, data in self.take_output():
+            self._lines += self._splitters[source].feed(data)
+        return self._lines
+
+    def drop_output(self) -> None:
+        self.unread_lines().clear()
+        self._splitters.clear()
+
+    def print(self, data: bytes) -> None:
+        self._fetch_output()
+        self._output.append((_SEMIHOSTING, data))
+
+    def park(self) -> None:
+        """Time passes, and no instruction runs until a reset."""
+        self._call(_Command.PARK)
+
+    def time_s(self) -> float:
+        return struct.unpack("<q", self._call(_Command.TIME))[0] / 1e12
+
+    def read_registers(self, numbers: Sequence[int]) -> tuple[int, ...]:
+        """By tlib's numbers."""
+        return struct.unpack(f"<{len(numbers)}I", self._call(_Command.READ_REGISTERS, bytes(numbers)))
+
+    def write_register(self, number: int, value: int) -> None:
+        self._call(_Command.WRITE_REGISTER, struct.pack("<BI", number, value))
+
+    def watch(self, address: int, on_reached: Callable[[], bool]) -> None:
+        """Call it whenever the core is about to run this address, until it returns True."""
+        self._watches[address].append(on_reached)
+        self._set_breakpoints(passes_this_one=False)
+
+    def unwatch(self) -> None:
+        self._watches.clear()
+        self._set_breakpoints(passes_this_one=False)
+
+    def resume(self, breakpoints: Collection[int], steps: bool = False) -> None:
+        """`on_halt` is called at these addresses, or after one instruction."""
+        self._breakpoints, self._steps = set(breakpoints), steps
+        self._set_breakpoints(passes_this_one=True)
+
+    def start_counting(self, counts: BlockCounts) -> None:
+        """`collect_counts` adds to them, for this image and those booted later."""
+        self.collect_counts()
+        self._counts.append(counts)
+        self._switch_counting()
+
+    def stop_counting(self, counts: BlockCounts) -> None:
+        self.collect_counts()
+        self._counts = [each for each in self._counts if each is not counts]
+        self._switch_counting()
+
+    def collect_counts(self) -> None:
+        if self._counts and self._elf:
+            records = struct.iter_unpack("<IH?Iq", self._call(_Command.TAKE_COUNTS))
+            taken = {Block._make(record[:4]): record[4] for record in records}
+            for counts in self._counts if taken else ():  # an image that has not run is no part of them
+                counts.setdefault(self._elf, Counter()).update(taken)
+
+    def _switch_counting(self) -> None:
+        if self._elf:
+            self._call(_Command.COUNT, bytes([bool(self._counts)]))
+
+    def _forget(self) -> None:
+        self._output: deque[tuple[int, bytes]] = deque(maxlen=_MOST_UNREAD)
+        self._lines: deque[str] = deque(maxlen=_MOST_UNREAD)
+        self._splitters = defaultdict[int, LineSplitter](LineSplitter)
+        self._watches = defaultdict[int, list[Callable[[], bool]]](list)
+        self._breakpoints = set[int]()
+        self._steps = False
+        self.semihosting.reset()
+
+    def _fetch_output(self) -> None:
+        reply = self._call(_Command.TAKE_OUTPUT) if self._is_attached else b""
+        for source, pairs in groupby(zip(reply[::2], reply[1::2], strict=True), key=lambda pair: pair[0]):
+            self._output.append((source, bytes(value for _, value in pairs)))
+
+    def _set_breakpoints(self, passes_this_one: bool) -> None:
+        addresses = {*self._breakpoints, *self._watches}
+        arguments = struct.pack(
+            f"<??i{len(addresses)}I", self._steps, passes_this_one, len(addresses), *addresses
+        )
+        self._call(_Command.BREAK, arguments)
+
+    def _on_event(self, event: bytes) -> bytes:
+        kind, first, second = struct.unpack("<BII", event)
+        if kind != _STOPPED:
+            return struct.pack("<I", self.semihosting.serve(first, second) & 0xFFFF_FFFF)
+        halts = self._steps or first in self._breakpoints  # before a watch lets a debugger change them
+        if waiting := [on_reached for on_reached in self._watches.pop(first, ()) if not on_reached()]:
+            self._watches[first] += waiting
+        self._set_breakpoints(passes_this_one=False)
+        if halts:
+            self.on_halt()
+        return bytes(4)
+
+    def _call(self, command: _Command, arguments: bytes = b"") -> bytes:
+        return self._channel.call(Operation.PROBE, bytes([command]) + arguments)
