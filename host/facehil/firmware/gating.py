@@ -96,6 +96,7 @@ class ReadingGate(Gate):
 
     def check_reading(self, reading: Reading, budget: float, tolerance: float) -> None:
         definition = {"title": reading.what, "unit": reading.unit, "better": "lower", "tolerance": tolerance}
+        definition["noise"] = reading.noise
         self.check_figure(f"{self.place.suite}: {reading.what}", reading, at_most=budget, **definition)
 
     def measured(self, reading: Reading, page: str = "") -> Measurement:

@@ -30,6 +30,7 @@ class Reading:
     remark: str = field(default="", repr=False)  # how it was measured
     image: Path = field(default=Path(), repr=False)
     memory: Literal["flash", "sram", ""] = field(default="", repr=False)  # the one whose symbols `parts` are
+    noise: int = field(default=0, repr=False)  # by how much it moves when code is merely laid out anew
     explanation: str = field(default="", repr=False)  # of the worst instance
     code: Mapping[str, Mapping[int, int]] = field(
         default_factory=dict, repr=False

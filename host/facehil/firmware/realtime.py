@@ -17,6 +17,7 @@ from facehil.profile.realtime.records import Instance, Lane
 from facehil.profile.rtos import Thread
 
 _CYCLES = "modelled cycles"
+_LANDING_CYCLES = 20  # an interrupt waits for the instruction that it lands in
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,13 @@ def _latency(run: Observation, lane: Lane) -> Reading:
             f"{lane.name} did not become pending during the measurement. {run.replay}".rstrip()
         )
     return _of_instance(
-        run, lane, worst, "Latency", worst.cycles, remark=f"The worst of {lane.latencies.count:,}."
+        run,
+        lane,
+        worst,
+        "Latency",
+        worst.cycles,
+        remark=f"The worst of {lane.latencies.count:,}.",
+        noise=_LANDING_CYCLES,
     )
 
 
@@ -260,7 +267,9 @@ def _period(run: Observation, lane: Lane) -> Reading:
 
 def _jitter(run: Observation, lane: Lane) -> Reading:
     longest, least, remark = _longest_interval(run, lane)
-    return _of_instance(run, lane, longest, "Jitter", longest.cycles - least, remark=remark)
+    return _of_instance(
+        run, lane, longest, "Jitter", longest.cycles - least, remark=remark, noise=_LANDING_CYCLES
+    )
 
 
 def _heap_growth(run: Observation, _: None) -> Reading:

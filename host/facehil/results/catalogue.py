@@ -45,7 +45,7 @@ def define(
             settings[key] = _for_context(
                 f"{key} of the figure {figure_id}", settings[key], context, known_data
             )
-    for key in ("at_most", "at_least", "tolerance"):
+    for key in ("at_most", "at_least", "tolerance", "noise"):
         if settings.get(key) is not None and not _is_number(settings[key]):
             raise FacehilError(f"The figure {figure_id} needs a number for {key}, not {settings[key]!r}.")
     for key in ("title", "unit", "note", "summary", "better"):

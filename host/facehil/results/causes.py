@@ -29,6 +29,11 @@ def changed_answers(old: Measurement, new: Measurement) -> list[tuple[str, str, 
     ]
 
 
+def explained(measured: Measurement) -> list[Cause]:
+    """One for each sentence on its worst instance."""
+    return [Cause(text) for text in measured.explanation.rstrip(".").split(". ") if text]
+
+
 def find_causes(old: Measurement, new: Measurement) -> list[Cause]:
     weighed: list[tuple[float, Cause]] = []
     stalled = []
@@ -41,8 +46,7 @@ def find_causes(old: Measurement, new: Measurement) -> list[Cause]:
         weighed.append((sum(by for _, by in stalled), _stalls(stalled, old, new)))
     direction = -1 if new.value < old.value else 1
     causes = [cause for _, cause in sorted(weighed, key=lambda item: -direction * item[0])]
-    if new.explanation and direction > 0:
-        causes.insert(0, Cause(new.explanation.rstrip(".")))
+    causes[:0] = explained(new) if direction > 0 else []
     causes += [Cause(f"{probe} was {was}, and is now {now}") for probe, was, now in changed_answers(old, new)]
     if old.answers and (added := new.answers.keys() - old.answers.keys()):
         causes.append(Cause(f"{len(added):,} new probes, such as {min(added)}"))

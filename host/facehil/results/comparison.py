@@ -45,7 +45,7 @@ class Change:
         if not definition.better:
             return "changed"
         scale = 1 if definition.unit == "share" else abs(self.before)
-        if abs(self.difference) <= definition.tolerance * scale + 1e-9:
+        if abs(self.difference) <= max(definition.tolerance * scale, definition.noise) + 1e-9:
             return "within tolerance"
         return "better" if (self.difference < 0) == (definition.better == "lower") else "worse"
 

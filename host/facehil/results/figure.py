@@ -89,6 +89,7 @@ class Definition:
     at_least: float | None = None
     better: Literal["lower", "higher", ""] = ""  # without it, the baseline does not gate the figure
     tolerance: float = 0.0  # a fraction of the baseline; for shares, a difference
+    noise: float = 0.0  # a difference that is always within tolerance
     headline: int = 0  # its place in the report's first table, if any
     summary: str = ""  # its key in summary.json, if any
 

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from facehil.results.baseline import baseline_dir
-from facehil.results.causes import Cause
+from facehil.results.causes import Cause, explained
 from facehil.results.comparison import compare
 from facehil.results.comparison_text import describe_missing, no_baseline_reason
 from facehil.results.figure import Figure
@@ -104,8 +104,7 @@ def write_report(
     def causes(figure: Figure) -> list[Cause]:
         change = comparison.change_of(figure)
         largest = [Cause(f"{name} takes {size:,.0f}", name) for name, size in figure.largest_parts]
-        largest[:0] = [Cause(figure.measured.explanation.rstrip("."))] if figure.measured.explanation else []
-        return change.causes if change and change.verdict == "worse" else largest
+        return change.causes if change and change.verdict == "worse" else explained(figure.measured) + largest
 
     write_page(
         folder / "index.html",

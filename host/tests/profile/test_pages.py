@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from controller_images import controller_elf
+from facehil import Firmware
 from facehil.footprint import measure_footprint
 from facehil.footprint.views import write_footprint_page
 from facehil.profile.views import write_profile
@@ -105,3 +107,18 @@ def test_plot_labels_stay_text_and_take_the_pages_colour():
         drawing.axes.legend()
     assert "&lt;b&gt;$x$&lt;/b&gt;" in drawing.svg
     assert "currentColor" in drawing.svg and "mathdefault" not in drawing.svg
+
+
+def test_real_time_page(visit, renode, tmp_path):
+    firmware = Firmware(controller_elf("PRIORITY_INVERSION"), target=renode)
+    with firmware.measure() as lap:
+        firmware.run_for(0.03)
+    page = visit(lap.response_time("control").write_page(tmp_path / "control.html"))
+    assert page.inner_text(".note b").startswith("Priority inversion: control waited")
+    stepped = []
+    for _ in range(60):
+        page.press("#timeline-canvas", "n")
+        stepped.append(page.inner_text("#timeline-range"))
+    assert any(text.startswith("control: waits for state_lock, held by logger") for text in stepped)
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.id") != "timeline-canvas"

@@ -156,8 +156,9 @@ def test_what_cannot_be_answered_is_refused(renode, tmp_path):
         lap.latency("main")
     with pytest.raises(NotMeasurableError, match="no symbols of FreeRTOS"):
         firmware.threads()
-    with pytest.raises(FirmwareError, match="was reset"), firmware.measure(detail="events"):
-        firmware.reset()
+    for restart in (firmware.reset, firmware.power_cycle):
+        with pytest.raises(FirmwareError, match="was reset"), firmware.measure(detail="events"):
+            restart()
 
 
 def test_a_tick_that_lands_in_a_call_does_not_move_its_baseline(renode, tmp_path):
@@ -185,3 +186,21 @@ def test_a_tick_that_lands_in_a_call_does_not_move_its_baseline(renode, tmp_path
     assert project.robot("robot")
     build(tmp_path, "work(1000)", period=100_000)
     assert project.robot("robot") == 0, project.failures
+
+
+def test_latency_may_move_by_an_instruction_and_no_more(renode, tmp_path):
+    project = Project(tmp_path, renode)
+    steps = (
+        "Boot Firmware    image.elf",
+        "Measure Firmware For    20 ms",
+        "Latency Should Be At Most    SysTick    1 ms",
+    )
+    project.write("robot/a.robot", suite(("Tick", *steps)))
+    build(tmp_path, 'ASM("wfi")')
+    project.accept_a_run("robot")
+    build(tmp_path, "work(7)")
+    assert project.robot("robot") == 0, project.failures
+    assert project.summary["figures"][0]["measured"]["value"] > 12
+    build(tmp_path, "guarded()")
+    assert project.robot("robot")
+    assert "Cause: Interrupts were masked" in str(project.failures)

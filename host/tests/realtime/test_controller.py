@@ -197,3 +197,11 @@ def test_a_long_run_keeps_no_more_than_a_short_one(renode, tmp_path, monkeypatch
     page = lap.load().write_page(tmp_path / "load.html").read_text()
     assert len(page) < 300_000
     assert "asleep" in json.loads(re.search("const data = (.*);", page)[1])["names"]
+
+
+def test_a_page_draws_every_job_in_its_window(renode, tmp_path):
+    page = measured(started(renode), 1, detail="events").load().write_page(tmp_path / "load.html")
+    data = json.loads(re.search("const data = (.*);", page.read_text())[1])
+    (calls,) = (lane["calls"] for lane in data["lanes"] if lane["name"] == "control")
+    jobs = [call for call in calls if data["names"][call[3]] == "job of control"]
+    assert len(jobs) == pytest.approx(data["elapsed"] / TICK_CYCLES, abs=2)

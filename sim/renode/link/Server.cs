@@ -273,6 +273,7 @@ namespace Facehil
         private void Detach()
         {
             feeder?.Dispose();
+            events?.OnReset(machine); // a measurement that is still running has been cut short
             StopEvents();
             recorder?.Stop();
             core?.Dispose();

@@ -175,7 +175,7 @@ namespace Facehil
             }
         }
 
-        private void OnReset(IMachine _) => Add(Kind.Reset, Now);
+        public void OnReset(IMachine _) => Add(Kind.Reset, Now);
 
         private static void Watch(uint pc) => pcFilter[pc >> 1 & 0xFFFF] = 1;
 

@@ -131,7 +131,9 @@ class History:
         waits = [
             (mark, self._cycles(max(start, mark.start), min(end, mark.end))) for mark in longest("lock")[:8]
         ]
-        shown = sorted(marks, key=lambda mark: mark.start - mark.end)[:_SHOWN]
+        shown = sorted((mark for mark in marks if mark.end >= first), key=lambda mark: mark.start - mark.end)[
+            :_SHOWN
+        ]
         return Window(
             turns, shown, self._cycles(start, end), self._code(inside, start, end), waits, longest("mask")[:1]
         )

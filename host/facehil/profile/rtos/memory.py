@@ -1,11 +1,11 @@
 """A paused target's memory, as words."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
 from facehil.elf import Elf
-from facehil.elf.image_file import SRAM_ADDRESSES
 from facehil.targets.capabilities import InspectsCore
 
 Words = Callable[[int], int]  # from an aligned address to the word there
@@ -18,7 +18,7 @@ class Memory:
 
     def __init__(self, target: InspectsCore) -> None:
         self._target = target
-        self._pages: dict[int, bytes] = {}
+        self._read_once = cache(target.read_memory)
 
     def read(self, address: int, size_bytes: int) -> bytes:
         pages = range(address // _PAGE_BYTES, (address + size_bytes - 1) // _PAGE_BYTES + 1)
@@ -30,21 +30,18 @@ class Memory:
     def holds(self, address: int) -> bool:
         return any(address in memory for memory in self._target.memories)
 
-    def ram(self, elf: Elf | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def ram(self, elf: Elf) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The addresses and values of the words in each memory that has variables."""
-        starts = [section.address for section in elf.sections if section.writable] if elf else []
+        starts = [section.address for section in elf.sections if section.writable]
         for memory in self._target.memories:
-            if any(start in memory for start in starts) if elf else memory.origin in SRAM_ADDRESSES:
-                content = self._target.read_memory(memory.origin, min(memory.size_bytes, _MOST_SCANNED_BYTES))
+            if any(start in memory for start in starts):
+                content = self._read_once(memory.origin, min(memory.size_bytes, _MOST_SCANNED_BYTES))
                 values = np.frombuffer(content, "<u4", len(content) // 4).astype(np.int64)
                 yield memory.origin + 4 * np.arange(len(values)), values
 
     def _page(self, number: int) -> bytes:
-        if number not in self._pages:
-            start = number * _PAGE_BYTES
-            content = self._target.read_memory(start, _PAGE_BYTES) if self.holds(start) else b""
-            self._pages[number] = content.ljust(_PAGE_BYTES, b"\0")
-        return self._pages[number]
+        start = number * _PAGE_BYTES
+        return (self._read_once(start, _PAGE_BYTES) if self.holds(start) else b"").ljust(_PAGE_BYTES, b"\0")
 
 
 def byte_at(word: Words, address: int) -> int:
