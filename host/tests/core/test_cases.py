@@ -53,6 +53,22 @@ def test_a_case_faults(target, tmp_path, name):
         firmware.expect(b"\r\n", 0.5)
 
 
+@pytest.mark.parametrize("timed", [True, False])
+def test_the_rare_operands_that_the_long_comparison_found(renode, tmp_path, timed):
+    source = """
+    #include <arm_acle.h>
+    volatile int32_t least_halves = 0x80008000, doubles_to_least = 0xC0000000;
+    int main(void) {
+        uint32_t flags;
+        hex(__smlald(least_halves, least_halves, 0) >> 4);
+        __asm__ volatile("msr apsr_nzcvq, %1\\n qdadd %0, %1, %2\\n smlad %0, %3, %3, %2\\n mrs %0, apsr"
+                         : "=&r"(flags) : "r"(0), "r"(doubles_to_least), "r"(least_halves) : "cc");
+        show("", flags >> 27 & 1);
+    }
+    """
+    assert output_of(renode, build_program(tmp_path, source), timed) == "08000000 00000000"
+
+
 def test_a_read_past_the_sram_faults_with_its_address(renode, tmp_path):
     firmware = Firmware(build_case(tmp_path, "unmapped-access"), target=renode)
     with pytest.raises(FirmwareError, match=r"bad address\) at PC \w+ in main.* The address was 0x20019000"):
@@ -67,6 +83,7 @@ def test_a_read_past_the_sram_faults_with_its_address(renode, tmp_path):
         ("R(0x420E8000) = 1;", "The address was 0x420e8000"),  # its bit-band alias
         ("return R(0x08080000);", "The address was 0x08080000"),
         ("((void (*)(void))0x30000001)();", "code was fetched from a bad address"),
+        ("((void (*)(void))0x08040001)();", "undefined instruction"),  # erased flash
         ('__asm__ volatile(".short 0xB650");', "undefined instruction"),  # SETEND, which QEMU runs
         ('__asm__ volatile(".short 0xE8DD, 0x017F");', "undefined instruction"),  # and LDREXD
         ('__asm__ volatile("cpsid f\\n udf 0");', "with FAULTMASK set, which locks the core up.*undefined"),

@@ -28,7 +28,16 @@ INVALID_STATE = 1 << 17
 REGISTERS = [*range(13), 14]
 LANES = [0, 1, 0x7F, 0x80, 0x81, 0xFE, 0xFF]
 INTEGERS = [0, 1, 2, 31, 32, 33, 255, 256, 0x7FFF, 0x8000, 0xFFFF, 0x8000_8000, 0x7FFF_7FFF, 0x4000_0000]
-INTEGERS += [0x7FFF_FFFF, 0x8000_0000, 0x8000_0001, 0xC000_0000, 0xFFFF_FFFE, 0xFFFF_FFFF]
+INTEGERS += [
+    0x8080_8080,
+    0x7F7F_7F7F,
+    0x7FFF_FFFF,
+    0x8000_0000,
+    0x8000_0001,
+    0xC000_0000,
+    0xFFFF_FFFE,
+    0xFFFF_FFFF,
+]
 EXPONENTS = [
     0,
     0,
@@ -100,6 +109,8 @@ def draw_fields(rng, encoding):
 def draw_case(rng, encoding, code_address, singles):
     fields, code = draw_fields(rng, encoding)
     state = {f"r{n}": integer(rng) for n in REGISTERS} | {"r13": STACK + 4 * rng.getrandbits(2)}
+    if rng.random() < 0.15:  # some faults show only when all the operands are at the same edge
+        state |= dict.fromkeys((f"r{n}" for n in REGISTERS), rng.choice(INTEGERS))
     state |= {f"s{n}": value for n, value in enumerate(rng.choices(singles, k=32))}
     state["fpscr"] = rng.getrandbits(32) & (0xF7C0_009F if rng.random() < 0.2 else 0xF7C0_0000)
     if encoding.kind != "bare" and rng.random() < 0.3:

@@ -28,6 +28,13 @@ namespace Facehil
             return (high & 0xFFFF) << 16 | low & 0xFFFF;
         }
 
+        public long SaturatedDouble(int value)
+        {
+            var result = Math.Clamp(2L * value, int.MinValue, int.MaxValue);
+            state->Saturated |= result != 2L * value ? 1u : 0;
+            return result;
+        }
+
         public long ToFixed(long single, long fractionBits, int bits, bool isSigned, bool truncates = true)
         {
             var value = Math.ScaleB(Unpack((uint)single), (int)fractionBits);

@@ -23,6 +23,13 @@ namespace Facehil
                 interposer.Replace("helper_usubaddx", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, false, +1, -1));
                 interposer.Replace("helper_usub16", (a, b, _, _, _, _) => arithmetic.AddHalves(a, b, false, -1, -1));
             }),
+            ("QDADD and QDSUB set Q when they double 0xC0000000", () =>
+                interposer.Replace("helper_double_saturate", (x, _, _, _, _, _) => arithmetic.SaturatedDouble((int)x))),
+            ("SMLAD and SMLALD add their products in 32 bits, which overflows if all four halves are -32768", () =>
+            {
+                translator.On(0xFFF0_00E0, 0xFBC0_00C0, translator.CarryWrappedProducts);
+                translator.On(0xFFF0_00E0, 0xFB20_0000, opcode => When((opcode >> 12 & 15) != Tlib.Pc, () => translator.KeepQClearAfterWrappedProducts(opcode)));
+            }),
             ("VCVT to half precision rounds wrongly and sets the wrong flags", () =>
                 interposer.Replace("helper_vfp_fcvt_f32_to_f16", (x, _, _, _, _, _) => arithmetic.ToHalf((uint)x))),
             ("VCVT from fixed point follows the rounding mode", () =>
@@ -44,7 +51,7 @@ namespace Facehil
                 translator.On(0xFFFF_FF00, 0xDE00, _ => translator.Refuse(Fault.Undefined));
                 translator.On(0xFFF0_F000, 0xF7F0_A000, _ => translator.Refuse(Fault.Undefined));
             }),
-            ("MOV.W from SP is taken for a vector instruction", () =>
+            ("MOV.W from SP faults", () =>
                 translator.On(0xFFFF_F0FF, 0xEA4F_000D, translator.Emulate(opcode => state->R[opcode >> 8 & 15] = state->Sp))),
             ("Instructions that the core lacks run, and so do VMRS and VMSR with the FPU off", () =>
                 translator.On(0, 0, opcode => When(Encodings.Lack(architecture, opcode, translator.FpuIsOn) is var fault && fault != Fault.None, () => translator.Refuse(fault)))),

@@ -14,7 +14,7 @@ namespace Facehil
         [FieldOffset(0xBC)] public uint OverflowInTopBit;
         [FieldOffset(0xC0)] public uint NegativeInTopBit;
         [FieldOffset(0xC4)] public uint NotZero;
-        [FieldOffset(0xC8)] public uint Saturated;
+        [FieldOffset(SaturatedOffset)] public uint Saturated;
         [FieldOffset(0xCC)] public uint GreaterOrEqual;
         [FieldOffset(ThumbOffset)] public uint Thumb;
         [FieldOffset(0xD4)] public uint ItState;
@@ -77,7 +77,7 @@ namespace Facehil
             return (itState & 15) == 0 || even != ((itState & 0x10) != 0);
         }
 
-        public const int ThumbOffset = 0xD0, SizeBytes = 0x124B0;
+        public const int SaturatedOffset = 0xC8, ThumbOffset = 0xD0, SizeBytes = 0x124B0;
         public const uint Unprivileged = 1, ProcessStack = 2, FpContextActive = 4; // CONTROL
     }
 

@@ -14,6 +14,7 @@ namespace Facehil
             nextArgument = (long**)tlib.Symbol("gen_opparam_ptr");
             (context, State) = (**(long**)tlib.Symbol("tcg"), *(int*)tlib.Symbol("cpu_env"));
             (constant, wideConstant) = (interposer.Original("tcg_const_i32"), interposer.Original("tcg_const_i64"));
+            lastingConstant = interposer.Original("tcg_const_local_i32");
             (free, freeWide) = (interposer.Original("tcg_temp_free_i32"), interposer.Original("tcg_temp_free_i64"));
             (newLabel, call) = (interposer.Original("gen_new_label"), tlib.Symbol("tcg_gen_callN"));
             var definitions = (IntPtr*)tlib.Symbol("tcg_op_defs");
@@ -35,6 +36,15 @@ namespace Facehil
         {
             variables.Add((int)constant.Call(value));
             return variables[^1];
+        }
+
+        // One that is 1 if the value is zero, and outlasts a branch.
+        public long IsZero(long value)
+        {
+            variables.Add((int)lastingConstant.Call(0));
+            var result = variables[^1];
+            Emit("setcond_i32", result, value, Constant(0), Equal);
+            return result;
         }
 
         public long Label() => (int)newLabel.Call();
@@ -81,7 +91,7 @@ namespace Facehil
         private readonly long** nextArgument;
         private readonly long context, r0;
         private readonly IntPtr call;
-        private readonly Interposer.Function constant, wideConstant, free, freeWide, newLabel;
+        private readonly Interposer.Function constant, lastingConstant, wideConstant, free, freeWide, newLabel;
         private readonly Dictionary<string, byte> operations = new();
         private readonly List<long> variables = new();
 

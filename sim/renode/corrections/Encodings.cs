@@ -53,7 +53,8 @@ namespace Facehil
             bool Is(uint mask, uint bits) => (opcode & mask) == bits;
             if(Is(0xEC00_0000, 0xEC00_0000) && !core.HasVectors)
             {
-                return !core.HasDspAndFpu || !Is(0xE00, 0xA00) || !fpuIsOn && !Is(0xFFE0_0000, 0xEC20_0000) ? Fault.NoCoprocessor
+                return Is(0x0300_0000, 0x0300_0000) ? Fault.Undefined // as erased flash is
+                    : !core.HasDspAndFpu || !Is(0xE00, 0xA00) || !fpuIsOn && !Is(0xFFE0_0000, 0xEC20_0000) ? Fault.NoCoprocessor
                     : IsMissingFromTheFpu(core, opcode) ? Fault.Undefined : Fault.None;
             }
             var isForApplicationCores = Is(0xF800_D000, 0xF000_C000) // BLX to an address
@@ -78,7 +79,7 @@ namespace Facehil
             var isDouble = Is(0xEF00_0110, 0xEE00_0100) || Is(0xFFBF_01D0, 0xEEB7_00C0);
             var isFpv5 = Is(0xF000_0000, 0xF000_0000) || Is(0xFFBE_0050, 0xEEB6_0040);
             var isAboveD15 = Is(0xFFE0_0120, 0xEC40_0120) || Is(0xFE40_0100, 0xEC40_0100) && !Is(0x0180_0000, 0) || Is(0xFF00_0190, 0xEE00_0190);
-            return Is(0x0300_0000, 0x0300_0000) || isAboveD15 || isDouble && !core.HasDoubles || isFpv5 && !core.HasFpv5;
+            return isAboveD15 || isDouble && !core.HasDoubles || isFpv5 && !core.HasFpv5;
         }
     }
 }

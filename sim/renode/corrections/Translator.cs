@@ -71,6 +71,32 @@ namespace Facehil
             Trap(Fault.DivisionByZero, divides);
         }
 
+        // The two products of SMLALD have wrapped to -2^31, so its upper word is one short.
+        public void CarryWrappedProducts(uint opcode)
+        {
+            var (upper, hasWrapped) = (emitter.Register(opcode >> 8 & 15), emitter.IsZero(ZeroIfProductsWrap(opcode)));
+            afterwards = () => emitter.Emit("add_i32", upper, upper, hasWrapped);
+        }
+
+        // Those of SMLAD have set Q, but a negative accumulator brings the sum back into range.
+        public void KeepQClearAfterWrappedProducts(uint opcode)
+        {
+            var (zeroIfSo, part) = (ZeroIfProductsWrap(opcode), emitter.Constant(-1));
+            emitter.Emit("xor_i32", part, part, emitter.Register(opcode >> 12 & 15));
+            emitter.Emit("shr_i32", part, part, emitter.Constant(31));
+            emitter.Emit("or_i32", zeroIfSo, zeroIfSo, part);
+            emitter.Emit("ld_i32", part, emitter.State, CpuState.SaturatedOffset);
+            emitter.Emit("or_i32", zeroIfSo, zeroIfSo, part);
+            var isFalselySet = emitter.IsZero(zeroIfSo);
+            afterwards = () =>
+            {
+                var flag = emitter.Constant(0);
+                emitter.Emit("ld_i32", flag, emitter.State, CpuState.SaturatedOffset);
+                emitter.Emit("xor_i32", flag, flag, isFalselySet);
+                emitter.Emit("st_i32", flag, emitter.State, CpuState.SaturatedOffset);
+            };
+        }
+
         // Gives a correction that calls `run` with the opcode in place of the instruction.
         public Action<uint> Emulate(Action<uint> run)
         {
@@ -110,7 +136,7 @@ namespace Facehil
         private long Translate(Translation* block)
         {
             at = block;
-            (count, isReplaced, IsTranslating) = (at->Pc == *at->Block ? 1 : count + 1, false, true);
+            (count, isReplaced, afterwards, IsTranslating) = (at->Pc == *at->Block ? 1 : count + 1, false, null, true);
             var (opcode, bytes) = ((uint)(ushort)readHalfword.Call(at->Pc), 2L);
             if(opcode >= 0xE800)
             {
@@ -137,10 +163,20 @@ namespace Facehil
             else
             {
                 bytes = translate.Call((long)state, (long)at);
+                afterwards?.Invoke();
             }
             emitter.EndInstruction();
             IsTranslating = false;
             return bytes;
+        }
+
+        private long ZeroIfProductsWrap(uint opcode)
+        {
+            var (one, other) = (emitter.Constant(LeastHalves), emitter.Constant(LeastHalves));
+            emitter.Emit("xor_i32", one, one, emitter.Register(Encodings.Rn(opcode)));
+            emitter.Emit("xor_i32", other, other, emitter.Register(opcode & 15));
+            emitter.Emit("or_i32", one, one, other);
+            return one;
         }
 
         private void Start()
@@ -161,6 +197,7 @@ namespace Facehil
         private Translation* at;
         private int count; // of the block's instructions so far
         private bool isReplaced;
+        private Action afterwards;
         private EmitCall onCall; // keeps it from being collected
 
         private readonly Tlib tlib;
@@ -170,5 +207,7 @@ namespace Facehil
         private readonly IntPtr trap;
         private readonly Interposer.Function translate, readHalfword;
         private readonly List<(uint Mask, uint Bits, Action<uint> Correct)> rules = new();
+
+        private const int LeastHalves = unchecked((int)0x8000_8000);
     }
 }
