@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from board_programs import NEWLIB, build_program
 from facehil import Firmware
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from gate_projects import Project, suite
-from small_images import link
+from small_images import link, needs_gcc
 
 PROGRAM = r"""
 #include <stdint.h>
@@ -140,6 +141,21 @@ def test_the_heaps_growth_is_its_peak(renode, tmp_path):
     assert measured(firmware).heap_growth().value == 0
     with pytest.raises(NotMeasurableError, match="no heap whose high-water mark"):
         firmware.heap()
+
+
+@needs_gcc
+def test_newlibs_heap(renode, tmp_path):
+    program = """
+        #include <stdlib.h>
+        void *volatile first, *volatile second;
+        int main(void) {
+            first = malloc(1000); second = calloc(10, 50); free(first);
+            second = realloc(second, 600); free(second); stop();
+        }"""
+    firmware = Firmware(build_program(tmp_path, program, *NEWLIB), target=renode)
+    growth = measured(firmware).heap_growth()
+    assert (growth.value, growth.parts) == (1_500, {"main": 1_500})
+    assert 1_500 < firmware.heap().value < 1_550
 
 
 def test_what_cannot_be_answered_is_refused(renode, tmp_path):
