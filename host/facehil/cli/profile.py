@@ -73,6 +73,7 @@ def profile(
         options.say_where(write_profile(cost.profile, out, title, conditions, cost.settings))
     if as_json:
         asked = {"function": function, "wait_states": wait_states, "accelerator": accelerator}
+        asked["own_cycles"] = cost.own_cycles
         print(json.dumps(asked | cost.profile.as_json()))
     else:
         print(profile_text(cost.profile, function, conditions, top))

@@ -157,6 +157,7 @@ class ReadingGate(Gate):
         return replace(
             measured,
             page=self._profile_pages[profile],
+            own_parts=profile.own_function_cycles if 0 < measured.own_cycles < cost.cycles else {},
             instructions={name: function.instructions for name, function in profile.functions.items()},
             stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
         )

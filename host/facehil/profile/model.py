@@ -86,6 +86,13 @@ class Profile:
         return {name: cost.cycles for name, cost in self.threads.items()}
 
     @property
+    def own_function_cycles(self) -> dict[str, int]:
+        """`function_cycles` of the thread or handler in which the profile starts."""
+        own = self.paths[0].lane
+        costs = self._costs(lambda path, _: [(self.function_names[path.function], path.lane is own)])
+        return {name: cost.cycles for (name, is_own), cost in costs.items() if is_own and cost.cycles}
+
+    @property
     def busiest_thread_cycles(self) -> int:
         cycles = self.thread_cycles
         return max((cycles.get(lane.name, 0) for lane in self.lanes if not lane.is_handler), default=0)

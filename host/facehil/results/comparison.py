@@ -1,7 +1,7 @@
 """What changed between two runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -59,7 +59,9 @@ class Change:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        return find_causes(self.old.measured, self.new.measured)
+        both = self.old.measured, self.new.measured
+        owns = (replace(each, value=each.own_cycles, parts=each.own_parts or each.parts) for each in both)
+        return find_causes(*(owns if self.is_of_own_cycles else both))
 
     @property
     def replaced(self) -> list[str]:

@@ -60,6 +60,7 @@ class Measurement:
     flash_setting: str = field(default="", repr=False)
     runs_timed: int = field(default=0, repr=False)  # of which a count of cycles is the worst or the mean
     own_cycles: int = field(default=0, repr=False)  # without interrupts; compared in place of the value
+    own_parts: Mapping[str, int] = field(default_factory=dict, repr=False)  # where they differ from `parts`
     explanation: str = field(default="", repr=False)  # of a worst instance
     # These two are not stored. The first takes the name of a part, or FLASH_SETTING.
     find_source: Callable[[str], Excerpt | None] | None = field(default=None, repr=False, compare=False)

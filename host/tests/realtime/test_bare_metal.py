@@ -191,8 +191,10 @@ def test_a_tick_that_lands_in_a_call_does_not_move_its_baseline(renode, tmp_path
     build(tmp_path, "work(1000)", period=4_000)
     assert project.robot("robot") == 0, project.failures
     assert project.summary["figures"][0]["measured"]["value"] > 1.02 * before["value"]
-    build(tmp_path, "work(1020)", period=100_000)
+    build(tmp_path, "work(1020)", period=4_000)
     assert project.robot("robot")
+    assert "Cause: work +" in str(project.failures)  # though the ticks took more
+    build(tmp_path, "work(1020)", period=100_000)
 
     # An older baseline has no own cycles, and is held to the whole cost.
     (path,) = (tmp_path / "reports/baseline").glob("*.json")
