@@ -46,7 +46,8 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        echo "digest=$(cat pyproject.toml host/facehil/targets/renode/install.py host/facehil/frontends/downloads/*.py | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
+        echo "digest=$(cat pyproject.toml host/facehil/targets/renode/install.py host/facehil/frontends/downloads/*.py \
+          host/facehil/timing/*.py host/facehil/timing/kernel/*.py sim/renode/*/*.cs | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
 
     # Built images stay out: they hold face templates, and a pull request from a fork can read the cache.
     - uses: actions/cache@v5
@@ -55,6 +56,7 @@ runs:
           ~/.cache/pip
           ~/.cache/facehil/renode-*
           ~/.cache/facehil/csharp-*
+          ~/.cache/facehil/timing-*
           ~/.cache/facehil/orl-*
           ~/.cache/facehil/blazeface-*
         key: facehil-${{ runner.os }}-${{ runner.arch }}-${{ inputs.python-version }}-${{ steps.pins.outputs.digest }}

@@ -31,7 +31,7 @@ jobs:
           path: |
             ~/.cache/facehil/*
             !~/.cache/facehil/images
-          key: tests-${{ runner.os }}-${{ hashFiles('host/facehil/targets/renode/install.py', 'host/facehil/frontends/downloads/*.py', 'sim/renode/*.cs') }}
+          key: tests-${{ runner.os }}-${{ hashFiles('host/facehil/targets/renode/install.py', 'host/facehil/frontends/downloads/*.py', 'host/facehil/timing/**/*.py', 'sim/renode/**/*.cs') }}
       - name: Install the tools
         run: |
           sudo apt-get update

@@ -1,6 +1,7 @@
 """Renode as a child process that leaves nothing behind."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -44,6 +45,11 @@ def renode_command() -> list[str]:
     return [str(prefix / "lib/dotnet/dotnet"), "exec", str(prefix / "libexec/renode-cli/Renode.dll")]
 
 
+def _compiled_entry() -> str:
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, SERVER_SOURCES))).hexdigest()[:16]
+    return f"csharp-{RENODE_VERSION}-{digest}"
+
+
 class RenodeProcess:
     def __init__(self) -> None:
         command = renode_command()
@@ -52,7 +58,7 @@ class RenodeProcess:
         # Compiling our C# takes over a second. Renode's own cache of it is not safe against interruption,
         # so each process gets a copy. Another Renode's would not suit the pinned one.
         self._compiled = self.folder / "renode" / "compiler-cache"
-        self._kept = None if "FACEHIL_RENODE" in os.environ else cache_dir() / f"csharp-{RENODE_VERSION}"
+        self._kept = None if "FACEHIL_RENODE" in os.environ else cache_dir() / _compiled_entry()
         self._compiled.mkdir(parents=True)
         for assembly in self._kept.glob("[!.]*") if self._kept else ():
             shutil.copy(assembly, self._compiled)
