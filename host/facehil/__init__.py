@@ -4,10 +4,10 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from facehil.firmware import BudgetError, Coverage, Debugger, Firmware
+    from facehil.firmware import BudgetError, Coverage, Debugger, Firmware, compare_images
     from facehil.targets.renode.in_process import hand_over
 
-__all__ = ["BudgetError", "Coverage", "Debugger", "Firmware", "hand_over"]
+__all__ = ["BudgetError", "Coverage", "Debugger", "Firmware", "compare_images", "hand_over"]
 
 # Imported on first use, so that the command line and the pytest plugin start quickly.
 _HOMES = {
@@ -15,6 +15,7 @@ _HOMES = {
     "Coverage": "firmware",
     "Debugger": "firmware",
     "Firmware": "firmware",
+    "compare_images": "firmware",
     "hand_over": "targets.renode.in_process",
 }
 

@@ -1,6 +1,5 @@
 """Line and branch coverage of an image as it was built."""
 
-import os
 from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import cache
@@ -31,10 +30,19 @@ class Coverage:
     """
 
     def __init__(self, *sources: str | Path, gate: "ReadingGate | None" = None) -> None:
-        self._sources, self._gate = [os.fspath(source) for source in sources], gate
-        self._paths = [Path(source).resolve() for source in sources]
+        self._gate = gate
+        self._sources: list[Path] = []
+        self._takes_all = False
         self._counts: BlockCounts = {}
         self._probes: list[Probe] = []
+        self.include(*sources)
+
+    def include(self, *sources: str | Path) -> Self:
+        """More files. The counts so far hold them too."""
+        self._takes_all |= not sources
+        # A pattern that starts with a star may match anywhere.
+        self._sources += [Path(s) if str(s).startswith("*") else Path(s).resolve() for s in sources]
+        return self
 
     def follow(self, device: "Firmware | Target") -> Self:
         """From now on, whatever is booted there."""
@@ -50,8 +58,8 @@ class Coverage:
 
     def files(self) -> SourceCoverage:
         """The counts so far. It raises if they are of no file."""
-        for probe in self._probes:
-            probe.collect_counts()
+        if not self.has_counts:
+            raise FacehilError("There is no coverage, since no ELF file has run while it was measured.")
         is_wanted = cache(self._is_wanted)
         is_compiled_here: Callable[[str], bool] = cache(lambda unit: is_wanted(unit) or Path(unit).is_file())
         whole = SourceCoverage.merged(cover(*image, is_compiled_here) for image in self._counts.items())
@@ -60,11 +68,17 @@ class Coverage:
                 raise FacehilError(f"There is no coverage of {elf.path}. {elf.debug.problem}")
         if files := SourceCoverage((path, file) for path, file in whole.items() if is_wanted(path)):
             return files
-        if not self._counts:
-            raise FacehilError("There is no coverage, since no ELF file has run while it was measured.")
         images = ", ".join(dict.fromkeys(str(elf.path) for elf in self._counts))
-        which = f"in {', '.join(self._sources)}" if self._sources else "on this machine"
+        which = (
+            f"in {', '.join(dict.fromkeys(map(str, self._sources)))}" if self._sources else "on this machine"
+        )
         raise FacehilError(f"{images} has no line of a source file {which}. Build it with -g.")
+
+    @property
+    def has_counts(self) -> bool:
+        for probe in self._probes:
+            probe.collect_counts()
+        return bool(self._counts)
 
     @property
     def lines(self) -> Covered:
@@ -89,7 +103,7 @@ class Coverage:
             return self
         files, link = self.files(), ""
         if self._gate:
-            path, link = self._gate.folders.page(f"coverage-{os.getpid()}.html")
+            path, link = self._gate.new_page("coverage")
             files.write_page(path)
         for kind, least in (("lines", lines), ("branches", branches)):
             if least is not None:
@@ -119,9 +133,7 @@ class Coverage:
             raise BudgetError(f"Not covered: {', '.join(gaps[:_PLACES_NAMED])}{more}.\n{error}") from None
 
     def _is_wanted(self, path: str) -> bool:
-        if not self._sources:
-            return Path(path).is_file()
-        is_inside = any(map(Path(path).resolve().is_relative_to, self._paths))
-        return is_inside or any(
-            fnmatch(path, pattern) for pattern in (*self._sources, *map(str, self._paths))
+        file = Path(path).resolve()
+        return (self._takes_all and file.is_file()) or any(
+            file.is_relative_to(source) or fnmatch(str(file), str(source)) for source in self._sources
         )

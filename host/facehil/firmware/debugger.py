@@ -8,6 +8,7 @@ import socket
 import struct
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -37,6 +38,7 @@ _PACKET = re.compile(rb"\$([^#]*)#..", re.DOTALL)
 _PACKET_BYTES = 0x4000
 _INTERRUPT = b"\x03"
 _REGISTERS = (range(0x4000_0000, 0x6000_0000), range(0xE000_0000, 0xE010_0000))
+_MOST_WATCHED_BYTES = 256
 _HANG_UP_S = 2
 _ERROR = "E01"
 
@@ -64,17 +66,21 @@ class Debugger:
         self._unread, self._stop_reply = b"", ""
         self._is_waited_for = self._has_left = False
         self._breakpoints: set[int] = set()
+        self._watched = Counter[int]()  # by each byte's address
+        self.was_killed = False
         with ExitStack() as owned:
             self.socket = Path(owned.enter_context(tempfile.TemporaryDirectory(prefix="facehil-"))) / "gdb"
             self._listener = owned.enter_context(socket.socket(socket.AF_UNIX))
             self._listener.bind(str(self.socket))
             self._listener.listen(1)
             self._owned = owned.pop_all()
-        self._probe.on_halt = self.halt
+        self._probe.on_halt = lambda changed: self.halt(changed_address=changed)
 
     @property
     def command(self) -> str:
-        return shlex.join(["gdb-multiarch", str(self._firmware.image), "-ex", f"target remote {self.socket}"])
+        return shlex.join(
+            ["gdb-multiarch", str(self._firmware.image.absolute()), "-ex", f"target remote {self.socket}"]
+        )
 
     def halt_now(self) -> None:
         """A core that has not run has yet to load its first PC, so it is stopped when it has."""
@@ -84,14 +90,14 @@ class Debugger:
         else:
             self.halt()
 
-    def halt(self, cause: signal.Signals = signal.SIGTRAP, words: str = "") -> None:
+    def halt(self, cause: signal.Signals = signal.SIGTRAP, words: str = "", changed_address: int = 0) -> None:
         """Serve gdb until it lets the core go on. The first time, wait for it to attach."""
         if self._has_left:
             return
         if self._gdb is None:
             self._announce(self.command)
             self._gdb = self._owned.enter_context(self._listener.accept()[0])
-        self._stop_reply = f"S{cause:02x}"
+        self._stop_reply = f"T{cause:02x}" + f"watch:{changed_address:x};" * bool(changed_address)
         try:
             if self._is_waited_for:
                 if words:
@@ -162,9 +168,10 @@ class Debugger:
     def _serve(self, packet: str) -> None:
         if packet in ("c", "s") or re.fullmatch("[CS]..", packet):
             self._is_waited_for = True
-            self._probe.resume(self._breakpoints, steps=packet[0] in "sS")
+            self._probe.resume(self._breakpoints, list(+self._watched), steps=packet[0] in "sS")
         elif packet.startswith(("D", "k")):
             self._leave()
+            self.was_killed = packet == "k"
             self._send("OK")
         else:
             try:
@@ -183,6 +190,14 @@ class Debugger:
             return ("m" if len(rest) > size else "l") + rest[:size]
         if kind in ("Z", "z") and fields[0] in ("0", "1"):
             (self._breakpoints.add if kind == "Z" else self._breakpoints.discard)(_address(fields[1]) & ~1)
+        elif kind in ("Z", "z") and fields[0] == "2":
+            span = range(address := _address(fields[1]), address + int(fields[2], 16))
+            if (
+                len(span) > min(self._room_bytes(address), _MOST_WATCHED_BYTES)
+                or address >= _REGISTERS[0].start
+            ):
+                return _ERROR
+            (self._watched.update if kind == "Z" else self._watched.subtract)(span)
         elif kind == "g":
             values = self._probe.read_registers(self._register_numbers())
             return struct.pack(f"<{len(values)}I", *values).hex()

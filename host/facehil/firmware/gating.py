@@ -14,12 +14,14 @@ from facehil.elf import Elf, read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.toolchain import compiler_of, rtos_of
 from facehil.errors import FacehilError, NotMeasurableError
+from facehil.firmware.coverage import Coverage
 from facehil.firmware.firmware import Firmware
 from facehil.firmware.readings import Cost, Reading
 from facehil.firmware.sources import find_source
 from facehil.results.figure import Context, Measurement
 from facehil.results.gate import Gate
 from facehil.results.record import EndedTest, Note
+from facehil.targets.base import Target
 from facehil.targets.diagnosis import Examiner
 
 Result = TypeVar("Result")
@@ -40,11 +42,41 @@ class NotMeasured:
         return type(self).__name__
 
 
+def measurement_of(reading: Reading) -> Measurement:
+    measured = Measurement(
+        reading.value, reading.parts, remark=reading.remark, explanation=reading.explanation
+    )
+    if not isinstance(reading, Cost):
+        return measured
+    measured = replace(
+        measured,
+        unit=reading.unit,
+        flash_setting=reading.flash_setting,
+        runs_timed=reading.timed,
+        own_cycles=reading.own_cycles or 0 if reading.is_self_contained else 0,
+    )
+    if not reading.parts or (profile := reading.profile) is None:
+        return measured
+    from facehil.profile.views import CAUSES
+    from facehil.timing.rows import Cause
+
+    stalls = {
+        CAUSES[cause][0].lower(): int(profile.by_cause[cause]) for cause in Cause if cause != Cause.EXECUTE
+    }
+    return replace(
+        measured,
+        own_parts=profile.own_function_cycles if 0 < measured.own_cycles < reading.cycles else {},
+        instructions={name: function.instructions for name, function in profile.functions.items()},
+        stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
+    )
+
+
 class ReadingGate(Gate):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._contexts: dict[Path, Context] = {}  # by image
         self.in_use: Firmware | None = None
+        self._coverage: Coverage | None = None  # the report's, which has all that any test has asked for
         self._footprint_page: tuple[Elf | None, str] = (None, "")
         self._profile_pages: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
@@ -76,6 +108,25 @@ class ReadingGate(Gate):
         self.set_context(self._contexts[image])
         self.describe_device, self.in_use = firmware.describe_state, firmware
 
+    def start_coverage(self, target: Target, *sources: str | Path) -> Coverage:
+        """It counts from now on. Where the target cannot, its checks are skipped."""
+        coverage = Coverage(*sources, gate=self)
+        with suppress(NotMeasurableError):
+            coverage.follow(target)
+            self._coverage = (self._coverage or Coverage(*sources)).follow(target).include(*sources)
+        return coverage
+
+    def stage_coverage(self) -> None:
+        """At the run's end. Another process may have run the images that this one has not."""
+        try:
+            if self._coverage and self._coverage.has_counts:
+                self.folders.stage_coverage(self._coverage.files())
+        except FacehilError as error:
+            self.record.notes.append(Note("coverage", str(error), ""))
+
+    def new_page(self, what: str) -> tuple[Path, str]:
+        return self.folders.page(f"{self._page_name(what, is_numbered=True)}.html")
+
     def attempt(self, measure: Callable[[], Result]) -> Result | Any:
         """Its result, or NotMeasured."""
         try:
@@ -101,22 +152,7 @@ class ReadingGate(Gate):
 
     def measured(self, reading: Reading, page: str = "") -> Measurement:
         """`page` names the folder of a cost's profile."""
-        context = self._contexts.get(reading.image)
-        measured = Measurement(
-            reading.value,
-            reading.parts,
-            remark=reading.remark,
-            explanation=reading.explanation,
-            context=context,
-        )
-        if isinstance(reading, Cost):
-            measured = replace(
-                measured,
-                unit=reading.unit,
-                flash_setting=reading.flash_setting,
-                runs_timed=reading.timed,
-                own_cycles=reading.own_cycles or 0 if reading.is_self_contained else 0,
-            )
+        measured = replace(measurement_of(reading), context=self._contexts.get(reading.image))
         if reading.page_writer:
             path, link = self.folders.page(f"{page or self._page_name(reading.what, is_numbered=True)}.html")
             reading.write_page(path)
@@ -138,8 +174,7 @@ class ReadingGate(Gate):
         return replace(measured, page=self._footprint_page[1])
 
     def _with_profile(self, measured: Measurement, cost: Cost, page: str) -> Measurement:
-        from facehil.profile.views import CAUSES, write_profile
-        from facehil.timing.rows import Cause
+        from facehil.profile.views import write_profile
 
         if (profile := cost.profile) is None:
             return measured
@@ -149,18 +184,7 @@ class ReadingGate(Gate):
                 profile, folder, cost.what, f"Ran on {measured.context or self.context}.", cost.settings
             )
             self._profile_pages[profile] = f"{link}/{written.name}"
-        stalls = {
-            CAUSES[cause][0].lower(): int(profile.by_cause[cause])
-            for cause in Cause
-            if cause != Cause.EXECUTE
-        }
-        return replace(
-            measured,
-            page=self._profile_pages[profile],
-            own_parts=profile.own_function_cycles if 0 < measured.own_cycles < cost.cycles else {},
-            instructions={name: function.instructions for name, function in profile.functions.items()},
-            stalls={name.replace(": ", " on "): cycles for name, cycles in stalls.items() if cycles},
-        )
+        return replace(measured, page=self._profile_pages[profile])
 
     def _page_name(self, what: str, is_numbered: bool = False) -> str:
         digest = hashlib.sha256(

@@ -13,7 +13,7 @@ from facehil.elf.image_file import is_hex
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.console import growing_steps
 from facehil.firmware.unit_tests import Results, UnitTest
-from facehil.targets.capabilities import HasProbe, InspectsCore, VirtualTime
+from facehil.targets.capabilities import HasProbe, InspectsCore, ModelsTheChip, VirtualTime
 from facehil.targets.diagnosis import Examiner
 from facehil.targets.diagnosis.snapshot import Snapshot
 from facehil.targets.renode.probe import LR, SP, Probe
@@ -77,6 +77,7 @@ class Runner:
             self._hear_last_words()
         if self._probe:
             self._probe.unwatch()
+            self._probe.ignore_uarts()
         run = self._conclude(status, cause)
         if self._debugger:
             self._debugger.report_exit(run.status)
@@ -87,8 +88,10 @@ class Runner:
         closed_for_s = 0.0
         for step_s in growing_steps(timeout_s):
             self._listen(step_s)
+            if self._debugger and self._debugger.was_killed:
+                return CRASH_STATUS, "gdb has killed the run."
             if self._exit() or self._best.is_final:
-                return 0, ""
+                return self._crash_on_the_way()
             closed_for_s = closed_for_s + step_s if self._best.is_closed else 0
             if crash := self._examiner.find_crash():
                 ends_in_bkpt = self._best.is_closed and "BKPT" in crash.message
@@ -101,6 +104,12 @@ class Runner:
             return 0, ""
         cause = f"The firmware did not end within {timeout_s:g} s. {self._examiner.diagnose()}"
         return TIME_LIMIT_STATUS, f"{cause} {_MAIN_UNSEEN}" if self._awaits_main else cause
+
+    def _crash_on_the_way(self) -> tuple[int, str]:
+        """One that the firmware ran on from. What the core does after the end is no part of the run."""
+        has_faulted = isinstance(self._target, ModelsTheChip) and self._target.fault_before_reset()
+        crash = self._examiner.find_overflow() or (self._examiner.find_crash() if has_faulted else None)
+        return (CRASH_STATUS, crash.message) if crash else (0, "")
 
     def _hear_last_words(self) -> None:
         """A UART's interrupt or DMA may still be sending."""

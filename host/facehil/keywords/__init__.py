@@ -29,6 +29,7 @@ TOPICS = (
     "faces.link_faults:LinkFaultKeywords",
     "firmware:FirmwareKeywords",
     "calls:CallKeywords",
+    "unit_tests:UnitTestKeywords",
     "peripherals:PeripheralKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
     "realtime:RealTimeKeywords",
@@ -46,12 +47,15 @@ class FaceHil(DynamicCore):
     | REPORTS | holds ``baseline/`` and ``latest/`` | ``reports`` |
     | FIRMWARE_DIR | the face application's source | the one that comes with facehil |
     | REQUIRE_BASELINE | fail on a figure that has no baseline | ``False`` |
+    | COVERAGE | a folder of source files whose coverage over the whole run goes into the report | none |
+    | GDB | wait for gdb after a test has failed | ``False`` |
 
     = Tags =
 
     | =Tag= | =For= |
     | own firmware | booting any image, talking to it, and its budgets |
     | real time | load, response times, latency and masks, after `Measure Firmware For` or `Stop Measuring` |
+    | unit tests | running a test image to its end, coverage, and comparing two builds |
     | own faces | what ``facehil enrol``, ``identify`` and ``evaluate`` do |
     | recogniser | the accuracy, cycles, size and link of a recogniser on the device |
     | learning | adding people to a running device |

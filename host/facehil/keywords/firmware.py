@@ -53,6 +53,7 @@ class FirmwareKeywords(Topic):
         chip: str | None = None,
         wait_states: int | None = None,
         vector_table: str | None = None,
+        host_folder: Path | None = None,
     ) -> None:
         """Loads a Cortex-M ELF or Intel HEX file in place of whatever ran before.
 
@@ -60,7 +61,7 @@ class FirmwareKeywords(Topic):
         ``uart`` a UART in it. The default is the NUCLEO-F401RE with ``usart2`` at 115,200 baud. In Renode the
         firmware runs, in virtual time, only while a keyword waits for it. ``chip`` and ``wait_states`` go to
         the timing model. ``vector_table`` is the symbol or address of the table to start from, if not the
-        image's lowest.
+        image's lowest. ``host_folder`` is the only folder whose files semihosting may use.
 
         | `Boot Firmware` | build/app.elf |
         | `Boot Firmware` | build/zephyr.hex | platform=nrf52840 | uart=uart0 |
@@ -68,7 +69,13 @@ class FirmwareKeywords(Topic):
         self.rig.firmware = None
         options = {"baud": baud, "target": self.rig.target, "chip": chip, "wait_states": wait_states}
         self.rig.firmware = GatedFirmware(
-            self.rig.gate, image, platform, uart, vector_table=vector_table, **options
+            self.rig.gate,
+            image,
+            platform,
+            uart,
+            vector_table=vector_table,
+            host_folder=host_folder,
+            **options,
         )
 
     @keyword

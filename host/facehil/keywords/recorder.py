@@ -13,6 +13,7 @@ from robot.running import TestSuite
 from robot.utils import is_truthy
 
 from facehil.errors import FacehilError
+from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
 from facehil.keywords.scope import list_tests, top_sources
 from facehil.results.gate import Failure, Place, project_folder
@@ -45,6 +46,8 @@ class Recorder:
         self._last_suite = TestSuite(name="Baseline")
         self._last_suite.resource.imports.library("FaceHil")
         self._is_last_test = False
+        self._suite: Any = None
+        self._test: Any = None
         self._seen: set[str] = set()  # the sources whose suites have told us of themselves
 
     @cached_property
@@ -78,7 +81,14 @@ class Recorder:
             return self._judge_the_run()
         return self.gate.judge(lambda figure: figure.source == self.gate.place.source)
 
+    def place_for_tests(self) -> tuple[Any, int] | None:
+        """The running suite, and the index of its next test. In a teardown it can take no more."""
+        if self._suite is None or variable("SUITE_STATUS") is not None:
+            return None
+        return self._suite, 0 if self._test is None else list(self._suite.tests).index(self._test) + 1
+
     def start_suite(self, suite: Any, result: Any) -> None:
+        self._suite, self._test = suite, None
         if self._root is None:
             self._root, self._root_result = suite, result
             while self._root.parent:
@@ -88,7 +98,7 @@ class Recorder:
 
     def start_test(self, test: Any, result: Any) -> None:
         self.start_suite(test.parent, result.parent)
-        self._is_last_test = test.name == LAST_TEST
+        self._test, self._is_last_test = test, test.name == LAST_TEST
         if not BuiltIn().dry_run_active:
             self._enter(test.parent, test.name)
 
@@ -102,6 +112,8 @@ class Recorder:
         ended = self.gate.end_test("pass" if stumbled else status, result.message, on_request)
         if ended.status != status:
             result.status, result.message = ended.status.upper(), ended.message
+        if ended.status == "fail" and self.gate.in_use and is_truthy(variable("GDB", False)):
+            debug_failure(self.gate.in_use, result.message)
         if result.tags.robot("exit") or "terminated by signal" in result.message:
             self.gate.record.unfinished = _STOPPED
         is_last = test is [each for each in test.parent.tests if not each.tags.robot("exclude")][-1]
@@ -128,6 +140,7 @@ class Recorder:
             return
         gate = self.gate
         try:
+            gate.stage_coverage()
             if (
                 not self._is_last_test
                 and gate.record.unfinished != _STOPPED

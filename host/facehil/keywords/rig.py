@@ -47,6 +47,8 @@ class Rig:
         """One for the whole run. Ask for it before slow work, so that an emulator starts meanwhile."""
         if self._target is None:
             self._target = open_target(variable("TARGET", "renode"), self.baud)
+            if sources := variable("COVERAGE"):
+                self.gate.start_coverage(self._target, str(sources))
         return self._target
 
     @property

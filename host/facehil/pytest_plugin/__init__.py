@@ -2,18 +2,20 @@
 
 import os
 import shutil
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from facehil.firmware import Firmware
+    from facehil.firmware import Coverage, Firmware
     from facehil.pytest_plugin.recorder import Recorder
     from facehil.targets.base import Target
 
 _RECORDER = pytest.StashKey["Recorder"]()
+_TARGET = pytest.StashKey["Target"]()
 _COLLECTED = pytest.StashKey[dict[Path, list[str]]]()
 
 
@@ -31,15 +33,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--facehil-require-baseline", action="store_true", help="fail on a figure with no baseline"
     )
+    group.addoption(
+        "--facehil-coverage",
+        action="append",
+        metavar="SOURCES",
+        help="put the coverage of this file, folder or pattern in the report",
+    )
+    group.addoption("--facehil-gdb", action="store_true", help="wait for gdb when a test fails")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "unit_tests(image, **options): a test for each result of a Unity or ztest image"
+    )
 
 
 @pytest.fixture(scope="session")
-def facehil_target(request: pytest.FixtureRequest) -> Iterator["Target"]:
+def facehil_target(request: pytest.FixtureRequest) -> "Target":
     """One emulator or board for the whole run."""
-    from facehil.targets import open_target
-
-    with open_target(request.config.getoption("--facehil-target")) as target:
-        yield target
+    return _target(request.config)
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +67,25 @@ def boot_firmware(request: pytest.FixtureRequest, facehil_target: "Target") -> C
 def check_figure(request: pytest.FixtureRequest) -> Callable[..., object]:
     """Takes the arguments of the keyword `Check Figure`."""
     return _recorder(request.config).gate.check_figure
+
+
+@pytest.fixture(scope="session")
+def start_coverage(request: pytest.FixtureRequest, facehil_target: "Target") -> Callable[..., "Coverage"]:
+    """Takes the sources to cover, and gives a facehil.Coverage that counts from then on."""
+    return partial(_recorder(request.config).gate.start_coverage, facehil_target)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Only running an image tells which tests it has."""
+    if marker := metafunc.definition.get_closest_marker("unit_tests"):
+        from facehil.firmware import Firmware
+        from facehil.firmware.gating import GatedFirmware
+        from facehil.pytest_plugin.unit_tests import run_unit_tests
+
+        config = metafunc.config
+        boot = Firmware if config.getoption("collectonly") else partial(GatedFirmware, _recorder(config).gate)
+        results = run_unit_tests(partial(boot, target=_target(config)), *marker.args, **marker.kwargs)
+        metafunc.parametrize("unit_test", results, ids=[result.name for result in results])
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -87,6 +118,17 @@ def pytest_testnodedown(node: Any) -> None:
     """pytest-xdist: a worker has ended."""
     if "facehil" in getattr(node, "workeroutput", ()):
         _recorder(node.config)
+
+
+def _target(config: pytest.Config) -> "Target":
+    if _TARGET not in config.stash:
+        from facehil.targets import open_target
+
+        config.stash[_TARGET] = target = open_target(config.getoption("--facehil-target"))
+        config.add_cleanup(target.close)
+        if (sources := config.getoption("--facehil-coverage")) and not config.getoption("collectonly"):
+            _recorder(config).gate.start_coverage(target, *sources)
+    return config.stash[_TARGET]
 
 
 def _recorder(config: pytest.Config) -> "Recorder":

@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 
 from facehil.errors import FacehilError, NotMeasurableError
+from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
 from facehil.firmware.readings import Reading
 from facehil.results.gate import Place, project_folder
@@ -69,12 +70,14 @@ class Recorder:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report, gate = (yield), self.gate
-        if report.failed and _uses_facehil(item) and (state := gate.describe_device()):
+        if report.failed and _uses_fixtures(item) and (state := gate.describe_device()):
             report.sections.append(("The core and the UART", state))
         if not report.passed and self._outcome[0] != "fail":
             crash = getattr(report.longrepr, "reprcrash", None)
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else crash and crash.message
             self._outcome = ("fail" if report.failed else "skip", reason or report.longreprtext)
+        if report.failed and gate.in_use and _uses_fixtures(item) and item.config.getoption("--facehil-gdb"):
+            debug_failure(gate.in_use, f"{item.nodeid}: {self._outcome[1]}")
         if report.when == "teardown":
             has_baseline = any((figure.source, figure.test) == gate.place[1:] for figure in gate.accepted)
             if _uses_facehil(item) or has_baseline:
@@ -91,6 +94,7 @@ class Recorder:
         ):
             gate.record.unfinished = gate.record.unfinished or "It was stopped before its last test."
         try:
+            gate.stage_coverage()
             gate.folders.stage(gate.record)
             if self._is_worker:
                 self._config.workeroutput["facehil"] = True  # type: ignore[attr-defined]
@@ -141,4 +145,8 @@ class Recorder:
 
 
 def _uses_facehil(item: pytest.Item) -> bool:
+    return _uses_fixtures(item) or bool(item.get_closest_marker("unit_tests"))
+
+
+def _uses_fixtures(item: pytest.Item) -> bool:
     return not _FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))

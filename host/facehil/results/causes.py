@@ -23,6 +23,14 @@ def changed_parts(old: Measurement, new: Measurement) -> list[tuple[str, float]]
     return sorted((part for part in moved if part[1]), key=lambda part: -direction * part[1])
 
 
+def changed_stalls(old: Measurement, new: Measurement) -> list[tuple[str, int]]:
+    """By cause, the largest change first."""
+    kinds = (
+        (kind, new.stalls.get(kind, 0) - old.stalls.get(kind, 0)) for kind in {**old.stalls, **new.stalls}
+    )
+    return sorted((kind for kind in kinds if kind[1]), key=lambda kind: -abs(kind[1]))
+
+
 def changed_answers(old: Measurement, new: Measurement) -> list[tuple[str, str, str]]:
     return [
         (probe, was, now) for probe, now in new.answers.items() if (was := old.answers.get(probe, now)) != now
@@ -72,10 +80,7 @@ def _how(name: str, old: Measurement, new: Measurement) -> str:
 
 def _stalls(functions: list[tuple[str, float]], old: Measurement, new: Measurement) -> Cause:
     cycles = sum(by for _, by in functions)
-    kinds = [
-        (kind, new.stalls.get(kind, 0) - old.stalls.get(kind, 0)) for kind in {**old.stalls, **new.stalls}
-    ]
-    kinds = sorted((kind for kind in kinds if kind[1] * cycles > 0), key=lambda kind: -abs(kind[1]))
+    kinds = [kind for kind in changed_stalls(old, new) if kind[1] * cycles > 0]
     stalls = f"{cycles:+,.0f} in stalls, not instructions" + f" ({_listed(kinds)})" * bool(kinds)
     if old.flash_setting and new.flash_setting and old.flash_setting != new.flash_setting:
         was = old.flash_setting.split(", ")

@@ -14,6 +14,7 @@ from facehil.results.baseline import baseline_dir
 from facehil.results.causes import Cause, explained
 from facehil.results.comparison import compare
 from facehil.results.comparison_text import describe_missing, no_baseline_reason
+from facehil.results.coverage import PAGE_FILE, SourceCoverage
 from facehil.results.figure import Figure
 from facehil.results.history import read_history
 from facehil.results.page import write_page
@@ -23,6 +24,7 @@ from facehil.util.git import ignore_folder
 DETAILS_DIR = "details"
 STAGING_DIR = ".facehil-run"
 _RECORD_FILE = "record.json"
+_COVERAGE_FILE = "coverage.json"
 _CONTEXT_KEYS = ("target", "kernel", "compiler", "data")
 _SUMMARY_KEYS = (
     "frames",
@@ -55,6 +57,9 @@ class ReportFolders:
 
     def stage(self, record: Record) -> None:
         write_record(self.staging / _RECORD_FILE, record)
+
+    def stage_coverage(self, coverage: SourceCoverage) -> None:
+        coverage.save(self.staging / _COVERAGE_FILE)
 
     def gather(self) -> Record:
         """What the processes have staged, in the suites' order."""
@@ -95,6 +100,9 @@ def write_report(
     shutil.rmtree(folder / DETAILS_DIR, ignore_errors=True)
     for pages in filter(Path.exists, details):
         shutil.copytree(pages, folder / DETAILS_DIR, dirs_exist_ok=True)
+    staged = filter(Path.exists, (pages.with_name(_COVERAGE_FILE) for pages in details))
+    if coverage := SourceCoverage.merged(map(SourceCoverage.load, staged)):
+        coverage.write(folder / DETAILS_DIR)
     comparison = compare(accepted, run)
     passed = run.passed and not comparison.regressions and not comparison.missing
     history = read_history(baseline, run) if accepted else {}
@@ -111,6 +119,8 @@ def write_report(
         "index.html",
         run=run,
         passed=passed,
+        coverage=coverage,
+        coverage_page=f"{DETAILS_DIR}/{PAGE_FILE}",
         time=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         counts=Counter(test.status for test in run.tests),
         headline=sorted(

@@ -213,7 +213,20 @@ def test_the_files_keep_source_as_text_and_nothing_to_cover_is_refused(renode, t
     assert f"SF:{tmp_path}/main.c\nFN:2,main\nFNDA:1,main\n" in (tmp_path / "coverage.info").read_text()
     with pytest.raises(FacehilError, match="fraction from 0 to 1"):
         coverage.at_least(lines=90)
-    with pytest.raises(FacehilError, match="no line of a source file in elsewhere"):
+    with pytest.raises(FacehilError, match=r"no line of a source file in .*elsewhere"):
         cover(renode, image, "elsewhere")[0].files()
     with pytest.raises(FacehilError, match="Build it with -g"):
         cover(renode, build_program(tmp_path, "int main(void) { return 0; }", "-g0"))[0].files()
+
+
+def test_calls_and_measurements_count_and_keep_their_cycles(renode, tmp_path):
+    (tmp_path / "subject.c").write_text(SUBJECT)
+    program = "int subject(void); int main(void) { return subject(); }"
+    firmware = Firmware(build_program(tmp_path, program, "-O2", tmp_path / "subject.c"), target=renode)
+    cycles = firmware.measure_first_call("subject").cycles
+    coverage = Coverage(tmp_path / "subject.c").follow(firmware)
+    assert firmware.measure_first_call("subject").cycles == cycles
+    assert [firmware.call("never_called", 0, timed=timed).value for timed in (True, False)] == [2, 2]
+    coverage.stop()
+    calls = {name: count for (_, name), count in only_file(coverage).functions.items()}
+    assert (calls["subject"], calls["never_called"]) == (2, 2)

@@ -89,3 +89,11 @@ def test_ctrl_c_stops_the_core(renode, image):
     run, said = debug(renode, image, *commands, interrupts=True)
     assert "SIGINT" in said
     assert run.status == 21
+
+
+def test_a_watchpoint_stops_at_a_change_and_kill_ends_the_run(renode, image):
+    run, said = debug(
+        renode, image, "tbreak main", "continue", "watch result", "continue", "continue", "kill"
+    )
+    assert re.search(r"Hardware watch.*New value = 4\n.*Old value = 4\nNew value = 11\n", said, re.DOTALL)
+    assert (run.status, run.cause) == (125, "gdb has killed the run.")

@@ -236,3 +236,11 @@ def test_the_command_gives_the_output_the_status_and_coverage(tmp_path):
     assert (result.returncode, result.stdout) == (1, "hello\n")
     assert "main has returned 256" in result.stderr
     assert "FNDA:1,main" in (tmp_path / "covered" / "coverage.info").read_text()
+
+
+def test_a_fault_before_a_reset_fails_a_run_that_then_passes(renode, tmp_path):
+    program = """void on_hard(void) { R(0xE000ED0C) = 0x05FA0004; for (;;) {} }
+        int main(void) { if (R(0x20010000) != 7) { R(0x20010000) = 7; __asm__("udf 0"); } return 0; }"""
+    result = ended(renode, build_program(tmp_path, program, "-O0"))
+    assert result.status == 125
+    assert "after which the chip was reset" in result.cause

@@ -64,7 +64,9 @@ namespace Facehil
                 resumedAt = request.ReadBoolean() ? (core.Tlib.Registers[Tlib.Pc], core.Instructions) : resumedAt;
                 var before = breakpoints;
                 breakpoints = Enumerable.Range(0, request.ReadInt32()).Select(_ => request.ReadUInt32()).ToHashSet();
-                if(breakpoints.SetEquals(before))
+                var hadWatchedBytes = watchedBytes.Length > 0;
+                watchedBytes = Enumerable.Range(0, request.ReadInt32()).Select(_ => Watch(request.ReadUInt32())).ToArray();
+                if(breakpoints.SetEquals(before) && hadWatchedBytes == watchedBytes.Length > 0)
                 {
                     return;
                 }
@@ -78,10 +80,11 @@ namespace Facehil
         {
             Counts?.EndBlock();
             rtt?.Drain();
-            if(hasHit || isStepping && core.Instructions != resumedAt.Instructions)
+            var changed = ChangedAddress();
+            if(hasHit || changed != 0 || isStepping && core.Instructions != resumedAt.Instructions)
             {
                 (hasHit, resumedAt) = (false, (core.Tlib.Registers[Tlib.Pc], core.Instructions));
-                AskHost(Event.Stopped, resumedAt.Pc, 0);
+                AskHost(Event.Stopped, resumedAt.Pc, changed);
                 core.Disturb();
             }
         }
@@ -94,7 +97,7 @@ namespace Facehil
         public IntPtr TranslateHook => Watches ? onTranslate : (IntPtr)modelOnTranslate;
 
         // It then needs the hooks of a timed run.
-        public bool Watches => Counts != null || breakpoints.Count > 0 || isStepping;
+        public bool Watches => Counts != null || breakpoints.Count > 0 || watchedBytes.Length > 0 || isStepping;
 
         public bool IsStepping => isStepping;
 
@@ -115,6 +118,10 @@ namespace Facehil
                 rtt.Drain();
             }
             var startsAt = Counts?.EndBlock(pc) ?? 0;
+            if(watchedBytes.Length > 0 && ChangedAddress() != 0)
+            {
+                return 0;
+            }
             if(breakpoints.Count > 0 && breakpoints.Contains(pc))
             {
                 core.Model.Ask(Request.Reach, NoAddress);
@@ -143,6 +150,21 @@ namespace Facehil
                     *most = count;
                 }
             }
+        }
+
+        private (uint, IntPtr, byte) Watch(uint address) => (address, core.Model.PointerTo(address), *(byte*)core.Model.PointerTo(address));
+
+        // Or 0. The host then sets its watchpoints anew.
+        private uint ChangedAddress()
+        {
+            foreach(var (address, pointer, value) in watchedBytes)
+            {
+                if(*(byte*)pointer != value)
+                {
+                    return address;
+                }
+            }
+            return 0;
         }
 
         // Single characters are too many to ask the host about each.
@@ -194,6 +216,7 @@ namespace Facehil
         private bool isStepping, hasHit;
         private (uint Pc, long Instructions) resumedAt = (0, -1);
         private HashSet<uint> breakpoints = new();
+        private (uint Address, IntPtr Pointer, byte Value)[] watchedBytes = { };
 
         private readonly Core core;
         private readonly Shared* shared;

@@ -18,6 +18,7 @@ from facehil.util.text import LineSplitter
 SP, LR, PC = 13, 14, 15
 _STOPPED = 0  # the other event is semihosting
 _SEMIHOSTING = 0  # of the sources of output: then ITM, RTT and each UART
+_NO_UART = "-"
 _MOST_UNREAD = 100_000
 
 
@@ -43,7 +44,7 @@ class Probe:
 
     def __init__(self, channel: Channel, memory: ChangesMemory) -> None:
         self.host_folder: Path | None = None  # the only one that semihosting may use
-        self.on_halt: Callable[[], None] = lambda: None
+        self.on_halt: Callable[[int], None] = lambda _: None  # with the address of a changed byte, or 0
         self._channel, self._memory = channel, memory
         self._counts: list[BlockCounts] = []
         self._elf: Elf | None = None
@@ -76,6 +77,9 @@ class Probe:
         """Their bytes join the output until the next boot."""
         name = only.encode()[:127]
         self._call(_Command.LISTEN_TO_UARTS, bytes([len(name), *name, at_any_rate]))
+
+    def ignore_uarts(self) -> None:
+        self.listen_to_uarts(_NO_UART, at_any_rate=False)
 
     def take_output(self) -> list[tuple[int, bytes]]:
         """In the order in which it was written, with a number for each source."""
@@ -121,9 +125,11 @@ class Probe:
         self._watches.clear()
         self._set_breakpoints(passes_this_one=False)
 
-    def resume(self, breakpoints: Collection[int], steps: bool = False) -> None:
-        """`on_halt` is called at these addresses, or after one instruction."""
-        self._breakpoints, self._steps = set(breakpoints), steps
+    def resume(
+        self, breakpoints: Collection[int], watched: Collection[int] = (), steps: bool = False
+    ) -> None:
+        """`on_halt` is called at the breakpoints, when a watched byte changes, or after one instruction."""
+        self._breakpoints, self._watched, self._steps = set(breakpoints), set(watched), steps
         self._set_breakpoints(passes_this_one=True)
 
     def start_counting(self, counts: BlockCounts) -> None:
@@ -153,7 +159,7 @@ class Probe:
         self._lines: deque[str] = deque(maxlen=_MOST_UNREAD)
         self._splitters = defaultdict[int, LineSplitter](LineSplitter)
         self._watches = defaultdict[int, list[Callable[[], bool]]](list)
-        self._breakpoints = set[int]()
+        self._breakpoints, self._watched = set[int](), set[int]()
         self._steps = False
         self.semihosting.reset()
 
@@ -163,22 +169,20 @@ class Probe:
             self._output.append((source, bytes(value for _, value in pairs)))
 
     def _set_breakpoints(self, passes_this_one: bool) -> None:
-        addresses = {*self._breakpoints, *self._watches}
-        arguments = struct.pack(
-            f"<??i{len(addresses)}I", self._steps, passes_this_one, len(addresses), *addresses
-        )
-        self._call(_Command.BREAK, arguments)
+        lists = ({*self._breakpoints, *self._watches}, self._watched)
+        packed = b"".join(struct.pack(f"<i{len(each)}I", len(each), *each) for each in lists)
+        self._call(_Command.BREAK, bytes([self._steps, passes_this_one]) + packed)
 
     def _on_event(self, event: bytes) -> bytes:
         kind, first, second = struct.unpack("<BII", event)
         if kind != _STOPPED:
             return struct.pack("<I", self.semihosting.serve(first, second) & 0xFFFF_FFFF)
-        halts = self._steps or first in self._breakpoints  # before a watch lets a debugger change them
+        halts = second or self._steps or first in self._breakpoints  # before a debugger changes them
         if waiting := [on_reached for on_reached in self._watches.pop(first, ()) if not on_reached()]:
             self._watches[first] += waiting
         self._set_breakpoints(passes_this_one=False)
         if halts:
-            self.on_halt()
+            self.on_halt(second)
         return bytes(4)
 
     def _call(self, command: _Command, arguments: bytes = b"") -> bytes:
