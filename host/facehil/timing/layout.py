@@ -46,6 +46,7 @@ class Operation(IntEnum):
     INSIDE_IT_BLOCK = 0x85
     FLASH_BUSY = 0x86
     REPEAT = 0x87
+    RESTART = 0x88
 
 
 class Seen(IntEnum):
@@ -61,6 +62,7 @@ class Seen(IntEnum):
     FP_SAVED = 128  # the entry pushed them
     FP_RESTORED = 256
     RESUMED = 512  # the return ran to its end, even if another exception came next
+    RESTARTED = 1024  # no instruction led here: the host did, as when it calls a function
 
 
 # One executed instruction.

@@ -102,6 +102,8 @@ def test_cycles_are_those_of_the_profile_and_an_untimed_call_has_none(renode):
     cost = firmware.measure_call("checksum", "line", 9)
     assert (cost.cycles, cost.instructions) == (timed.cycles, timed.instructions)
     assert dict(cost.parts) == {"checksum": timed.cycles}
+    firmware.request("a", re.compile("."))
+    assert firmware.measure_call("checksum", "line", 9).cycles == timed.cycles
 
 
 @pytest.mark.parametrize("timed", [True, False])

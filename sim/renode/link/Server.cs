@@ -208,7 +208,7 @@ namespace Facehil
                 }
                 break;
             case Operation.Call:
-                new Caller(core, vectorTable + 4, request, reply).Run(mustBeTimed: recorder.IsRecording);
+                new Caller(core, vectorTable + 4, request, reply).Run(mustBeTimed: recorder.IsRecording || events != null);
                 break;
             case Operation.RunToAddress:
                 reply.Write(Caller.RunToAddress(core, request.ReadUInt32(), request.ReadDouble()));

@@ -97,6 +97,8 @@ def replay(model: int, decoded: int, records: int, count: int, rows: int) -> Non
         target = following.interrupted_pc if is_entry else following.pc
         instruction = instruction_at(find_decoded(decoded, record.pc, record.opcode))
         row = _row_at(rows + number * _ROW_BYTES)
+        if record.seen & Seen.RESTARTED:
+            _model_at(model).core.next_pc, _model_at(model).core.it_left = NO_ADDRESS, 0
         step(_model_at(model), instruction, record, target, is_entry, row)
         _model_at(model).flash.busy_until -= record.sleep_cycles
 

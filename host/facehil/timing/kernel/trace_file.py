@@ -14,7 +14,7 @@ from facehil.timing.kernel.memory import (
     store32,
     store64,
 )
-from facehil.timing.layout import LONGEST_LOOP_INSTRUCTIONS, RECORD, Operation, Seen
+from facehil.timing.layout import LONGEST_LOOP_INSTRUCTIONS, NO_ADDRESS, RECORD, Operation, Seen
 
 _SHORTEST_RECORD_BYTES = 8
 _ENTRY_BYTES = 26
@@ -42,6 +42,8 @@ def write_record(live: Any, record: Any) -> None:
     if seen & Seen.ENTRY:
         number = record.exception | (seen // Seen.FP_RESERVED & 3) << 32
         append(live, Operation.EXCEPTION_ENTRY.value, number, record.vector_address, record.interrupted_pc)
+    if live.model.core.next_pc == NO_ADDRESS:
+        append(live, Operation.RESTART.value, 0, 0, 0)
     if record.it_left:
         append(live, Operation.INSIDE_IT_BLOCK.value, record.it_left, 0, 0)
     if seen & (Seen.OPERANDS | Seen.SKIPPED):
@@ -142,6 +144,8 @@ def _parse_entry(at: int, record: Any) -> bool:
         record.sleep_ns, record.sleep_cycles = long_first, long_second
     elif operation == Operation.INSIDE_IT_BLOCK:
         record.it_left = first & 7
+    elif operation == Operation.RESTART:
+        record.seen |= Seen.RESTARTED
     elif operation == Operation.FLASH_BUSY:
         record.flash_busy_cycles = first
     elif operation == Operation.REPEAT and 0 < first <= LONGEST_LOOP_INSTRUCTIONS:
