@@ -6,15 +6,15 @@ from statistics import NormalDist
 import numpy as np
 from markupsafe import Markup
 
-from facehil.evaluation.metrics.outcomes import Outcomes
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
 from facehil.evaluation.metrics.scores import STRANGER, Curve
 from facehil.evaluation.result import FIGURES, Evaluation
 from facehil.evaluation.sweeps import Sweep
 from facehil.link.messages import UNSCORED
+from facehil.results.confusion import Table, confusion_table
 from facehil.results.page import write_page
 from facehil.results.plots import INK, plot
 
-_MOST_PEOPLE_IN_MATRIX = 40
 _DET_TICKS_PERCENT = (0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
 
 
@@ -98,30 +98,16 @@ def _histograms(
     return drawing.svg
 
 
-def _confusion(outcomes: Outcomes) -> dict[str, object]:
-    """Best matches, before the threshold. Of many people, those most often confused are shown."""
-    people, wrong = outcomes.people, outcomes.known & ~outcomes.right
-    involved = np.concatenate([outcomes.truth[wrong], outcomes.best[wrong]])
-    errors = np.bincount(involved[involved >= 0], minlength=len(people))
-    shown = np.sort(np.argsort(-errors, kind="stable")[:_MOST_PEOPLE_IN_MATRIX])
-    rows = []
-    for truth in (*shown, STRANGER):
-        own = outcomes.truth == truth
-        if not own.any():
-            continue
-        counts = (outcomes.best[own, None] == shown).sum(axis=0)
-        faceless = int((own & ~outcomes.has_face).sum())
-        rows.append(
-            {
-                "name": "(strangers)" if truth == STRANGER else people[truth],
-                "probes": int(own.sum()),
-                "cells": list(zip(counts.tolist(), shown == truth, strict=True)),
-                "others": int(own.sum() - counts.sum() - faceless),
-                "faceless": faceless,
-                "unknown": int((own & outcomes.has_face & ~outcomes.accepted).sum()),
-            }
-        )
-    return {"columns": [people[person] for person in shown], "rows": rows, "hidden": len(people) - len(shown)}
+def _confusion(outcomes: Outcomes) -> Table:
+    """Best matches, before the threshold."""
+    return confusion_table(
+        dict(enumerate(outcomes.people)),
+        outcomes.truth,
+        outcomes.best,
+        other_rows={STRANGER: "(strangers)"},
+        other_columns={NOBODY: "(no face)"},
+        asides={"(said unknown)": outcomes.has_face & ~outcomes.accepted},
+    )
 
 
 def _sweep(sweep: Sweep) -> Markup:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from facehil.evaluation.matching import Provenance
-from facehil.evaluation.metrics.intervals import Estimate
 from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.skipped import SkippedFiles
 from facehil.evaluation.sweeps import Sweep
 from facehil.recognisers.build import Image
 from facehil.recognisers.gallery import Gallery
+from facehil.results.rates import Estimate
 
 # The JSON key, the name and the meaning of each figure.
 FIGURES = {

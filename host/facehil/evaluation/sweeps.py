@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from facehil.evaluation.matching import Matcher
-from facehil.evaluation.metrics.intervals import Estimate
-from facehil.evaluation.metrics.outcomes import Outcomes, Rate
+from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.frontends.detectors import DETECTORS, find_main_faces
 from facehil.frontends.face import Face, Origin, shrunk
 from facehil.frontends.geometry import distance_cm, head_turn_degrees
@@ -20,6 +19,7 @@ from facehil.link.messages import Frame
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
 from facehil.recognisers.reference import Reference
+from facehil.results.rates import Estimate, Rate
 from facehil.util.parallel import map_in_threads
 from facehil.util.progress import with_progress
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from facehil.errors import NotMeasurableError
 from facehil.evaluation.matching import Matcher, probe_labels
-from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes, Rate
+from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
 from facehil.evaluation.sightings import UNKNOWN
 from facehil.evaluation.split import Split
 from facehil.frontends.loading import FaceSet
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
+from facehil.results.rates import Rate
 
 
 def measured(rate: Rate, answers: dict[str, str] | None = None, remark: str = "") -> Measurement:

@@ -8,7 +8,7 @@ import numpy as np
 
 from facehil.embedding import Matcher
 from facehil.errors import FacehilError
-from facehil.evaluation.metrics.outcomes import Outcomes, Rate
+from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.metrics.scores import STRANGER, Curve, error_curve
 from facehil.evaluation.split import Split
 from facehil.evaluation.trial import answers_by_probe, measured
@@ -22,6 +22,7 @@ from facehil.recognisers.cascade.recogniser import LEFT_OPEN, NETWORK, STRESSED,
 from facehil.recognisers.cascade.stages import Stage
 from facehil.recognisers.gallery import Gallery
 from facehil.results.figure import Measurement
+from facehil.results.rates import Rate
 
 PAPERS_SEED = 20260302
 DETAILS = {stage.key: int(stage) for stage in Stage} | {"network": NETWORK, "nothing": LEFT_OPEN}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from facehil.chip import Chip
 from facehil.evaluation import Evaluation
-from facehil.evaluation.metrics.intervals import Estimate
 from facehil.recognisers.build import Image
+from facehil.results.rates import Estimate
 
 KB = 1024
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score, roc_curve
 
 from facehil.evaluation.calibration import threshold_for
-from facehil.evaluation.metrics.intervals import share
 from facehil.evaluation.metrics.outcomes import NOBODY, Outcomes
 from facehil.evaluation.metrics.scores import STRANGER, best_by_person, error_curve
 from facehil.frontends.inputs.folders import Entry
 from facehil.frontends.loading import FaceSet
 from facehil.link.messages import UNSCORED
+from facehil.results.rates import share
 
 SCORES = st.lists(st.integers(-5, 5) | st.just(UNSCORED), min_size=1, max_size=30)
 

@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facehil.evaluation.metrics.intervals import Estimate
 from facehil.ranking.page import write_ranking_page
 from facehil.ranking.result import Entrant, Ranking
+from facehil.results.rates import Estimate
 
 
 def entrant(name, rank1, ms, flash_kb=10):

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.evaluation.metrics.intervals import Estimate, bootstrap, share
 from facehil.evaluation.metrics.scores import (
     STRANGER,
     Curve,
@@ -20,29 +19,10 @@ from facehil.evaluation.metrics.scores import (
 from facehil.frontends.loading import FaceSet
 from facehil.link.messages import NO_PATTERN, UNSCORED, Verdict
 from facehil.recognisers.gallery import Gallery
+from facehil.results.rates import Estimate, Rate, bootstrap, share
 
 NOBODY = -2  # the best match of a probe that gave none
 _BOOTSTRAP_LEVELS = 200
-
-
-@dataclass(frozen=True, eq=False)
-class Rate:
-    """The share of the probes `among` that are `hits`. Both are masks over all probes."""
-
-    hits: NDArray[np.bool_]
-    among: NDArray[np.bool_]
-
-    @property
-    def count(self) -> int:
-        return int((self.hits & self.among).sum())
-
-    @property
-    def total(self) -> int:
-        return int(self.among.sum())
-
-    @property
-    def value(self) -> float:
-        return self.count / self.total
 
 
 @dataclass(frozen=True, eq=False, repr=False)

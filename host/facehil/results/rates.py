@@ -1,9 +1,10 @@
-"""Figures with 95% confidence intervals.
+"""Rates, and their 95% confidence intervals.
 
-One person's photos succeed and fail together, so the bootstrap draws people, not photos.
+Samples of one subject, such as a person's photos, succeed and fail together, so the bootstrap draws subjects.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,26 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rate:
+    """The share of the samples `among` that are `hits`. Both are masks over all samples."""
+
+    hits: NDArray[np.bool_]
+    among: NDArray[np.bool_]
+
+    @property
+    def count(self) -> int:
+        return int((self.hits & self.among).sum())
+
+    @property
+    def total(self) -> int:
+        return int(self.among.sum())
+
+    @property
+    def value(self) -> float:
+        return self.count / self.total
 
 
 def share(hits: ArrayLike, subjects: ArrayLike) -> Estimate | None:
