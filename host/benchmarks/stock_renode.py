@@ -24,12 +24,15 @@ class StockRenode:
     def trace(self, path):
         self.monitor(f'cpu CreateExecutionTracing "tracer" {quote(path)} PCAndOpcode True')
         self.monitor("tracer TrackMemoryAccesses; cpu ClearTranslationCache")
-        self._traced_from = self._read("cpu ExecutedInstructions")
+        self._traced_from = self.instructions()
 
     def stop_tracing(self):
         """Returns how many instructions were traced."""
         self.monitor("cpu DisableExecutionTracing")
-        return self._read("cpu ExecutedInstructions") - self._traced_from
+        return self.instructions() - self._traced_from
+
+    def instructions(self):
+        return self._read("cpu ExecutedInstructions")
 
     def read_word(self, address):
         return self._read(f"sysbus ReadDoubleWord {address}")

@@ -11,6 +11,7 @@ from facehil.cli.enrol import enrol
 from facehil.cli.evaluate import evaluate
 from facehil.cli.footprint import footprint
 from facehil.cli.identify import identify
+from facehil.cli.infer import infer, merge
 from facehil.cli.learn import forget, learn
 from facehil.cli.patterns import patterns
 from facehil.cli.profile import profile
@@ -39,6 +40,8 @@ for command in (
     forget,
     patterns,
     run,
+    infer,
+    merge,
     footprint,
     profile,
     compare,

@@ -29,12 +29,12 @@ class Returned:
         return self.span[1]
 
 
-def leave_handlers(target: CallsFunctions) -> None:
+def leave_handlers(target: CallsFunctions, run_for: Callable[[float], object] | None = None) -> None:
     """A call from a handler would hold up every interrupt of lower priority."""
     for _ in range(_HANDLER_STEPS):
         if not target.registers()["xpsr"] & _EXCEPTION_BITS:
             return
-        target.run_for(_HANDLER_STEP_S)
+        (run_for or target.run_for)(_HANDLER_STEP_S)
 
 
 def call_function(

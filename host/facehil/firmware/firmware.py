@@ -114,6 +114,13 @@ class Firmware(Wiring):
         self._stack_record = StackRecord()
         self._last_wait = None
 
+    def twin_on(self, target: Target) -> "Firmware":
+        """The same image and board, booted on another target."""
+        twin = Firmware(self.image, target=target, boot=False)
+        twin.board = self.board
+        twin.power_cycle()
+        return twin
+
     def reset(self) -> None:
         """Pull the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
         self._stack_record.keep(self.target)

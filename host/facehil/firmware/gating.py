@@ -125,7 +125,7 @@ class ReadingGate(Gate):
             self.record.notes.append(Note("coverage", str(error), ""))
 
     def new_page(self, what: str) -> tuple[Path, str]:
-        return self.folders.page(f"{self._page_name(what, is_numbered=True)}.html")
+        return self.folders.page(f"{self.page_name(what, is_numbered=True)}.html")
 
     def attempt(self, measure: Callable[[], Result]) -> Result | Any:
         """Its result, or NotMeasured."""
@@ -154,7 +154,7 @@ class ReadingGate(Gate):
         """`page` names the folder of a cost's profile."""
         measured = replace(measurement_of(reading), context=self._contexts.get(reading.image))
         if reading.page_writer:
-            path, link = self.folders.page(f"{page or self._page_name(reading.what, is_numbered=True)}.html")
+            path, link = self.folders.page(f"{page or self.page_name(reading.what, is_numbered=True)}.html")
             reading.write_page(path)
             source = None if is_hex(reading.image) else partial(find_source, read_elf(reading.image), reading)
             return replace(measured, page=link, find_source=source)
@@ -163,12 +163,12 @@ class ReadingGate(Gate):
         elf = read_elf(reading.image)
         measured = replace(measured, find_source=partial(find_source, elf, reading))
         if isinstance(reading, Cost):
-            return self._with_profile(measured, reading, page or self._page_name(reading.what))
+            return self._with_profile(measured, reading, page or self.page_name(reading.what))
         if self._footprint_page[0] is not elf:
             from facehil.footprint import measure_footprint
             from facehil.footprint.views import write_footprint_page
 
-            path, link = self.folders.page(f"{self._page_name('footprint')}.html")
+            path, link = self.folders.page(f"{self.page_name('footprint')}.html")
             write_footprint_page(measure_footprint(reading.image), path)
             self._footprint_page = elf, link
         return replace(measured, page=self._footprint_page[1])
@@ -186,7 +186,7 @@ class ReadingGate(Gate):
             self._profile_pages[profile] = f"{link}/{written.name}"
         return replace(measured, page=self._profile_pages[profile])
 
-    def _page_name(self, what: str, is_numbered: bool = False) -> str:
+    def page_name(self, what: str, is_numbered: bool = False) -> str:
         digest = hashlib.sha256(
             repr((self.place, what, len(self.record.figures) if is_numbered else 0)).encode(errors="replace")
         ).hexdigest()

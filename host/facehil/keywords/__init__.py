@@ -30,6 +30,7 @@ TOPICS = (
     "firmware:FirmwareKeywords",
     "calls:CallKeywords",
     "unit_tests:UnitTestKeywords",
+    "inference:InferenceKeywords",
     "peripherals:PeripheralKeywords",
     "firmware_budgets:FirmwareBudgetKeywords",
     "realtime:RealTimeKeywords",

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,6 +85,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         boot = Firmware if config.getoption("collectonly") else partial(GatedFirmware, _recorder(config).gate)
         results = run_unit_tests(partial(boot, target=_target(config)), *marker.args, **marker.kwargs)
         metafunc.parametrize("unit_test", results, ids=[result.name for result in results])
+
+
+@pytest.fixture(scope="session")
+def check_inference(request: pytest.FixtureRequest, check_figure: object) -> Callable[..., None]:
+    """Takes the arguments of the keyword `Inference Should Meet`."""
+    from facehil.inference import check
+
+    return partial(check, gate=_recorder(request.config).gate)
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:

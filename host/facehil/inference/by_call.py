@@ -1,0 +1,133 @@
+"""Writes the input to a symbol, calls a function, and reads the output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facehil.chip import Region
+from facehil.elf import Elf, read_elf
+from facehil.elf.c_types import prototype
+from facehil.elf.lookup import find_function
+from facehil.errors import FacehilError, FirmwareError
+from facehil.firmware import Firmware
+from facehil.firmware.aapcs import Argument
+from facehil.firmware.calls import leave_handlers
+from facehil.inference.isolation import IsolatedCall, ResetError
+from facehil.inference.runner import Outputs, Runner, costs_of, span_of
+from facehil.inference.symbols import Buffer, find_buffer
+from facehil.inference.tensors import Tensor
+from facehil.targets.capabilities import require_calls
+from facehil.targets.diagnosis import Examiner
+from facehil.timing import Span
+
+
+@dataclass(frozen=True)
+class Entry:
+    function: str
+    input: str
+    output: str | None  # without one, the function returns the class
+    setup: str | None
+    start_s: float
+    limit_instructions: int
+    input_like: Tensor | None
+    output_like: Tensor | None
+
+
+class CallRunner(Runner):
+    can_time = True
+
+    def __init__(self, firmware: Firmware, entry: Entry) -> None:
+        super().__init__(firmware)
+        self._entry, self._elf = entry, read_elf(firmware.image)
+        self._start()
+
+    def run(self, inputs: Sequence[bytes], timed: bool, names: Sequence[str]) -> Outputs:
+        answers = self._call_each(inputs, timed, names)
+        if self._output:
+            values = np.ascontiguousarray(answers["output"]).view(self._output.tensor.dtype)
+        else:
+            registers = zip(answers["core_registers"], answers["fp_registers"], strict=True)
+            values = np.array([[self._call.frame.returned(r.tobytes(), s.tobytes())] for r, s in registers])
+        return Outputs(values, costs_of(answers))
+
+    def prepare(self, content: bytes, name: str) -> None:
+        self._start()
+
+    def repeat(self, content: bytes, name: str) -> Span:
+        return span_of(self._call.run([content], True, [name]))
+
+    def _call_each(self, inputs: Sequence[bytes], timed: bool, names: Sequence[str]) -> np.ndarray:
+        try:
+            return self._call.run(inputs, timed, names)
+        except ResetError:
+            self._start()
+            if len(inputs) == 1:
+                return self._call.run(inputs, timed, names)
+        half = len(inputs) // 2
+        parts = (slice(half), slice(half, None))
+        return np.concatenate([self._call_each(inputs[part], timed, names[part]) for part in parts])
+
+    def _start(self) -> None:
+        """Start-up has ended when the firmware itself is about to call the function, or after `start_s`."""
+        firmware, entry, elf = self.firmware, self._entry, self._elf
+        target, function = require_calls(firmware.target), find_function(elf, entry.function)
+        if not target.is_at_reset():
+            firmware.power_cycle()
+        if not target.run_to_address(function.address, entry.start_s):
+            leave_handlers(target)
+        if crash := Examiner(target, firmware.image).find_crash():  # type: ignore[arg-type]
+            raise FirmwareError(f"In start-up: {crash.message}")
+        if entry.setup:
+            firmware.call(entry.setup, limit_instructions=entry.limit_instructions)
+        written = find_buffer(elf, target, entry.input, entry.input_like)
+        self._output = find_buffer(elf, target, entry.output, entry.output_like) if entry.output else None
+        self.input = written.tensor
+        arguments = _arguments(elf, entry, [written, *filter(None, [self._output])])
+        self._call = IsolatedCall(firmware, elf, function, arguments, entry.limit_instructions)
+        self._call.calls = self._call.calls._replace(
+            input_address=written.address, output=self._output_region()
+        )
+        if not any(written.address in memory for memory in self._call.calls.restored):
+            raise FacehilError(f"{written.tensor.name} lies at {written.address:#010x}, which is not RAM.")
+
+    def _output_region(self) -> Region:
+        if self._output is None:
+            if self._call.frame.result.number is None or self._call.frame.result.is_pointer:
+                raise FacehilError(
+                    f"{self._entry.function} returns no number. Name its output with --output."
+                )
+            return Region(0, 0)
+        address, tensor = self._output
+        if tensor.count is None:
+            raise FacehilError(
+                f"{self._entry.output} is a pointer, so its length is unknown. Give the model."
+            )
+        return Region(address, tensor.count * tensor.dtype.itemsize)
+
+
+def _arguments(elf: Elf, entry: Entry, buffers: list[Buffer]) -> list[Argument]:
+    """Pointers get the input and then the output. An integer after a pointer gets its number of elements."""
+    declared = prototype(elf, find_function(elf, entry.function))
+    parameters = declared.parameters if declared else ()
+    arguments: list[Argument] = []
+    count = None
+    for parameter in parameters:
+        if parameter.is_pointer and buffers and parameter.pointee.entry is None:
+            address, tensor = buffers.pop(0)
+            arguments.append(address)
+            count = tensor.count
+        elif (
+            count
+            and not parameter.is_pointer
+            and parameter.number is not None
+            and parameter.number.kind != "f"
+        ):
+            arguments.append(count)
+            count = None
+        else:
+            raise FacehilError(
+                f"{entry.function} takes ({', '.join(map(str, parameters))}). It may take only the input and "
+                "the output, each with its length. Wrap it in a function that does."
+            )
+    return arguments

@@ -1,0 +1,130 @@
+"""MLPerf Tiny's UART protocol: commands that end in %, and replies that end in m-ready."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from facehil.elf import Symbol, read_elf
+from facehil.elf.image_file import is_hex
+from facehil.elf.lookup import find_function
+from facehil.errors import FacehilError, FirmwareError
+from facehil.firmware import Firmware
+from facehil.firmware.calls import leave_handlers
+from facehil.firmware.console import show
+from facehil.inference.isolation import IsolatedCall
+from facehil.inference.runner import COST, NOT_MEASURED, Outputs, Runner, costs_of, span_of
+from facehil.targets.base import Exchange
+from facehil.targets.capabilities import CallsFunctions, require_calls
+from facehil.timing import Span
+
+_READY = b"m-ready\r\n"
+_BYTES_A_COMMAND = 38  # in hexadecimal, within the firmware's 80 characters
+_COMMAND_TIMEOUT_S, _INFERENCE_TIMEOUT_S = 5, 60
+_COMPLAINT = re.compile(rb"^(e-\[[A-Za-z ]*|Supplied buffer size.*|Input db has.*)", re.MULTILINE)
+_RESULTS, _LAP = re.compile(rb"m-results-\[(.*?)\]", re.DOTALL), re.compile(rb"m-lap-us-(\d+)")
+_LOAD, _INFER = "th_load_tensor", "th_infer"
+
+
+class MlperfRunner(Runner):
+    """In Renode the protocol runs untimed, and th_infer is then called once more to be timed."""
+
+    def __init__(self, firmware: Firmware, start_s: float, limit_instructions: int) -> None:
+        super().__init__(firmware)
+        self._limit_instructions, self._infer = limit_instructions, self._function_to_time()
+        self.can_time = self._infer is not None
+        if firmware.target.lossless:  # a board would be programmed again
+            firmware.power_cycle()
+        with suppress(FirmwareError):  # a board has said it long ago
+            firmware.expect(_READY, start_s)
+        firmware.listen(0.01)
+        self._converse([b"name"], "start-up")
+
+    def run(self, inputs: Sequence[bytes], timed: bool, names: Sequence[str]) -> Outputs:
+        rows, costs = [], np.full(len(inputs), NOT_MEASURED, COST)
+        for number, (content, name) in enumerate(zip(inputs, names, strict=True)):
+            reply = self._converse([*_load_commands(content), b"infer 1 0"], name)
+            rows.append(_results(reply, name))
+            if timed and self.can_time:
+                self._load_tensor()
+                costs[number] = costs_of(self._time(name))[0]
+            laps = [int(lap) for lap in _LAP.findall(reply)]
+            if self.firmware.target.cycle_source == "measured" and len(laps) == 2:
+                costs["latency_us"][number] = (laps[1] - laps[0]) % 2**32
+        if len({len(row) for row in rows}) > 1:
+            raise FirmwareError(f"From {names[0]} on, the firmware's results differ in length.")
+        # %g leaves out a number's last zeros, so the finest of them tells.
+        step = min(10.0 ** int(each.as_tuple().exponent) for row in rows for each in row if each.is_finite())
+        return Outputs(np.array(rows, float), costs, step if step < 1 else 0)
+
+    def prepare(self, content: bytes, name: str) -> None:
+        self._converse(_load_commands(content), name)
+        self._load_tensor()
+
+    def repeat(self, content: bytes, name: str) -> Span:
+        return span_of(self._time(name))
+
+    def _load_tensor(self) -> None:
+        """Nothing runs timed, so the caches stay as start-up left them."""
+        target = self.firmware.target
+        leave_handlers(
+            require_calls(target), lambda s: target.exchange([Exchange(count=1, timeout_s=s)], paced=False)
+        )
+        self.firmware.call(_LOAD, timed=False)
+
+    def _time(self, name: str) -> np.ndarray:
+        assert self._infer
+        call = IsolatedCall(
+            self.firmware, read_elf(self.firmware.image), self._infer, (), self._limit_instructions
+        )
+        return call.run([b""], True, [name])
+
+    def _function_to_time(self) -> Symbol | None:
+        target, image = self.firmware.target, self.firmware.image
+        if target.cycle_source == "modelled" and isinstance(target, CallsFunctions) and not is_hex(image):
+            with suppress(FacehilError):  # the compiler has inlined one
+                find_function(read_elf(image), _LOAD)
+                return find_function(read_elf(image), _INFER)
+        return None
+
+    def _converse(self, commands: list[bytes], name: str) -> bytes:
+        """Returns the last reply. They go past the firmware's log of traffic, which would hold the input."""
+        exchanges = [
+            Exchange(
+                c + b"%", _READY, timeout_s=_INFERENCE_TIMEOUT_S if b"infer" in c else _COMMAND_TIMEOUT_S
+            )
+            for c in commands
+        ]
+        answers = self.firmware.target.exchange(exchanges, paced=False)
+        replies = b"".join(answer.received for answer in answers)
+        if commands != [b"name"] and (complaint := _COMPLAINT.search(replies)):
+            raise FirmwareError(f"On {name}, the firmware said {show(complaint[0].strip(), as_text=True)}.")
+        if not answers[-1].complete:
+            word = commands[len(answers) - 1].split()[0].decode()
+            advice = " If it does not speak MLPerf Tiny's protocol, name --function and --input." * (
+                word == "name"
+            )
+            raise FirmwareError(
+                f"On {name}, no m-ready came after `{word}`.{advice} {self.firmware.diagnose()}"
+            )
+        if len(commands) > 1 and b"m-load-done" not in replies:
+            raise FirmwareError(
+                f"On {name}, the firmware did not say m-load-done. The UART may have lost bytes."
+            )
+        return answers[-1].received
+
+
+def _load_commands(content: bytes) -> list[bytes]:
+    pieces = (content[start : start + _BYTES_A_COMMAND] for start in range(0, len(content), _BYTES_A_COMMAND))
+    return [b"db load %d" % len(content), *(b"db " + piece.hex().encode() for piece in pieces)]
+
+
+def _results(reply: bytes, name: str) -> list[Decimal]:
+    if found := _RESULTS.search(reply):
+        with suppress(InvalidOperation):
+            numbers = [Decimal(each) for each in found[1].decode(errors="replace").split(",")]
+            if any(number.is_finite() for number in numbers):
+                return numbers
+    raise FirmwareError(f"On {name}, the firmware gave no m-results-[…] with numbers in it.")

@@ -1,0 +1,156 @@
+"""What a run gave for each sample, and the figures that follow. It holds no input and no output."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from facehil.inference.runner import COST, NOT_MEASURED
+from facehil.inference.tensors import NO_CLASS
+from facehil.results.confusion import count_answers
+from facehil.results.figure import Context, Measurement
+from facehil.results.rates import wilson
+
+if TYPE_CHECKING:
+    from facehil.profile.model import Profile
+
+OUTCOME = np.dtype([("number", "i8"), ("truth", "i8"), ("answer", "i8"), *COST.descr])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Inference:
+    outcomes: np.ndarray  # an OUTCOME for each sample that was run, in the data's order
+    all_samples: int  # more than that, in a shard
+    data: str
+    files: Sequence[str]  # of all the samples, if they have any
+    class_names: Mapping[int, str]
+    differences: Mapping[int, str] | None  # from the reference, by sample; none if there was no reference
+    arena: tuple[int, int] | None  # bytes used, and bytes in all
+    context: Context
+    run_id: str
+    layers: Mapping[str, int] = field(default_factory=dict)  # the worst sample's cycles
+    profile: "Profile | None" = None  # of the worst sample
+
+    @property
+    def samples(self) -> int:
+        return len(self.outcomes)
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return self.outcomes[self.outcomes["answer"] != self.outcomes["truth"]]
+
+    @property
+    def accuracy(self) -> float:
+        return (self.samples - len(self.wrong)) / self.samples
+
+    @property
+    def interval(self) -> list[float]:
+        """Wilson's, at 95%."""
+        return wilson(self.accuracy, self.samples).tolist()
+
+    @property
+    def mismatches(self) -> int | None:
+        return None if self.differences is None else len(self.differences)
+
+    @property
+    def first_mismatch(self) -> str | None:
+        return (
+            f"{self.name(first := min(self.differences))}: {self.differences[first]}"
+            if self.differences
+            else None
+        )
+
+    @property
+    def samples_timed(self) -> int:
+        return len(self._measured("cycles"))
+
+    @property
+    def cycles_worst(self) -> int | None:
+        return self._most("cycles")
+
+    @property
+    def cycles_mean(self) -> float | None:
+        return self._mean("cycles")
+
+    @property
+    def worst_sample(self) -> int | None:
+        """The first, if several tie."""
+        return int(self.outcomes["number"][self.outcomes["cycles"].argmax()]) if self.samples_timed else None
+
+    @property
+    def stack_bytes(self) -> int | None:
+        return self._most("stack_bytes")
+
+    @property
+    def arena_bytes(self) -> int | None:
+        return self.arena and self.arena[0]
+
+    @property
+    def latency_us_worst(self) -> int | None:
+        """By a board's own timestamps."""
+        return self._most("latency_us")
+
+    def name(self, number: int) -> str:
+        return self.files[number] if self.files else f"sample {number}"
+
+    def class_name(self, number: int) -> str:
+        return "no class" if number == NO_CLASS else self.class_names.get(number, str(number))
+
+    def measurement(self, figure: str) -> Measurement | None:
+        """Of `accuracy`, `mismatches`, `cycles_worst`, `cycles_mean`, `arena_bytes` or `stack_bytes`."""
+        if (value := getattr(self, figure)) is None:
+            return None
+        timed = f"{self.samples_timed:,} of {self.samples:,} samples were timed."
+        if figure == "accuracy":
+            low, high = self.interval
+            return Measurement(
+                value, answers=self._answers(), remark=f"{low:.1%} to {high:.1%}, at 95% confidence."
+            )
+        if figure.startswith("cycles"):
+            is_worst = figure == "cycles_worst"
+            return Measurement(
+                value,
+                parts=self.layers if is_worst else {},
+                remark=f"{timed} The worst is {self.name(self.worst_sample or 0)}." if is_worst else timed,
+                unit="modelled cycles",
+                runs_timed=self.samples_timed,
+            )
+        return Measurement(
+            value, remark={"mismatches": self.first_mismatch, "stack_bytes": timed}.get(figure) or ""
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        truth, answers, classes = self.outcomes["truth"], self.outcomes["answer"], list(self.class_names)
+        plain = ("samples", "accuracy", "mismatches", "first_mismatch", "samples_timed", "cycles_mean")
+        plain_too = ("cycles_worst", "worst_sample", "stack_bytes", "arena_bytes", "latency_us_worst")
+        return {key: getattr(self, key) for key in (*plain, *plain_too)} | {
+            "accuracy_interval": self.interval,
+            "latency_us_mean": self._mean("latency_us"),
+            "instructions_mean": self._mean("instructions"),
+            "layers": [{"name": name, "cycles": cycles} for name, cycles in self.layers.items()],
+            "classes": list(self.class_names.values()),
+            "confusion": count_answers(truth, answers, classes, classes).tolist(),
+            "wrong_samples": self.wrong["number"].tolist(),
+            "mismatched_samples": None if self.differences is None else sorted(self.differences),
+        }
+
+    def __repr__(self) -> str:
+        return f"Inference of {self.samples:,} samples of {self.data}: {self.accuracy:.1%} right"
+
+    def _answers(self) -> dict[str, str]:
+        """The wrong ones first, so that a regression leads with them."""
+        rows = self.outcomes[["number", "truth", "answer"]].tolist()
+        return {
+            self.name(number): self.class_name(answer) + " (wrong)" * (answer != truth)
+            for number, truth, answer in sorted(rows, key=lambda row: row[1] == row[2])
+        }
+
+    def _measured(self, name: str) -> np.ndarray:
+        return self.outcomes[name][self.outcomes[name] != NOT_MEASURED]
+
+    def _most(self, name: str) -> int | None:
+        return int(values.max()) if len(values := self._measured(name)) else None
+
+    def _mean(self, name: str) -> float | None:
+        return int(values.sum()) / len(values) if len(values := self._measured(name)) else None

@@ -1,0 +1,188 @@
+"""Runs labelled data through the model in an image."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from facehil.elf import read_elf
+from facehil.elf.image_file import is_hex, read_blocks
+from facehil.elf.lookup import find_function
+from facehil.elf.toolchain import compiler_of, rtos_of
+from facehil.errors import FacehilError
+from facehil.firmware import Firmware
+from facehil.firmware.calls import START_UP_S
+from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
+from facehil.inference.arena import arena_use
+from facehil.inference.by_call import CallRunner, Entry
+from facehil.inference.data import Data, number_classes, open_data
+from facehil.inference.encoding import Encoding
+from facehil.inference.layers import find_layers
+from facehil.inference.mlperf import MlperfRunner
+from facehil.inference.reference import Model, open_reference
+from facehil.inference.result import Inference
+from facehil.inference.runner import Runner
+from facehil.inference.scoring import Scorer
+from facehil.inference.workers import Job, Workers
+from facehil.profile.traced import profile_span
+from facehil.results.figure import Context
+from facehil.targets.capabilities import ReadsMemory, require_tracing
+from facehil.timing import capture, rows_in
+from facehil.util.progress import with_progress
+
+
+def infer(
+    firmware: Firmware | str | Path,
+    data: Data,
+    function: str | None = None,
+    input: str | None = None,
+    output: str | None = None,
+    *,
+    model: Model | None = None,
+    tolerance: float | None = None,
+    classes: Sequence[str] = (),
+    label: str | None = None,
+    scale: float = 1,
+    offset: float = 0,
+    quantised: bool = False,
+    setup: str | None = None,
+    start_s: float = START_UP_S,
+    layers_in: str | None = None,
+    timed: int | None = None,
+    jobs: int | None = None,
+    shard: str = "1/1",
+    limit_instructions: int = LIMIT_INSTRUCTIONS,
+) -> Inference:
+    """Starts the firmware afresh. With no `function`, it speaks MLPerf Tiny's protocol.
+
+    docs/inference.md explains each argument.
+    """
+    if bool(function) != bool(input) or (not function and (output or setup)):
+        raise FacehilError(
+            "Name the function and its input, or for MLPerf Tiny's protocol, no symbol at all."
+        )
+    if min(timed or 0, (jobs or 1) - 1, tolerance or 0) < 0 or start_s <= 0:
+        raise FacehilError("timed, jobs, tolerance and the time for start-up cannot be negative.")
+    samples = open_data(data, label)
+    truth, names = number_classes(samples, classes)
+    numbers = _numbers_in(shard, len(truth))
+    image = firmware.image if isinstance(firmware, Firmware) else Path(firmware)
+    _check_names(image, [function, setup, layers_in], [input, output])
+    with ExitStack() as stack:
+        if not isinstance(firmware, Firmware):
+            firmware = stack.enter_context(Firmware(firmware))
+        reference = None if model is None else open_reference(model)
+        model_input, model_output = (reference.input, reference.output) if reference else (None, None)
+        start: Callable[[Firmware], Runner]
+        if function and input:
+            entry = Entry(
+                function, input, output, setup, start_s, limit_instructions, model_input, model_output
+            )
+            start = partial(CallRunner, entry=entry)
+        else:
+            start = partial(MlperfRunner, start_s=start_s, limit_instructions=limit_instructions)
+        runner = start(firmware)
+        encoding = Encoding(samples, runner.input, model_input, scale, offset, quantised)
+        to_time = _spread(len(truth), timed if runner.can_time else 0)
+        scorer = Scorer(samples, truth, names, reference, tolerance)
+        with Workers(runner, start, jobs) as workers:
+            for is_timed in (True, False):
+                chosen = numbers[to_time[numbers] == is_timed].tolist()
+                queue = with_progress(
+                    _jobs(encoding, chosen), "Timing" if is_timed else "Running", len(chosen)
+                )
+                for batch, outputs in workers.run(queue, len(chosen), is_timed):
+                    scorer.add(batch, outputs)
+        target = firmware.target
+        can_look = isinstance(target, ReadsMemory) and not is_hex(image)
+        result = Inference(
+            outcomes=scorer.outcomes[numbers],
+            all_samples=len(truth),
+            data=samples.path.resolve().name,
+            files=samples.files,
+            class_names=scorer.class_names(),
+            differences=scorer.differences if reference else None,
+            arena=arena_use(read_elf(image), target) if can_look else None,  # type: ignore[arg-type]
+            context=Context(
+                target.name,
+                rtos_of(image),
+                compiler_of(image),
+                image=str(image),
+                board=firmware.board.name,
+                emulator=target.version,
+            ),
+            run_id=_run_id(firmware, truth, encoding, function, output, timed, bool(reference), tolerance),
+        )
+        if result.worst_sample is not None:
+            (job,) = _jobs(encoding, [result.worst_sample])
+            _trace(runner, job, result, layers_in, reference.operators if reference else ())
+        return result
+
+
+def _check_names(image: Path, functions: list[str | None], variables: list[str | None]) -> None:
+    """Before an emulator starts."""
+    for function in filter(None, functions):
+        find_function(read_elf(image), function)
+    for variable in filter(None, variables):
+        read_elf(image).symbol(variable)
+
+
+def _numbers_in(shard: str, count: int) -> np.ndarray:
+    found = re.fullmatch(r"(\d+)/(\d+)", shard)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= count:
+        raise FacehilError(
+            f"A shard is written as 2/4, from 1, and there are {count:,} samples. Not {shard!r}."
+        )
+    return np.arange(int(found[1]) - 1, count, int(found[2]))
+
+
+def _spread(count: int, wanted: int | None) -> np.ndarray:
+    """A mask with that many set at even steps, whichever shard they fall in."""
+    mask = np.zeros(count, bool)
+    mask[
+        np.linspace(0, count, count if wanted is None else min(wanted, count), endpoint=False).astype(int)
+    ] = True
+    return mask | (wanted is None)
+
+
+def _jobs(encoding: Encoding, numbers: Sequence[int]) -> Iterator[Job]:
+    size_bytes = None
+    for number, sample in zip(numbers, encoding.samples.read(numbers, encoding.values), strict=True):
+        for_device, for_reference = encoding.encode(number, sample)
+        name, content = (
+            encoding.samples.name(number),
+            for_device.astype(for_device.dtype.newbyteorder("<")).tobytes(),
+        )
+        if len(content) != (size_bytes := size_bytes or len(content)) or not content:
+            raise FacehilError(
+                f"The sizes differ: {name} has {len(content):,} bytes, and those before it {size_bytes:,}."
+            )
+        yield Job(number, name, content, for_reference)
+
+
+def _run_id(firmware: Firmware, truth: np.ndarray, encoding: Encoding, *options: object) -> str:
+    """The same for the shards of one run."""
+    board = firmware.board
+    facts = (board.name, board.wait_states, encoding.scale, encoding.offset, encoding.is_quantised, *options)
+    digest = hashlib.sha256(repr(facts).encode() + truth.tobytes())
+    for block in read_blocks(firmware.image):
+        digest.update(block.data)
+    return digest.hexdigest()
+
+
+def _trace(
+    runner: Runner, job: Job, result: Inference, dispatcher: str | None, operators: Sequence[str]
+) -> None:
+    """Runs the worst sample again, for its profile and layers."""
+    target, board = require_tracing(runner.firmware.target), runner.firmware.board
+    model = (board.chip, board.wait_states, board.accelerator)
+    runner.prepare(job.content, job.name)
+    with target.scratch() as folder:
+        with capture(target, folder / "trace") as trace:
+            span = runner.repeat(job.content, job.name)
+        result.profile = profile_span(runner.firmware.image, trace, span, *model)
+        result.layers = find_layers(result.profile, rows_in(span, trace, *model), dispatcher, operators)

@@ -1,0 +1,74 @@
+"""Saves the result of a part of the data, and merges the parts into that of one run."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from facehil.errors import FacehilError
+from facehil.inference.result import OUTCOME, Inference
+from facehil.results.figure import Context
+from facehil.util.files import UnreadableError, read_limited, write_atomically
+
+_MOST_BYTES = 1 << 30
+
+
+class _Saved(BaseModel):
+    facehil_inference: Literal[1]
+    outcomes: list[tuple[int, int, int, int, int, int, int]]
+    all_samples: int
+    data: str
+    files: list[str]
+    class_names: dict[int, str]
+    differences: dict[int, str] | None
+    arena: tuple[int, int] | None
+    context: Context
+    run_id: str
+    layers: dict[str, int]
+
+
+def check_can_save(path: Path) -> None:
+    if path.exists() and not read_limited(path, _MOST_BYTES).startswith(b'{"facehil_inference":'):
+        raise FacehilError(f"{path} exists, and is no saved result. Name another file.")
+
+
+def save(result: Inference, path: str | Path) -> None:
+    check_can_save(Path(path))
+    held = {each.name: getattr(result, each.name) for each in fields(result)}
+    saved = _Saved(facehil_inference=1, **held | {"outcomes": result.outcomes.tolist()})
+    write_atomically(Path(path), saved.model_dump_json().encode())
+
+
+def merge(paths: Sequence[str | Path]) -> Inference:
+    """They must be all the shards of one run, each once."""
+    if not paths:
+        raise FacehilError("There are no saved results to merge.")
+    parts = [_load(Path(path)) for path in paths]
+    for path, part in zip(paths, parts, strict=True):
+        if (part.run_id, part.context.emulator) != (parts[0].run_id, parts[0].context.emulator):
+            raise FacehilError(f"{path} and {paths[0]} differ in their image, data, target or options.")
+    outcomes = np.sort(np.concatenate([part.outcomes for part in parts]), order="number")
+    whole, distinct = parts[0].all_samples, len(np.unique(outcomes["number"]))
+    if distinct < len(outcomes):
+        raise FacehilError(f"{len(outcomes) - distinct:,} samples are in more than one of the shards.")
+    if distinct < whole:
+        raise FacehilError(f"The shards hold {distinct:,} of the {whole:,} samples. One is missing.")
+    merged = replace(parts[0], outcomes=outcomes)
+    if merged.differences is not None:
+        merged.differences = {
+            number: words for part in parts for number, words in (part.differences or {}).items()
+        }
+    merged.layers = next(part.layers for part in parts if part.worst_sample == merged.worst_sample)
+    return merged
+
+
+def _load(path: Path) -> Inference:
+    try:
+        held = dict(_Saved.model_validate_json(read_limited(path, _MOST_BYTES)))
+    except ValidationError:
+        raise UnreadableError(path, "it is not what `facehil infer --save` writes") from None
+    del held["facehil_inference"]
+    return Inference(outcomes=np.array(held.pop("outcomes"), OUTCOME), **held)

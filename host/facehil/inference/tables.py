@@ -1,0 +1,107 @@
+"""Samples in a CSV file, one a row; and MLPerf Tiny's y_labels.csv."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from facehil.inference.samples import BinaryFiles, Samples
+from facehil.util.files import UnreadableError
+
+_LABEL_TITLES = ("label", "labels", "class", "target", "y")
+_DELIMITERS = "\t;|,"  # a comma may also be a decimal mark, so it comes last
+_LINES_SEARCHED = 20
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+class Table(Samples):
+    """The label is in the column named or numbered `label`, or one with a usual title, or else the last."""
+
+    def __init__(self, path: Path, label: str | None) -> None:
+        super().__init__(path)
+        _, first = next(_rows(path))
+        titles = [cell.lower() for cell in first]
+        # A first row with a word among its numbers is a sample with its class's name, unless that is a title.
+        words = [title for title in titles if not _NUMBER.fullmatch(title)]
+        wanted = (label.lower(),) if label else _LABEL_TITLES
+        self._has_titles = len(words) > 1 or any(word in wanted for word in words)
+        titled = [titles.index(title) for title in wanted if title in titles and self._has_titles]
+        if titled:
+            column = titled[0]
+        elif label and not (label.isdecimal() and 0 < int(label) <= len(first)):
+            raise UnreadableError(path, f"it has no column {label}. Give a title, or a number from 1")
+        else:
+            column = int(label) - 1 if label else len(first) - 1
+        # pandas and R write their row numbers under an empty title.
+        is_index = self._has_titles and not titles[0]
+        self._width, self._columns = len(first), [n for n in range(is_index, len(first)) if n != column]
+        self.labels = [self._cells(line, row, [column])[0] for line, row in self._samples()]
+
+    def read(self, numbers: Sequence[int], values: int | None = None) -> Iterator[np.ndarray]:
+        rows, position = self._samples(), 0
+        for number in numbers:
+            line, row = next(islice(rows, number - position, None))
+            position, cells = number + 1, self._cells(line, row, self._columns)
+            if not all(map(_NUMBER.fullmatch, cells)):
+                column = next(n for n in self._columns if not _NUMBER.fullmatch(row[n]))
+                raise UnreadableError(
+                    self.path,
+                    f"line {line}, column {column + 1} is no plain number. "
+                    "If it is the label, say so with --label",
+                )
+            yield np.array([cell.replace(",", ".") for cell in cells], float)
+
+    def _samples(self) -> Iterator[tuple[int, list[str]]]:
+        return islice(_rows(self.path), self._has_titles, None)
+
+    def _cells(self, line: int, row: list[str], columns: list[int]) -> list[str]:
+        if len(row) != self._width:
+            raise UnreadableError(
+                self.path, f"line {line} has {len(row)} cells, and the first row {self._width}"
+            )
+        if empty := [column for column in columns if not row[column]]:
+            raise UnreadableError(self.path, f"line {line}, column {empty[0] + 1} is empty")
+        return [row[column] for column in columns]
+
+
+def read_table(path: Path, label: str | None) -> Samples:
+    first_rows = [row for _, row in islice(_rows(path), 2)]
+    if not first_rows:
+        raise UnreadableError(path, "it has no rows with a value and a label")
+    if not first_rows[-1][0].lower().endswith(".bin"):
+        return Table(path, label)
+    files, labels = [], []
+    for line, row in islice(_rows(path), not first_rows[0][0].lower().endswith(".bin"), None):
+        if len(row) == 5:
+            raise UnreadableError(
+                path, "it lists sliding windows, as for anomaly detection, which is not scored"
+            )
+        if len(row) != 3 or not (row[1].isdecimal() and row[2].isdecimal() and int(row[2]) < int(row[1])):
+            raise UnreadableError(path, f"line {line} is not a file, the number of classes, and one class")
+        files.append(row[0])
+        labels.append(row[2])
+    return BinaryFiles(path, files, labels)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """With their line numbers. Comments, empty rows and a title above the table are left out."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head = [line for line in islice(file, _LINES_SEARCHED) if line.strip() and line[0] != "#"]
+            delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line for line in head) > len(head)), ",")
+            file.seek(0)
+            reader, has_begun = csv.reader(file, delimiter=delimiter, skipinitialspace=True), False
+            for cells in reader:
+                row = [cell.strip() for cell in cells]
+                while row and not row[-1]:
+                    row.pop()
+                if len(row) > (not has_begun) and not row[0].startswith("#"):
+                    has_begun = True
+                    yield reader.line_num, row
+    except UnicodeError:
+        raise UnreadableError(path, "it is not UTF-8. Save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise UnreadableError(path, str(error)) from None
