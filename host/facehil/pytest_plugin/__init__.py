@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
