@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,7 +26,8 @@ def open_data(data: Data, label: str | None = None) -> Samples:
 
 def number_classes(samples: Samples, names: Sequence[str] = ()) -> tuple[np.ndarray, dict[int, str]]:
     """Each sample's class, and the classes' names. Without `names`, words count in alphabetical order."""
-    labels = sorted(set(samples.labels))
+    spelling = {label: normalize("NFC", label) for label in set(samples.labels)}  # macOS decomposes accents
+    labels, names = sorted(set(spelling.values())), [normalize("NFC", name) for name in names]
     if len(set(names)) < len(names):
         raise FacehilError("A class is named twice.")
     if set(labels) <= set(names) or not all(map(_NUMBER.fullmatch, labels)):
@@ -42,7 +44,7 @@ def number_classes(samples: Samples, names: Sequence[str] = ()) -> tuple[np.ndar
         )
     else:
         numbers = {label: int(float(label)) for label in labels}
-    return np.array([numbers[label] for label in samples.labels]), dict(enumerate(names))
+    return np.array([numbers[spelling[label]] for label in samples.labels]), dict(enumerate(names))
 
 
 def _open_path(path: Path, label: str | None) -> Samples:

@@ -102,7 +102,7 @@ def infer(
         result = Inference(
             outcomes=scorer.outcomes[numbers],
             all_samples=len(truth),
-            data=samples.path.resolve().name,
+            data=samples.path.resolve().parts[-2 if samples.kind == "bytes" else -1],
             files=samples.files,
             class_names=scorer.class_names(),
             differences=scorer.differences if reference else None,

@@ -14,7 +14,8 @@ from facehil.util.files import UnreadableError
 _LABEL_TITLES = ("label", "labels", "class", "target", "y")
 _DELIMITERS = "\t;|,"  # a comma may also be a decimal mark, so it comes last
 _LINES_SEARCHED = 20
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"#(\s|$)")  # not a spreadsheet's #N/A
 
 
 class Table(Samples):
@@ -52,7 +53,7 @@ class Table(Samples):
                     f"line {line}, column {column + 1} is no plain number. "
                     "If it is the label, say so with --label",
                 )
-            yield np.array([cell.replace(",", ".") for cell in cells], float)
+            yield np.array(cells, float)
 
     def _samples(self) -> Iterator[tuple[int, list[str]]]:
         return islice(_rows(self.path), self._has_titles, None)
@@ -90,18 +91,24 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """With their line numbers. Comments, empty rows and a title above the table are left out."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            head = [line for line in islice(file, _LINES_SEARCHED) if line.strip() and line[0] != "#"]
+            head = [
+                line for line in islice(file, _LINES_SEARCHED) if line.strip() and not _COMMENT.match(line)
+            ]
             delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line for line in head) > len(head)), ",")
             file.seek(0)
             reader, has_begun = csv.reader(file, delimiter=delimiter, skipinitialspace=True), False
             for cells in reader:
-                row = [cell.strip() for cell in cells]
+                row = [cell.strip() if delimiter == "," else _with_point(cell.strip()) for cell in cells]
                 while row and not row[-1]:
                     row.pop()
-                if len(row) > (not has_begun) and not row[0].startswith("#"):
+                if len(row) > (not has_begun) and not _COMMENT.match(row[0]):
                     has_begun = True
                     yield reader.line_num, row
     except UnicodeError:
         raise UnreadableError(path, "it is not UTF-8. Save it as CSV UTF-8") from None
     except csv.Error as error:
         raise UnreadableError(path, str(error)) from None
+
+
+def _with_point(cell: str) -> str:
+    return number if "," in cell and _NUMBER.fullmatch(number := cell.replace(",", ".")) else cell
