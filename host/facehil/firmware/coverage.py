@@ -105,12 +105,15 @@ class Coverage:
         if self._gate:
             path, link = self._gate.new_page("coverage")
             files.write_page(path)
-        for kind, least in (("lines", lines), ("branches", branches)):
-            if least is not None:
-                self._check(files, kind, least, tolerance, link)
+        wanted = [
+            (kind, least) for kind, least in (("lines", lines), ("branches", branches)) if least is not None
+        ]
+        if breaches := [words for each in wanted if (words := self._check(files, *each, tolerance, link))]:
+            raise BudgetError("\n".join(breaches))
         return self
 
-    def _check(self, files: SourceCoverage, kind: str, least: float, tolerance: float, link: str) -> None:
+    def _check(self, files: SourceCoverage, kind: str, least: float, tolerance: float, link: str) -> str:
+        """What is wrong, if anything."""
         if not 0 <= least <= 1:
             raise FacehilError(f"Coverage is a fraction from 0 to 1, such as 0.9, not {least:g}.")
         covered, names, title = files.covered(kind), short_names(files), _TITLES[kind]
@@ -130,7 +133,8 @@ class Coverage:
         except BudgetError as error:
             gaps = [f"{names[path]}:{line}" for path, file in files.items() for line in file.gaps(kind)]
             more = f" and {len(gaps) - _PLACES_NAMED:,} more" * (len(gaps) > _PLACES_NAMED)
-            raise BudgetError(f"Not covered: {', '.join(gaps[:_PLACES_NAMED])}{more}.\n{error}") from None
+            return f"Not covered: {', '.join(gaps[:_PLACES_NAMED])}{more}.\n{error}"
+        return ""
 
     def _is_wanted(self, path: str) -> bool:
         file = Path(path).resolve()

@@ -111,3 +111,17 @@ def test_gdb_attaches_to_a_failure(project, command):
         said = subprocess.check_output(commands, cwd=project, text=True, timeout=60)
     assert re.search(r"in main \(\).*\$1 = 41.*Breakpoint 1, .*stop", said, re.DOTALL)
     assert runner.returncode == 1
+
+
+def test_coverage_that_falls_below_the_baseline_fails(tmp_path):
+    steps = "  Start Coverage  main.c\n  Boot Firmware  main.elf\n  Run Firmware To Its End\n"
+    check = "  Coverage Should Be At Least  lines=0.1  branches=0\n"
+    (tmp_path / "covered.robot").write_text(SUITE.split("Units")[0] + f"Covered\n{steps}{check}")
+    program = "int main(void) { return 0; }\n"
+    build_program(tmp_path, program, "-O0")
+    assert run("robot", "covered.robot", cwd=tmp_path).returncode == 0
+    assert run("facehil", "accept", cwd=tmp_path).returncode == 0
+    build_program(tmp_path, program + "int untested(void) { return 1; }", "-O0")
+    worse = run("robot", "covered.robot", cwd=tmp_path)
+    assert worse.returncode == 1
+    assert "main.c was 1 of 1 lines, and is now 1 of 2 lines" in worse.stdout
