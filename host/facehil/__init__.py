@@ -4,7 +4,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from facehil.firmware import BudgetError, Coverage, Debugger, Firmware, compare_images
+    from facehil.firmware import BudgetError, Coverage, Debugger, Firmware
+    from facehil.firmware.comparing import compare_images
     from facehil.targets.renode.in_process import hand_over
 
 __all__ = ["BudgetError", "Coverage", "Debugger", "Firmware", "compare_images", "hand_over"]
@@ -15,7 +16,7 @@ _HOMES = {
     "Coverage": "firmware",
     "Debugger": "firmware",
     "Firmware": "firmware",
-    "compare_images": "firmware",
+    "compare_images": "firmware.comparing",
     "hand_over": "targets.renode.in_process",
 }
 

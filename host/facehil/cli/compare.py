@@ -43,7 +43,7 @@ def compare(
     from facehil.results.comparison_text import as_markdown, as_text
 
     if is_of_images := _is_elf(old) or _is_elf(new):
-        from facehil.firmware import compare_images
+        from facehil.firmware.comparing import compare_images
         from facehil.firmware.readings import TOLERANCE
 
         tolerance = TOLERANCE if tolerance is None else tolerance

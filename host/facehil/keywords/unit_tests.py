@@ -9,7 +9,8 @@ from robot.utils import escape
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.firmware import Coverage, compare_images
+from facehil.firmware import Coverage
+from facehil.firmware.comparing import compare_images
 from facehil.firmware.readings import TOLERANCE
 from facehil.firmware.running import TIME_LIMIT_S, Run
 from facehil.firmware.unit_tests import UnitTest
