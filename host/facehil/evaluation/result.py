@@ -105,6 +105,8 @@ class Evaluation:
             )
         if faceless > self.probes / 4:
             notes.append("If the pictures are cut to the face already, use --cropped.")
+        if copies := len(self.skipped.copies):
+            notes.append(f"Copies of enrolled photos, which are no probes: {copies:,}.")
         if self.not_enrolled:
             notes.append(
                 f"People with no face to enrol: {len(self.not_enrolled):,}. Their probes are misses."

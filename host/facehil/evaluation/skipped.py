@@ -1,4 +1,4 @@
-"""The files that gave no face, which every result counts and names."""
+"""The files that were left out or gave no face, which every result counts and names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ class SkippedFiles:
     no_face: list[Path] = field(default_factory=list)
     several_faces: list[Path] = field(default_factory=list)
     ignored: list[Path] = field(default_factory=list)
+    copies: dict[Path, Path] = field(default_factory=dict)  # with the enrolled original
 
     def note(self, reading: Reading) -> None:
         if reading.unreadable:
@@ -30,12 +31,16 @@ class SkippedFiles:
         return () if reading.crowded else reading.faces
 
     def reasons(self) -> list[tuple[str, str]]:
-        """Each file's name, and why it gave no face."""
+        """Each file's name, and why it was left out or gave no face."""
         reasons = {
             **{path: f"unreadable: {reason}" for path, reason in self.unreadable.items()},
             **dict.fromkeys(self.no_face, "no face found"),
             **dict.fromkeys(self.several_faces, "not enrolled: it shows several faces, so crop it to one"),
-            **dict.fromkeys(self.ignored, "ignored: not a photo in a person's folder"),
+            **dict.fromkeys(self.ignored, "ignored: not a photo in a person's folder or on the label sheet"),
+            **{
+                path: f"no probe: it looks like a copy of {composed(str(original))}, which is enrolled"
+                for path, original in self.copies.items()
+            },
         }
         return [(composed(str(path)), reason) for path, reason in reasons.items()]
 

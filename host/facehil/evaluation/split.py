@@ -13,6 +13,7 @@ from facehil.errors import FacehilError
 from facehil.evaluation.enrolment import faces_to_enrol
 from facehil.evaluation.skipped import SkippedFiles
 from facehil.frontends.default_faces import DEFAULT_DATA, default_entries, read_default_faces
+from facehil.frontends.inputs.copies import find_copies
 from facehil.frontends.inputs.folders import DataSet, Entry, composed, data_set, list_folder
 from facehil.frontends.loading import (
     CachedReader,
@@ -100,7 +101,10 @@ def split_folder(
     default_detector: str,
     read: Reader = read_entries,
 ) -> Split:
-    """`choose` picks the files to enrol. With no `detector`, those files decide the front end."""
+    """`choose` picks the files to enrol. With no `detector`, those files decide the front end.
+
+    A copy of one of them is no probe, since any recogniser would name it.
+    """
     listing = list_folder(folder)
     chosen = choose(listing.entries)
     if len(chosen) == len(listing.entries):
@@ -112,7 +116,13 @@ def split_folder(
         detector = "cropped" if are_cut_to_the_face(chosen) else front_end_for(chosen, default_detector)
     split = Split.of(data_set(folder, listing.entries), listing.entries, chosen, detector, read)
     split.skipped.ignored += listing.ignored
-    return split
+    copies = find_copies([path for path, _ in split.probe_files], [path for path, _ in chosen])
+    split.skipped.copies |= copies
+    probe_files = [entry for entry in split.probe_files if entry.path not in copies]
+    if copies and not {entry.person for entry in probe_files} & set(split.people):
+        problem = f"The enrolled people in {folder} have only copies to probe with. Add other photos of them."
+        raise FacehilError("\n  ".join([problem, *SkippedFiles(copies=copies).lines()[:10]]))
+    return replace(split, probe_files=probe_files)
 
 
 def suite_split(folder: Path | None, detector: str, people: int, photos: int) -> Split:

@@ -64,7 +64,7 @@ class Trial:
     def frames(self) -> Measurement:
         remark = f"{self.outcomes.strangers.sum()} are of strangers."
         if skipped := self.split.skipped.lines():
-            remark += f" {len(skipped)} more files gave no face; Robot's log names them."
+            remark += f" {len(skipped)} more files were left out or gave no face; Robot's log names them."
         return Measurement(len(self.verdicts), remark=remark)
 
     @property

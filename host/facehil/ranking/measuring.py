@@ -99,6 +99,8 @@ def _notes(evaluations: Sequence[Evaluation], image: Image, chip: Chip) -> Itera
             yield f"The accuracy of {gallery.recogniser} includes the host's network, and its time does not."
         elif gallery.recogniser == "cascade":
             yield "cascade ran with no network."
+    if copies := len(evaluations[0].skipped.copies):
+        yield f"Copies of enrolled photos, which are no probes: {copies:,}."
     faceless = {e.detector: int((~e.outcomes.has_face).sum()) for e in evaluations}
     for detector, count in faceless.items():
         if count:

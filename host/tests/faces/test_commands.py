@@ -109,7 +109,7 @@ def test_unlisted_people_are_strangers_and_the_probes_leave_the_threshold_alone(
     arguments = ("evaluate", photos, "--enrol-list", tmp_path / "list.txt", "--target", "reference")
     before = run(*arguments, "--recogniser", "lbph")
     assert (before["probes"], before["stranger_probes"], before["far"]) == (13, 8, 0)
-    shutil.copy(photos / "s1/1.pgm", photos / "s3/9.pgm")
+    cv2.imwrite(photos / "s3/9.pgm", np.roll(read_picture(photos / "s1/1.pgm"), 2, axis=1))  # a twin
     after = run(*arguments, "--recogniser", "lbph")
     assert (after["threshold"], after["far"]) == (before["threshold"], 1 / 9)
 

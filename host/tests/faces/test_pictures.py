@@ -36,12 +36,12 @@ def test_every_format_gives_the_same_picture(tmp_path, portrait, ending):
     assert differs_by(read_picture(path, colour=True), colour) < 4
 
 
-@pytest.mark.parametrize("ending", ["jpg", "png", "webp", "tiff"])
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp", "tiff", "avif", "heic"])
 @pytest.mark.parametrize(("orientation", "quarter_turns"), [(6, 1), (3, 2), (8, 3)])
 def test_exif_rotation_is_undone(tmp_path, portrait, save, ending, orientation, quarter_turns):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    path = save(tmp_path / f"a.{ending}", np.rot90(portrait(1, 1), quarter_turns), exif=exif)
+    path = save(tmp_path / f"a.{ending}", np.rot90(portrait(1, 1), quarter_turns), exif=exif.tobytes())
     assert differs_by(read_picture(path), portrait(1, 1)) < 4
 
 
@@ -60,7 +60,7 @@ def test_what_is_transparent_stays_unseen(tmp_path, portrait, save):
     assert differs_by(picture[:, 30:], grey[:, 30:]) == 0
 
 
-@pytest.mark.parametrize("ending", ["jpg", "png", "pgm", "webp"])
+@pytest.mark.parametrize("ending", ["jpg", "png", "pgm", "webp", "avif", "heic"])
 @pytest.mark.parametrize("kept", [0, 0.7])
 def test_a_file_cut_short_is_unreadable(tmp_path, portrait, save, ending, kept):
     path = save(tmp_path / f"a.{ending}", portrait(1, 1))

@@ -1,4 +1,4 @@
-"""Listing a FOLDER: one folder a person, in natural order, without the litter."""
+"""Listing a FOLDER: one folder a person or a label sheet, in natural order, without the litter."""
 
 import hashlib
 import os
@@ -12,11 +12,19 @@ from typing import NamedTuple
 
 from facehil.errors import FacehilError
 from facehil.frontends.inputs.kinds import Kind, kind_of
+from facehil.frontends.inputs.labels import read_labels
 
 _LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r", "$recycle.bin"}
 _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "gallery", "probes"}
-_NUMBERED = re.compile(r"(.+?)[ _.(-]+\d+\)?")
-_CAMERA_STEMS = {"img", "dsc", "image", "photo"}
+_NUMBERED = re.compile(r"(.*?[^\W\d_])(?:[ _.(-]*\d+\)?|[ _-]+copy)+")
+_CAMERA_NAME = re.compile(
+    r"""_?(img|img_e|mg|mvimg|dsc[a-z]?|pxl|dji|gopr|cimg|imgp|pict|vid|image|photo|picture)[ _(-]*\d.*
+    | p\d{7} | \d{3}_\d{4}
+    | (.*\D)?(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d(\D{1,4}\d\d[-_.:]?\d\d|\d{6}).*  # a date and time
+    | [\da-f]{8}-?([\da-f]{4}-?){3}[\da-f]{12}.*  # a UUID or digest""",
+    re.VERBOSE,
+)
+_LABEL_SHEET = "labels.csv"
 _LITTER_ENDINGS = (".aae", ".xmp", ":zone.identifier")
 
 
@@ -55,18 +63,40 @@ def composed(name: str) -> str:
 
 
 def list_folder(folder: Path) -> Listing:
-    """Each person's files, at any depth. In a folder with no people's folders, each file is a person."""
+    """Each person's files, at any depth. A flat folder has a label sheet, or each file is a person."""
     inputs, ignored = list_inputs(folder)
     entries = [
         Entry(path, composed(path.relative_to(folder).parts[0])) for path in inputs if path.parent != folder
     ]
-    if entries:
-        _check_people_are_at_the_top(folder, entries)
-        ignored += [path for path in inputs if path.parent == folder]
-    else:
-        entries = [Entry(path, composed(path.stem)) for path in inputs]
-        _check_files_are_people(folder, entries)
-    return Listing(tuple(entries), tuple(ignored))
+    if not entries:
+        return _list_flat_folder(folder, inputs, ignored)
+    _check_people_are_at_the_top(folder, entries)
+    return Listing(tuple(entries), (*ignored, *(path for path in inputs if path.parent == folder)))
+
+
+def _list_flat_folder(folder: Path, inputs: list[Path], ignored: list[Path]) -> Listing:
+    # A sheet of numbered files can have digits enough to pass for a text pattern.
+    tables = [path for path in (*inputs, *ignored) if path.suffix.lower() in (".csv", ".tsv")]
+    photos = [path for path in inputs if path not in tables]
+    nameless = _nameless_file(photos or inputs)
+    sheets = [path for path in tables if path.name.casefold() == _LABEL_SHEET]
+    if nameless and photos and not sheets:
+        real = folder.resolve()
+        beside = (real.parent / f"{real.name}.csv", real.parent / _LABEL_SHEET)
+        sheets = tables or [path for path in beside if path.is_file()][:1]
+    if len(sheets) == 1 and (files := photos or [path for path in inputs if path not in sheets]):
+        labels = read_labels(sheets[0], {composed(path.name): path for path in files})
+        entries = [Entry(path, labels[path]) for path in files if path in labels]
+        entries.sort(key=lambda entry: (natural_key(entry.person), entry.person))
+        unused = (path for path in (*ignored, *inputs) if path not in labels and path not in sheets)
+        return Listing(tuple(entries), tuple(unused))
+    if nameless:
+        raise FacehilError(
+            f"The files in {folder} have names such as {composed(nameless.name)}, which do not say who is "
+            f"who. Put each person's photos in a folder of their own, or add a {_LABEL_SHEET} with the "
+            "columns file and person. If all show one person, enrol them with --name."
+        )
+    return Listing(tuple(Entry(path, composed(path.stem)) for path in inputs), tuple(ignored))
 
 
 def _check_people_are_at_the_top(folder: Path, entries: list[Entry]) -> None:
@@ -85,15 +115,16 @@ def _check_people_are_at_the_top(folder: Path, entries: list[Entry]) -> None:
         )
 
 
-def _check_files_are_people(folder: Path, entries: list[Entry]) -> None:
-    """Ada_1 and Ada_2 beside Bo_1 and Bo_2 are two people, and IMG_0412 is nobody's name."""
-    numbered = Counter(found[1] for entry in entries if (found := _NUMBERED.fullmatch(entry.person)))
-    series = {stem.casefold() for stem, count in numbered.items() if count > 1}
-    if len(series) > 1 or series & _CAMERA_STEMS:
-        raise FacehilError(
-            f"The files in {folder} are numbered, so their names do not say who is who. Put each person's "
-            "photos in a folder of their own. If all show one person, enrol them with --name."
-        )
+def _nameless_file(paths: list[Path]) -> Path | None:
+    """IMG_0412 is nobody's name. ada1 and ada2 beside bo1 are two people, but a lone series may be IDs."""
+    stems = {composed(path.stem).casefold(): path for path in paths}
+    series = {stem: found[1] for stem in stems if (found := _NUMBERED.fullmatch(stem))}
+    sizes = Counter(series.values())
+    for stem, path in stems.items():
+        name = series.get(stem, "")
+        if _CAMERA_NAME.fullmatch(stem) or name in stems or (sizes[name] > 1 and len(sizes) > 1):
+            return path
+    return None
 
 
 def list_inputs(folder: Path) -> tuple[list[Path], list[Path]]:

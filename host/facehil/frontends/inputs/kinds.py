@@ -15,9 +15,8 @@ class Kind(Enum):
 
 
 _ENDINGS = {
-    # HEIC is listed so that it is named as unreadable, with the remedy, and not passed over.
-    Kind.PICTURE: "avif bmp dib gif hdr heic heif jfif jp2 jpe jpeg jpg pam pbm pfm pgm png pnm ppm ras sr "
-    "tif tiff webp",
+    Kind.PICTURE: "avif bmp dib gif hdr heic heif hif jfif jp2 jpe jpeg jpg pam pbm pfm pgm png pnm ppm ras "
+    "sr tif tiff webp",
     Kind.VIDEO: "3gp avi m4v mjpeg mkv mov mp4 mpeg mpg mts ogv webm wmv",
     Kind.MESH: "glb obj off ply stl",
 }

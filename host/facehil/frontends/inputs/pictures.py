@@ -4,11 +4,13 @@ import io
 import re
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from facehil.util.files import UnreadableError, read_limited
 
@@ -16,27 +18,57 @@ MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 256 * 2**20
 
 _RADIANCE_SIZE = re.compile(rb"#\?.*?\n-Y\s*(\d{1,18})\s*\+X\s*(\d{1,18})", re.DOTALL)
+_DECODING_ERRORS = (cv2.error, OSError, ValueError, SyntaxError, EOFError, RuntimeError)
+_JPEG_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
 
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # OpenCV's own complaints about a bad file name no file; ours do.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def read_picture(path: Path, colour: bool = False) -> NDArray[np.uint8]:
-    """The picture upright, in 8 bits, grey or BGR, with anything transparent shown white."""
+class Header(NamedTuple):
+    """Each field is empty where the file does not say."""
+
+    pixels: int = 0
+    taken: str = ""  # the camera's time, with its fraction of a second
+    jpeg_step: int = 0  # the quantisation step of a block's mean
+
+
+def read_header(path: Path) -> Header:
+    try:
+        with Image.open(path) as image:
+            exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
+            time, fraction = (
+                exif.get(ExifTags.Base.DateTimeOriginal),
+                exif.get(ExifTags.Base.SubsecTimeOriginal),
+            )
+            step = getattr(image, "quantization", {}).get(0, [0])[0]
+            return Header(image.width * image.height, f"{time}.{fraction}" if time and fraction else "", step)
+    except _DECODING_ERRORS:
+        return Header()
+
+
+def read_picture(path: Path, colour: bool = False, enough_pixels: int | None = None) -> NDArray[np.uint8]:
+    """The picture upright, in 8 bits, grey or BGR, with anything transparent shown white.
+
+    With `enough_pixels`, a grey JPEG may come smaller and sooner, with a longer side of at least that.
+    """
     content = read_limited(path, MAX_FILE_BYTES)
     try:
-        opacity = _inspect(path, content)
-        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+        image = _open(path, content)
+        pixels = _decode(image, content, colour, enough_pixels)
+        opacity = _opacity(image) if image and image.has_transparency_data else None
     except Image.DecompressionBombError:
         raise UnreadableError(path, _too_many_pixels()) from None
-    except (cv2.error, OSError, ValueError, SyntaxError):
+    except _DECODING_ERRORS:
         pixels = None
     if pixels is None:
-        if path.suffix.lower() in (".heic", ".heif"):
-            raise UnreadableError(path, "OpenCV does not read HEIC, so export it as JPEG")
-        raise UnreadableError(path, "it is damaged, or is no picture that OpenCV reads")
+        raise UnreadableError(path, "it is damaged, or is no picture that OpenCV or libheif reads")
     if pixels.ndim == 3 and not colour:  # the floating-point decoders ignore the request for grey
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     picture = _to_8_bits(pixels)
@@ -46,8 +78,8 @@ def read_picture(path: Path, colour: bool = False) -> NDArray[np.uint8]:
     return ~np.asarray(ink, np.uint8)
 
 
-def _inspect(path: Path, content: bytes) -> NDArray[np.uint8] | None:
-    """Refuse a huge picture from its header alone, and give the opacity of one that has any."""
+def _open(path: Path, content: bytes) -> Image.Image | None:
+    """Refuse a huge picture from its header alone."""
     try:
         header = Image.open(io.BytesIO(content))
     except UnidentifiedImageError:
@@ -56,10 +88,35 @@ def _inspect(path: Path, content: bytes) -> NDArray[np.uint8] | None:
         return None  # PAM and PFM do not compress, so the limit on bytes bounds them
     if header.width * header.height > MAX_PIXELS:
         raise UnreadableError(path, _too_many_pixels())
-    if not header.has_transparency_data:
-        return None
-    ImageOps.exif_transpose(header, in_place=True)
-    return np.asarray((header if "A" in header.getbands() else header.convert("RGBA")).getchannel("A"))
+    return header
+
+
+def _decode(
+    image: Image.Image | None, content: bytes, colour: bool, enough_pixels: int | None
+) -> np.ndarray | None:
+    if image and image.format in ("AVIF", "HEIF"):  # OpenCV ignores the one's rotation, and lacks the other
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I"):  # deep grey, which a conversion would clip
+            pixels = np.asarray(image)
+            return cv2.merge([pixels] * 3) if colour else pixels
+        return cv2.cvtColor(
+            np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR if colour else cv2.COLOR_RGB2GRAY
+        )
+    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    if image and image.format in ("JPEG", "MPO") and enough_pixels and not colour:
+        for factor, reduced in _JPEG_REDUCTIONS.items():
+            if (
+                max(image.size) >= factor * enough_pixels
+                and image.width % factor == image.height % factor == 0
+            ):
+                flags = reduced
+                break
+    return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+
+
+def _opacity(image: Image.Image) -> NDArray[np.uint8]:
+    ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray((image if "A" in image.getbands() else image.convert("RGBA")).getchannel("A"))
 
 
 def _too_many_pixels() -> str:
