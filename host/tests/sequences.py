@@ -16,7 +16,7 @@ _HANDLERS = {3: "hard_fault", 11: "svc_handler", 14: "pendsv_handler", 15: "syst
 _START = """
     .syntax unified
     .thumb
-    .fpu fpv4-sp-d16
+    {fpu}
     .macro put register, value
         movw \\register, #:lower16:\\value
         movt \\register, #:upper16:\\value
@@ -80,23 +80,23 @@ class Run:
         return int(self.rows(name, **settings)["cycles"].sum())
 
 
-def assemble(folder, text, elsewhere=""):
+def assemble(folder, text, elsewhere="", cpu="cortex_m4"):
     """An image that runs `text` and then sleeps. `elsewhere` holds handlers, functions and tables."""
     vectors = (_HANDLERS.get(number, "") for number in range(2, 16))
     words = "; ".join(
         f".word {name} + 1" if name and f"{name}:" in elsewhere else ".word 0" for name in vectors
     )
-    source = (
-        f"{_START.format(vectors=words)}\n{text}\nasleep: wfi; b asleep\n.ltorg\n.balign 16\n{elsewhere}\n"
-    )
-    elf = link(folder, {"image.s": source}, flags=())
+    fpu = ".fpu fpv4-sp-d16" if cpu == "cortex_m4" else ""
+    start = _START.format(vectors=words, fpu=fpu)
+    source = f"{start}\n{text}\nasleep: wfi; b asleep\n.ltorg\n.balign 16\n{elsewhere}\n"
+    elf = link(folder, {"image.s": source}, flags=[f"-mcpu={cpu}"])
     return elf, {symbol.name: symbol.address for symbol in read_elf(elf).symbols}
 
 
-def run_cases(target, folder, cases, elsewhere=""):
+def run_cases(target, folder, cases, elsewhere="", board=None, cpu="cortex_m4"):
     texts = (_CASE.format(number=n, body=c.body, before=c.before) for n, c in enumerate(cases.values()))
-    elf, addresses = assemble(folder, "".join(texts), elsewhere)
-    target.boot(elf)
+    elf, addresses = assemble(folder, "".join(texts), elsewhere, cpu)
+    target.boot(elf, board)
     with capture(target, folder / "trace") as trace:
         target.run_for(0.03)
     return Run(trace, addresses, list(cases))

@@ -1,6 +1,6 @@
 """Boards and their chips. Each board is one file in sim/boards/."""
 
-from facehil.chip.loading import BOARDS_DIR, DEFAULT_BOARD, load_board, load_chip
+from facehil.chip.loading import BOARDS_DIR, DEFAULT_BOARD, bundled_chips, load_board, load_chip
 from facehil.chip.model import DEFAULT_BAUD, Board, Chip, Region
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Board",
     "Chip",
     "Region",
+    "bundled_chips",
     "load_board",
     "load_chip",
 ]

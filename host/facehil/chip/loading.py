@@ -1,11 +1,11 @@
 """Finds a board or a chip by name or path, and validates its file."""
 
 import tomllib
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from facehil.chip.cores import UNKNOWN_CORE
 from facehil.chip.model import Board, Chip
 from facehil.errors import FacehilError
 from facehil.util.files import read_limited
@@ -18,43 +18,95 @@ Model = TypeVar("Model", Board, Chip)
 
 
 def load_board(platform: str | Path | None = None) -> Board:
-    """A bundled board or a TOML file. Any other name is a Renode platform's, and gets no UART."""
+    """A bundled board or a TOML file. Any other name is a Renode platform's, with no UART and no model."""
     name = str(platform or DEFAULT_BOARD).removeprefix("@")
     path = Path(name)
     if path.suffix.lower() == ".toml":
         return _read_board(path)
-    if path.is_file():
-        return Board(path.stem, load_chip(), str(path.absolute())) if platform else _bundled()[name]
-    return _bundled().get(name.lower()) or Board(path.stem, load_chip(), name)
+    if platform and path.is_file():
+        return Board(path.stem, _chip_of(path.stem, str(path.absolute())), str(path.absolute()))
+    if name.lower() in _bundled_files():
+        return _bundled(name.lower())
+    return Board(path.stem, unmodelled_chip(f"the platform {path.stem}"), name)
 
 
 def load_chip(name_or_path: str | Path | None = None) -> Chip:
     """A bundled chip by name, or the one in a TOML file: a board's, or one that has only a chip's keys."""
-    chips = {board.chip.name.lower(): board.chip for board in _bundled().values()}
-    if found := chips.get(str(name_or_path).lower()) if name_or_path else load_board().chip:
+    if not name_or_path:
+        return load_board().chip
+    names = {chip.name.lower(): chip for chip in bundled_chips()}
+    chips = {name: _bundled(name).chip for name in _bundled_files()} | names
+    if found := chips.get(str(name_or_path).lower()):
         return found
-    if not (path := Path(name_or_path or "")).is_file():
+    if not (path := Path(name_or_path)).is_file():
         raise FacehilError(
-            f"There is no chip '{name_or_path}'. Name one of {', '.join(chips)}, or a TOML file."
+            f"There is no chip '{name_or_path}'. Name one of {', '.join(names)}, or a TOML file."
         )
     facts = _read_toml(path)
-    return _read_board(path).chip if "chip" in facts else _validate(Chip, facts, path)
+    return _read_board(path).chip if {"chip", "based_on"} & set(facts) else _validate(Chip, facts, path)
+
+
+def bundled_chips() -> list[Chip]:
+    """Those that have a timing model, the default first."""
+    names = dict.fromkeys((DEFAULT_BOARD, *_bundled_files()))
+    return [chip for name in names if (chip := _bundled(name).chip).is_modelled]
+
+
+def unmodelled_chip(name: str) -> Chip:
+    """Its clock and memories are the default chip's, for want of others."""
+    usual = load_chip()
+    return Chip(name, usual.clock_hz, usual.flash, usual.sram, core=UNKNOWN_CORE)
 
 
 @cache
-def _bundled() -> dict[str, Board]:
-    default = _read_board(BOARDS_DIR / f"{DEFAULT_BOARD}.toml")
-    return {path.stem: _read_board(path, default.chip) for path in sorted(BOARDS_DIR.glob("*.toml"))}
+def _bundled_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BOARDS_DIR.glob("*.toml"))}
 
 
-def _read_board(path: Path, default_chip: Chip | None = None) -> Board:
-    """With no chip of its own, a board is timed as the default one."""
-    facts = {"name": path.stem} | _read_toml(path)
-    board = _validate(
-        Board, facts if "chip" in facts else facts | {"chip": default_chip or load_chip()}, path
-    )
-    files = (folder / (board.platform or "") for folder in (path.parent.absolute(), SIM_DIR / "platforms"))
-    return replace(board, platform=next(map(str, filter(Path.is_file, files)), board.platform))
+@cache
+def _bundled(name: str) -> Board:
+    return _read_board(_bundled_files()[name])
+
+
+def _chip_of(name: str, platform: str) -> Chip:
+    """Of a board that describes none. A bundled board's own .repl file is still that board."""
+    stem = Path(platform).stem
+    if stem in _bundled_files() and Path(platform).resolve() == Path(_bundled(stem).platform or "").resolve():
+        return _bundled(stem).chip
+    return unmodelled_chip(f"the platform {name}")
+
+
+def _read_board(path: Path) -> Board:
+    facts = _read_facts(path) | {"name": _read_toml(path).get("name", path.stem)}
+    if "chip" not in facts:
+        facts["chip"] = _chip_of(path.stem, str(facts.get("platform", "")))
+    return _validate(Board, facts, path)
+
+
+def _read_facts(path: Path) -> dict[str, Any]:
+    """With those of the bundled board that it is based on, and with its platform's file found."""
+    facts = _read_toml(path)
+    if isinstance(platform := facts.get("platform"), str):
+        files = (folder / platform for folder in (path.parent.absolute(), SIM_DIR / "platforms"))
+        facts["platform"] = next(map(str, filter(Path.is_file, files)), platform)
+    if (base := facts.pop("based_on", None)) is None:
+        return facts
+    if str(base) not in _bundled_files():
+        raise FacehilError(f"{path} is based on {base!r}, which is none of {', '.join(_bundled_files())}.")
+    inherited = _read_facts(_bundled_files()[base])
+    if isinstance(additions := facts.get("platform_additions"), str):
+        facts["platform_additions"] = f"{inherited.get('platform_additions', '')}\n{additions}"
+    return _merged(inherited, facts)
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, and all else is replaced."""
+    return base | {
+        key: _merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in own.items()
+    }
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """What a board file says. These are plain dataclasses, so pydantic is imported only to read one."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from annotated_types import Interval
+
+from facehil.chip.cores import CORES, CoreName, Pipeline
 
 DEFAULT_BAUD = 115_200
 Word = Annotated[int, Interval(ge=0, lt=2**32)]
@@ -24,14 +26,50 @@ class Region(_Table):
 
 
 @dataclass(frozen=True)
-class FlashInterface(_Table):
-    """ST's flash accelerator."""
+class Switch(_Table):
+    """On while the control register's bits under `mask` equal `value`."""
 
-    control_register: Count  # the address of FLASH_ACR
-    wait_states: Word  # the fewest that the chip's full clock allows
+    mask: Word
+    value: Word
+
+    def is_on(self, control: int) -> bool:
+        return control & self.mask == self.value
+
+
+ALWAYS, NEVER = Switch(0, 0), Switch(0, 1)
+
+
+@dataclass(frozen=True)
+class Cache(_Table):
+    """A set-associative cache in front of the flash, behind a buffer of one of its lines."""
+
+    size_bytes: Count
     line_bytes: Count
-    instruction_cache_lines: Count
-    data_cache_lines: Count
+    ways: Count
+    switch: Switch = ALWAYS
+    holds_data: bool = False  # then code and data share it, its buffer and its port
+    lookup_cycles: Word = 0  # for any line but the one after a hit
+    miss_cycles: Word = 0  # on top of the wait states
+
+
+@dataclass(frozen=True)
+class FlashInterface(_Table):
+    """The switches' defaults are those of an STM32F4's FLASH_ACR."""
+
+    control_register: Word = 0
+    wait_states: Word = 0  # the fewest that the chip's full clock allows
+    line_bytes: Count = 4
+    instruction_cache_lines: Word = 0  # of ST's two caches, which are fully associative
+    data_cache_lines: Word = 0
+    control_at_reset: Word = 0
+    wait_states_mask: Annotated[int, Interval(ge=0, le=15)] = 15  # with 0, `wait_states` always holds
+    prefetch: Switch = Switch(1 << 8, 1 << 8)
+    instruction_cache: Switch = Switch(1 << 9, 1 << 9)
+    data_cache: Switch = Switch(1 << 10, 1 << 10)
+    prefetch_gives_way: bool = False  # to a read that the core waits for
+    line_buffer: Switch = ALWAYS
+    cache: Cache | None = None  # in place of ST's prefetch and caches
+    is_unsettled: bool = False  # no figure from silicon supports these rules, so its waits are a range
 
 
 @dataclass(frozen=True)
@@ -44,12 +82,20 @@ class SlowRegion(Region):
 @dataclass(frozen=True)
 class Bus(Region):
     name: str
-    clock_divider: Count  # of the core's clock
+    clock_divider: Count  # of the core's clock, when that is at its fastest
+    prescaler_shift: Annotated[int, Interval(ge=0, le=29)] | None = None  # in the chip's `prescaler_register`
 
-    @property
-    def most_wait_cycles(self) -> int:
-        """An APB transfer takes two clocks of its bus, and up to one more to fall in step with it."""
-        return 3 * self.clock_divider
+
+@dataclass(frozen=True)
+class Evidence(_Table):
+    """The model against published cycle counts. An error is the size of a difference, as a fraction."""
+
+    programs: str
+    source: str
+    measured_on: str
+    figures: Count
+    mean_error: float
+    worst_error: float
 
 
 @dataclass(frozen=True)
@@ -58,10 +104,45 @@ class Chip(_Table):
     clock_hz: Count
     flash: Region
     sram: Region
-    flash_interface: FlashInterface
-    core: Literal["Cortex-M4"] = "Cortex-M4"  # the only one with a timing model
+    flash_interface: FlashInterface = FlashInterface(wait_states_mask=0, prefetch=NEVER)  # no wait states
+    core: CoreName = "Cortex-M4"
+    has_fpu: bool = True  # if its core can have one
+    sram_banks: tuple[Region, ...] = ()  # where there are several, core-coupled memory included
+    single_cycle_io: Region | None = None  # a Cortex-M0+'s port
+    prescaler_register: Word = 0  # the address of ST's RCC_CFGR
     buses: tuple[Bus, ...] = ()
     slow_regions: tuple[SlowRegion, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    unchecked: str = ""  # what no figure from silicon supports
+
+    @property
+    def is_modelled(self) -> bool:
+        return CORES[self.core].pipeline != Pipeline.NONE
+
+    @property
+    def no_model(self) -> str:
+        """Why it has no cycles, or nothing if it has."""
+        if self.is_modelled:
+            return ""
+        pace = "the firmware's time runs at one cycle an instruction"
+        return f"There is no timing model for {self.name}, so {pace}."
+
+    @property
+    def accuracy(self) -> str:
+        """A sentence or two to stand beside its cycles."""
+        if not self.is_modelled:
+            return self.no_model
+        unchecked = f" Not checked: {self.unchecked}." if self.unchecked else ""
+        if not self.evidence:
+            return f"The model of the {self.name} has not been checked against silicon."
+        figures = sum(each.figures for each in self.evidence)
+        mean = sum(each.mean_error * each.figures for each in self.evidence) / figures
+        chips = ", ".join(dict.fromkeys(each.measured_on for each in self.evidence))
+        return (
+            f"Error against silicon: {mean:.1%} on average and "
+            f"{max(each.worst_error for each in self.evidence):.1%} at worst, "
+            f"over {figures} figure{'s' * (figures > 1)} from {chips}.{unchecked}"
+        )
 
     def milliseconds(self, cycles: float) -> float:
         return 1000 * cycles / self.clock_hz
@@ -80,6 +161,7 @@ class Board(_Table):
     name: str
     chip: Chip
     platform: str | None = None  # Renode's: a .repl file, or the name of one
+    platform_additions: str = ""  # in the language of .repl files
     uart: str | None = None  # in that platform
     baud: Annotated[int, Interval(ge=10, lt=2**32)] = DEFAULT_BAUD
     qemu: QemuMachine | None = None

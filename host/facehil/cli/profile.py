@@ -62,7 +62,7 @@ def profile(
         )
         try:
             cost = firmware.measure_first_call(
-                function, limit_instructions, "flash settings" if out else "profile"
+                function, limit_instructions, "flash settings" if out else "other chips"
             )
         except FirmwareError as error:
             raise FirmwareError(f"Cannot profile {error}") from error

@@ -5,6 +5,7 @@ import io
 import re
 import struct
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Literal, NamedTuple
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import ARMAttributesSection
 
 from facehil.elf.dwarf import DebugInfo
 from facehil.elf.names import demangle
@@ -108,6 +110,22 @@ class Elf:
         similar = difflib.get_close_matches(name, self._by_name)
         hint = f" Did you mean {' or '.join(similar)}?" if similar else ""
         raise FacehilError(f"{self.path} has no symbol named {name!r}.{hint}")
+
+    @cached_property
+    def build_attributes(self) -> dict[str, int | str]:
+        """By tag, such as TAG_CPU_ARCH. Those after one that cannot be read are left out."""
+        found = {}
+        with suppress(ELFError, struct.error, ValueError, KeyError):
+            for section in self._headers:
+                vendors = (
+                    section.iter_subsections("aeabi") if isinstance(section, ARMAttributesSection) else ()
+                )
+                for scope in (
+                    scope for vendor in vendors for scope in vendor.iter_subsubsections("TAG_FILE")
+                ):
+                    for attribute in scope.iter_attributes():
+                        found[attribute.tag] = attribute.value
+        return found
 
     @cached_property
     def comment(self) -> bytes:

@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from facehil.chip import load_board, load_chip
+from facehil.chip import Chip, load_board, load_chip
+from facehil.chip.loading import unmodelled_chip
 from facehil.elf import Elf, read_elf
+from facehil.elf.architecture import built_for
 from facehil.elf.image_file import is_hex, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.aapcs import Argument, encode_variable
@@ -85,7 +87,7 @@ class Firmware(Wiring):
             board,
             uart=uart or board.uart,
             baud=baud or board.baud,
-            chip=load_chip(chip) if chip else board.chip,
+            chip=load_chip(chip) if chip else board.chip if platform else _default_chip(self.image),
             wait_states=board.wait_states if wait_states is None else wait_states,
             accelerator=board.accelerator if accelerator is None else accelerator,
             vector_table=board.vector_table if vector_table is None else vector_table,
@@ -409,3 +411,9 @@ class Firmware(Wiring):
         from facehil.firmware.stopwatch import Stopwatch
 
         return Stopwatch(self.target, self.board, self.image, self._elf, detail)
+
+
+def _default_chip(image: Path) -> Chip:
+    """The default board also runs what was built for a smaller core, but its cycles are not that core's."""
+    chip, core = load_chip(), built_for(image).core
+    return chip if core in (None, chip.core) else unmodelled_chip(f"a {core}'s image on the default board")

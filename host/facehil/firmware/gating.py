@@ -55,7 +55,7 @@ def measurement_of(reading: Reading) -> Measurement:
         runs_timed=reading.timed,
         own_cycles=reading.own_cycles or 0 if reading.is_self_contained else 0,
     )
-    if not reading.parts or (profile := reading.profile) is None:
+    if not reading.parts or reading.cycles is None or (profile := reading.profile) is None:
         return measured
     from facehil.profile.views import CAUSES
     from facehil.timing.rows import Cause
@@ -143,6 +143,8 @@ class ReadingGate(Gate):
         if value is None:
             self.unmeasured.append(NotMeasurableError(f"These inputs or this target cannot give {name}."))
         elif not isinstance(value, NotMeasured):
+            if isinstance(value, Reading):
+                value.require_a_model()
             self.check(name, self.measured(value) if isinstance(value, Reading) else value, **definition)
 
     def check_reading(self, reading: Reading, budget: float, tolerance: float) -> None:

@@ -9,15 +9,18 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.results.figure import HOST_ONLY, BudgetError, Definition, Figure, Measurement
 
 if TYPE_CHECKING:
+    from facehil.chip import Chip
     from facehil.profile.model import FlashSetting, Profile
 
 
 # How much a cost holds beside its cycles. Each step takes another pass over the trace.
 # "events" makes no trace at all, and so times only the whole block.
-Detail = Literal["events", "totals", "profile", "flash settings"]
+Detail = Literal["events", "totals", "profile", "other chips", "flash settings"]
 
 
 TOLERANCE = 0.01
+NAME_A_CHIP = "Name a modelled board as the platform, or ask for a named chip's costs with `chip`"
+_INSTRUCTIONS = "instructions"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,7 @@ class Reading:
     code: Mapping[str, Mapping[int, int]] = field(
         default_factory=dict, repr=False
     )  # each part's cycles by PC
+    no_model: str = field(default="", repr=False)  # why it is no figure of time, and can meet no budget of it
     page_writer: Callable[[Path], Path] | None = field(default=None, repr=False, compare=False)
 
     # A test runner's, which also records the reading and holds it to the baseline.
@@ -42,6 +46,7 @@ class Reading:
 
     def at_most(self, budget: float, name: str = "", tolerance: float = TOLERANCE) -> Self:
         """Under pytest it goes into the report as `name`, and may grow by `tolerance` over its baseline."""
+        self.require_a_model()
         if Reading.gate:
             Reading.gate(replace(self, what=name or self.what), budget, tolerance)
             return self
@@ -51,6 +56,13 @@ class Reading:
         if figure.status == "fail":
             raise BudgetError(f"{figure.breach} {self.hint}".rstrip())
         return self
+
+    def require_a_model(self) -> None:
+        if self.no_model:
+            raise BudgetError(
+                f"{self.what} cannot be held to a budget of time. {self.no_model} {NAME_A_CHIP}, or use "
+                "`Instructions Should Be At Most` (in Python, `cost.instructions_at_most`)."
+            )
 
     def write_page(self, path: str | Path) -> Path:
         """A real-time reading's worst instance on the timeline, and every thread's figures."""
@@ -71,8 +83,9 @@ class Cost(Reading):
     value: int
     unit: str = "modelled cycles"
     instructions: int | None  # None where a chip counted the cycles
-    cycles_low: int  # below `cycles` only where the model cannot settle an instruction's cost
+    cycles_low: int | None  # below `cycles` only where the model cannot settle an instruction's cost
     runs: int
+    most_instructions: int | None = field(default=None, repr=False)  # of any run, if there were several
     profile: "Profile | None" = field(repr=False)  # a HEX file has no symbols to make one from
     run_cycles: Sequence[int] = field(default=(), repr=False)  # of each run that was timed
     flash_setting: str = field(default="", repr=False)  # in words, at the end of the span
@@ -84,12 +97,47 @@ class Cost(Reading):
     is_self_contained: bool = field(default=False, repr=False)  # no run waited for another thread or handler
 
     @property
-    def cycles(self) -> int:
-        return self.value
+    def cycles(self) -> int | None:
+        """None where the chip has no timing model."""
+        return None if self.unit == _INSTRUCTIONS else self.value
+
+    def of_chip(self, chip: "Chip") -> "Cost":
+        """With its model's error, or as a count of instructions if there is no model."""
+        cost = replace(self, remark=f"{self.remark} {chip.accuracy}")
+        if chip.is_modelled:
+            return cost
+        return replace(cost._in_instructions(), no_model=chip.no_model, run_cycles=(), settings=())
+
+    def instructions_at_most(self, budget: float, name: str = "", tolerance: float = TOLERANCE) -> Self:
+        """As `at_most`, for the most instructions of any run. It needs no timing model."""
+        self.instruction_count.at_most(budget, name, tolerance)
+        return self
+
+    @property
+    def instruction_count(self) -> "Cost":
+        """The reading of its instructions, for a budget."""
+        return replace(self._in_instructions(), what=f"{self.what}, instructions", no_model="")
+
+    def _in_instructions(self) -> "Cost":
+        if self.instructions is None:
+            raise NotMeasurableError(f"{self.what} was timed by the chip, which counts no instructions.")
+        functions = self.profile.functions.items() if self.profile else ()
+        counts = sorted(((name, cost.instructions) for name, cost in functions), key=lambda part: -part[1])
+        return replace(
+            self,
+            value=self.most_instructions or self.instructions,
+            unit=_INSTRUCTIONS,
+            parts=dict(counts),
+            cycles_low=None,
+            own_cycles=None,
+            is_self_contained=False,
+            flash_setting="",
+        )
 
     @property
     def own(self) -> "Cost":
         """The reading of `own_cycles`, for a budget."""
+        self.require_a_model()
         if self.own_cycles is None:
             raise NotMeasurableError(f"{self.what} has no own cycles. Measure a function's calls.")
         return replace(self, what=f"{self.what}, own cycles", value=self.own_cycles, is_self_contained=False)

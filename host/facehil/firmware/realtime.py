@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from facehil.chip import Chip
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Reading
 from facehil.profile.interrupts import Interrupts
@@ -28,6 +29,7 @@ class Observation:
     image: Path
     interrupts: Interrupts
     threads: Sequence[Thread]  # as it left them
+    chip: Chip
     replay: str = ""  # how to run it again, in a sweep
 
 
@@ -135,12 +137,15 @@ def _reading(
     page = partial(
         write_real_time_page,
         title=str(shown),
-        sentences=sentences,
+        sentences=[*sentences, run.chip.accuracy],
         activity=run.activity,
         instance=instance,
         threads=run.threads,
     )
-    return replace(shown, page_writer=page)
+    if unit == "bytes":
+        return replace(shown, page_writer=page)
+    remark = f"{shown.remark} {run.chip.accuracy}".lstrip()
+    return replace(shown, page_writer=page, remark=remark, no_model=run.chip.no_model)
 
 
 def _of_instance(

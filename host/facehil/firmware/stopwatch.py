@@ -24,17 +24,18 @@ from facehil.profile.model import Profile
 from facehil.profile.realtime.activity import Activity
 from facehil.profile.rtos import Thread, find_rtos
 from facehil.profile.threads import Names
-from facehil.profile.traced import flash_settings, profile_span
+from facehil.profile.traced import flash_settings, other_chips, profile_span
 from facehil.targets.base import Answer, Target
 from facehil.targets.capabilities import RegisterWrite, require_tracing
 from facehil.targets.diagnosis import diagnose
 from facehil.timing import Span, Total, Trace, capture, capture_call, model_cycles, total_cycles
 from facehil.timing.events import stream_events
-from facehil.timing.layout import describe_setting
+from facehil.timing.setup import describe_setting
 
 # Past these, a block that is measured with no detail asked for has no profile.
 _MOST_TRACE_BYTES = 400 * 10**6
 _MOST_PROFILED_INSTRUCTIONS = 50 * 10**6
+_MOST_COMPARED_INSTRUCTIONS = 500_000  # of a trace that is costed on the other chips unasked
 
 
 class Lap(RealTime):
@@ -133,7 +134,9 @@ class Stopwatch:
         with stream_events(require_tracing(self.target), pipe, activity.watch, activity.consume):
             yield
         activity.finish(memory_of(self.target))
-        lap.observations.append(Observation(activity, self.image, interrupts, self._threads()))
+        lap.observations.append(
+            Observation(activity, self.image, interrupts, self._threads(), self.board.chip)
+        )
 
     def _whole_block(self, lap: Lap, trace: Trace | None, is_bounded: bool) -> Callable[[], Cost]:
         """Its profile takes long and may not be wanted, so it is made when the cost is asked for."""
@@ -161,7 +164,7 @@ class Stopwatch:
             run_cycles=[cycles],
             profile=None,
             own_cycles=max(lane.cycles * lane.is_load for lane in activity.lanes if lane.kind != "handler"),
-        )
+        ).of_chip(self.board.chip)
         message = None if instructions else self._nothing_ran(lap, 0)
 
         def find_cost() -> Cost:
@@ -230,13 +233,20 @@ class Stopwatch:
             if profiled
             else None
         )
+        is_short = (trace.instructions or 0) <= _MOST_COMPARED_INSTRUCTIONS
+        if profile and (is_short or self.detail in ("other chips", "flash settings")):
+            profile.other_chips = other_chips(trace, spans[number], profile)
         totals = totals or ([profile] if profile else [])
         largest, write = totals[number], write_at(sum(spans[number]))
         own_cycles = (
             max(own.cycles for own in owns) if owns else profile.busiest_thread_cycles if profile else None
         )
         runs = f", the costliest of {len(spans):,} runs" if len(spans) > 1 else ""
-        own = f" {own_cycles:,} cycles are its own." if owns and own_cycles != largest.cycles else ""
+        own = (
+            f" {own_cycles:,} cycles are its own."
+            if owns and chip.is_modelled and own_cycles != largest.cycles
+            else ""
+        )
         return Cost(
             what=what,
             value=largest.cycles,
@@ -249,9 +259,12 @@ class Stopwatch:
             runs=len(spans),
             run_cycles=[total.cycles for total in totals],
             profile=profile,
-            flash_setting=describe_setting(write.value if write else trace.flash_control, *overrides),
+            flash_setting=describe_setting(
+                chip, write.value if write else trace.flash_control or None, *overrides
+            ),
             flash_set_at=write.pc if write else None,
             settings=flash_settings(trace, spans[number], chip) if self.detail == "flash settings" else (),
             own_cycles=own_cycles,
             is_self_contained=bool(owns) and all(own.stands_for_the_span for own in owns),
-        )
+            most_instructions=max(span.instructions for span in spans),
+        ).of_chip(chip)

@@ -6,7 +6,7 @@ from typing import Any
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.gating import ReadingGate
-from facehil.firmware.readings import TOLERANCE
+from facehil.firmware.readings import NAME_A_CHIP, TOLERANCE
 from facehil.inference.result import Inference
 from facehil.inference.views import write_inference_page
 from facehil.results.figure import BudgetError, Definition, Figure
@@ -51,7 +51,9 @@ def check(
     for key, definition in definitions.items():
         title = f"{definition.title} on {result.data}"
         if (measured := result.measurement(key)) is None:
-            if definition.at_most is not None:
+            if key == "cycles_worst" and cycles is not None and result.no_model:
+                breaches.append(f"{title} cannot be held to a budget. {result.no_model} {NAME_A_CHIP}.")
+            elif definition.at_most is not None:
                 unmeasured.append(NotMeasurableError(_WHY_NOT.get(key, _UNTIMED)))
             continue
         figure = Figure(title, "", result.context, replace(definition, title=title), measured)

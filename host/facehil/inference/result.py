@@ -29,6 +29,8 @@ class Inference:
     arena: tuple[int, int] | None  # bytes used, and bytes in all
     context: Context
     run_id: str
+    model_error: str = ""  # of the timing model, in words
+    no_model: str = ""  # why there are no cycles, if the chip has no timing model
     layers: Mapping[str, int] = field(default_factory=dict)  # the worst sample's cycles
     profile: "Profile | None" = None  # of the worst sample
 
@@ -108,11 +110,11 @@ class Inference:
                 value, answers=self._answers(), remark=f"{low:.1%} to {high:.1%}, at 95% confidence."
             )
         if figure.startswith("cycles"):
-            is_worst = figure == "cycles_worst"
+            is_worst, worst = figure == "cycles_worst", f" The worst is {self.name(self.worst_sample or 0)}."
             return Measurement(
                 value,
                 parts=self.layers if is_worst else {},
-                remark=f"{timed} The worst is {self.name(self.worst_sample or 0)}." if is_worst else timed,
+                remark=f"{timed}{worst * is_worst} {self.model_error}".rstrip(),
                 unit="modelled cycles",
                 runs_timed=self.samples_timed,
             )

@@ -99,6 +99,7 @@ def infer(
                     scorer.add(batch, outputs)
         target = firmware.target
         can_look = isinstance(target, ReadsMemory) and not is_hex(image)
+        is_modelled = target.cycle_source == "modelled"
         result = Inference(
             outcomes=scorer.outcomes[numbers],
             all_samples=len(truth),
@@ -115,6 +116,8 @@ def infer(
                 board=firmware.board.name,
                 emulator=target.version,
             ),
+            model_error=firmware.board.chip.accuracy if is_modelled else "",
+            no_model=firmware.board.chip.no_model if is_modelled else "",
             run_id=_run_id(firmware, truth, encoding, function, output, timed, bool(reference), tolerance),
         )
         if result.worst_sample is not None:

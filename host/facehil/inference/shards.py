@@ -27,6 +27,8 @@ class _Saved(BaseModel):
     arena: tuple[int, int] | None
     context: Context
     run_id: str
+    model_error: str
+    no_model: str
     layers: dict[str, int]
 
 

@@ -68,7 +68,7 @@ def write_inference_page(result: Inference, path: Path, with_profile: bool = Fal
 
 def _cycles_text(result: Inference) -> str:
     if result.worst_sample is None:
-        return "no sample was timed"
+        return result.no_model or "no sample was timed"
     return (
         f"mean {result.cycles_mean:,.0f}, worst {result.cycles_worst:,} "
         f"on {result.name(result.worst_sample)} "

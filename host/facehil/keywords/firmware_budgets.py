@@ -30,7 +30,7 @@ class FirmwareBudgetKeywords(Topic):
         """Returns the cost of a function's first call after power-on, with its callees and interrupts.
 
         The firmware gets no input meanwhile, and starts afresh afterwards. A cost has ``cycles`` and
-        ``instructions``; the cycles come from the Cortex-M4 timing model.
+        ``instructions``; the cycles come from the chip's timing model, and are None if it has none.
         """
         self.rig.abandon_recording()
         return self.rig.firmware.measure_first_call(function, limit_instructions)
@@ -87,11 +87,9 @@ class FirmwareBudgetKeywords(Topic):
         """Puts a cost and its profile in the report, and fails if it is over the budget.
 
         The run also fails if it has grown over its baseline by more than ``tolerance``, a fraction.
-        ``name`` is what the report calls it.
+        ``name`` is what the report calls it. It fails if the chip has no timing model.
         """
-        if not isinstance(cost, Cost):
-            raise FacehilError(f"The first argument must be what a Measure keyword returned, not {cost!r}.")
-        self._check(replace(cost, what=name or cost.what), budget, tolerance)
+        self._check(replace(_as_cost(cost), what=name or cost.what), budget, tolerance)
 
     @keyword
     @measures
@@ -100,6 +98,15 @@ class FirmwareBudgetKeywords(Topic):
     ) -> None:
         """`Cycles Should Be At Most`, without the interrupts and other threads that ran meanwhile."""
         self.cycles_should_be_at_most(cost.own if isinstance(cost, Cost) else cost, budget, name, tolerance)
+
+    @keyword
+    def instructions_should_be_at_most(
+        self, cost: Cost, budget: int, name: str = "", tolerance: float = TOLERANCE
+    ) -> None:
+        """As `Cycles Should Be At Most`, for the most instructions of any run. It needs no timing model."""
+        count = self.rig.gate.attempt(lambda: _as_cost(cost).instruction_count)
+        if not isinstance(count, NotMeasured):
+            self._check(replace(count, what=name or count.what), budget, tolerance)
 
     @keyword
     def flash_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
@@ -126,3 +133,9 @@ class FirmwareBudgetKeywords(Topic):
     def _check(self, reading: Reading, budget: int, tolerance: float) -> None:
         if not isinstance(reading, NotMeasured):
             self.rig.gate.check_reading(reading, budget, tolerance)
+
+
+def _as_cost(cost: object) -> Cost:
+    if not isinstance(cost, Cost):
+        raise FacehilError(f"The first argument must be what a Measure keyword returned, not {cost!r}.")
+    return cost

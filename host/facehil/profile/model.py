@@ -50,6 +50,22 @@ class FlashSetting(NamedTuple):
     cycles: int
 
 
+class OtherChip(NamedTuple):
+    """What the same instructions would cost there, at its full clock with its prefetch and caches on."""
+
+    chip: str
+    core: str
+    clock_hz: int
+    wait_states: int
+    cycles_low: int
+    cycles: int
+    accuracy: str
+
+    @property
+    def microseconds(self) -> float:
+        return 1e6 * self.cycles / self.clock_hz
+
+
 class Step(NamedTuple):
     """One level of a call stack."""
 
@@ -64,6 +80,7 @@ class Profile:
         """`chunks` hold the timing model's rows."""
         collected = Collector(elf, chunks, names or Names(), chip.clock_hz)
         self.elf, self.chip = elf, chip
+        self.other_chips: list[OtherChip] = []
         self._inlined_at = cache(elf.debug.inlined_at)
         self.sums, self.jumps = collected.sums, collected.jumps
         self.timeline, self.lanes = collected.core.timeline, collected.core.lanes
@@ -150,7 +167,9 @@ class Profile:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
+        notes = (
+            [] if self.chip.is_modelled else [f"{self.chip.no_model} Every count here is of instructions."]
+        )
         if self.cycles_low < self.cycles:
             unsettled = +Counter(
                 {name: cost.by_cause[Cause.UNKNOWN] for name, cost in self.functions.items()}
@@ -168,6 +187,14 @@ class Profile:
         return notes
 
     def as_json(self) -> dict[str, Any]:
+        tables = self._tables()
+        if not self.chip.is_modelled:
+            for row in (tables, *tables["threads"], *tables["functions"], *tables["lines"]):
+                row |= {key: None for key in row if "cycles" in key or key in ("by_cause", "clock_hz")}
+        others = [other._asdict() for other in self.other_chips]
+        return tables | {"accuracy": self.chip.accuracy, "other_chips": others}
+
+    def _tables(self) -> dict[str, Any]:
         return {
             "instructions": self.instructions,
             "cycles": self.cycles,

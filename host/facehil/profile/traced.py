@@ -1,16 +1,20 @@
 """From a span of a captured trace to a profile."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from facehil.chip import Chip, load_chip
+from facehil.chip import Chip, Region, bundled_chips, load_chip
 from facehil.elf import read_elf
-from facehil.profile.model import FlashSetting, Profile
+from facehil.profile.model import FlashSetting, OtherChip, Profile
 from facehil.profile.threads import Names
-from facehil.timing import Span, Trace, cycles_by_setting, rows_in
+from facehil.timing import Span, Trace, cycles_by_chip, cycles_by_setting, rows_in
+from facehil.timing.instruction_sets import can_run, needs_of
+
+_CODE_REGION = Region(0, 0x1F00_0000)  # wherever vendors put their flash
 
 
 def profile_span(
@@ -42,3 +46,21 @@ def flash_settings(trace: Trace, span: Span, chip: Chip | None = None) -> list[F
     settings = list(product(sorted({0, 1, 2, 3, 5, chip.flash_interface.wait_states}), (True, False)))
     cycles = cycles_by_setting(trace, span, chip, settings)
     return [FlashSetting(*setting, count) for setting, count in zip(settings, cycles, strict=True)]
+
+
+def other_chips(trace: Trace, span: Span, profile: Profile) -> list[OtherChip]:
+    """The span on each chip that can run its instructions, with its code in that chip's flash."""
+    own, needs = profile.chip, needs_of(profile.sums["opcode"].tolist())
+    flash = own.flash if own.is_modelled else _CODE_REGION
+    chips = [
+        replace(chip, flash=flash, sram_banks=())
+        for chip in bundled_chips()
+        if chip.flash_interface.wait_states and chip.name != own.name and can_run(chip, needs)
+    ]
+    ranges = cycles_by_chip(trace, span, chips) if chips else []
+    return [
+        OtherChip(
+            chip.name, chip.core, chip.clock_hz, chip.flash_interface.wait_states, low, high, chip.accuracy
+        )
+        for chip, (low, high) in zip(chips, ranges, strict=True)
+    ]

@@ -69,11 +69,19 @@ def profile_text(profile: Profile, title: str, conditions: str, top: int) -> str
     sleep = f", and {profile.sleep_ns / 1e3:,.1f} µs asleep" if profile.sleep_ns else ""
     blocks = [
         f"{title}: {profile.instructions:,} instructions, {span}{profile.cycles:,} modelled cycles{sleep}\n"
-        f"{profile.chip.name}. {conditions}",
+        f"{profile.chip.name}. {conditions}\n{profile.chip.accuracy}",
         table(("Cause", "Cycles"), [(CAUSES[cause][0], cycles) for cause, cycles in _causes(profile)]),
     ]
+    if not profile.chip.is_modelled:
+        blocks = [f"{title}: {profile.instructions:,} instructions, and no cycles"]
     if len(profile.threads) > 1:
-        blocks.append(table(("Thread", "Cycles"), list(profile.thread_cycles.items()), top))
+        blocks.append(
+            table(
+                ("Thread", "Cycles" if profile.chip.is_modelled else "Instructions"),
+                list(profile.thread_cycles.items()),
+                top,
+            )
+        )
     functions = [
         (name, cost.cycles, cost.inclusive_cycles, profile.calls[name])
         for name, cost in profile.functions.items()
@@ -86,6 +94,17 @@ def profile_text(profile: Profile, title: str, conditions: str, top: int) -> str
             for line, cost in profile.lines.items()
         ]
         blocks.append(table(("Line", "Self", "Inclusive"), lines, top, summed_columns=1))
+    if profile.other_chips:
+        others = [
+            (
+                f"{each.chip} at {each.clock_hz / 1e6:g} MHz",
+                each.cycles_low,
+                each.cycles,
+                round(each.microseconds),
+            )
+            for each in profile.other_chips
+        ]
+        blocks.append(table(("The same instructions on", "At least", "Cycles", "µs"), others))
     return "\n\n".join(blocks + profile.notes)
 
 

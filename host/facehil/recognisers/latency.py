@@ -24,7 +24,7 @@ class Latency:
 
     @property
     def cycles_worst(self) -> int:
-        return self.worst.cycles
+        return self.worst.value
 
 
 def measure_latency(session: Session, run: Run, labels: Sequence[str] = ()) -> Latency:
@@ -54,6 +54,8 @@ def measure_latency(session: Session, run: Run, labels: Sequence[str] = ()) -> L
         run_cycles=list(timed.values()),
         profile=None,
     )
+    if source == "modelled":
+        worst = worst.of_chip(session.firmware.board.chip)
     mean_cycles = round(fmean(timed.values()))
     mean = replace(
         worst,
@@ -75,10 +77,10 @@ def profile_worst(session: Session, run: Run, latency: Latency, detail: Detail =
         session.device.greet()
     again = profile_decision(session, run.frames[number], run.variant, detail)
     remark = worst.remark
-    if again.cycles != worst.cycles:
-        remark += f" Its profile is of sending it again, which took {again.cycles:,} cycles."
-    cycles_low = worst.cycles - (again.cycles - again.cycles_low)
-    if cycles_low < worst.cycles:
+    if again.value != worst.value:
+        remark += f" Its profile is of sending it again, which took {again.value:,} cycles."
+    cycles_low = worst.value - (again.value - (again.cycles_low or 0))
+    if cycles_low < worst.value:
         remark += f" The model gives a range, from {cycles_low:,}."
     return replace(
         worst,

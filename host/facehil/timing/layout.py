@@ -4,9 +4,6 @@ from enum import IntEnum
 
 import numpy as np
 
-from facehil.chip import Chip
-from facehil.errors import FacehilError
-
 # An address phase, a data phase and a cycle of decoding.
 FETCH_TO_EXECUTE_CYCLES = 3
 FETCH_SLOTS = 8  # more words than the queue and the bus can hold
@@ -17,14 +14,9 @@ MOST_SLOW_REGIONS = 32
 LONGEST_LOOP_INSTRUCTIONS = 256  # of one that is skipped
 DECODED_SLOTS, DECODED_BYTES = 8192, 64  # the cache of decoded instructions, by address
 
-# The bits of FLASH_ACR
-LATENCY = 0xF
-PREFETCH = 1 << 8
-INSTRUCTION_CACHE = 1 << 9
-DATA_CACHE = 1 << 10
-INSTRUCTION_CACHE_RESET = 1 << 11
-DATA_CACHE_RESET = 1 << 12
-_ACCELERATOR = PREFETCH | INSTRUCTION_CACHE | DATA_CACHE
+MOST_SET_LINES = 2048
+MOST_SRAM_BANKS = 16
+INSTRUCTION_CACHE_RESET, DATA_CACHE_RESET = 1 << 11, 1 << 12  # in ST's FLASH_ACR
 
 
 def integers(*names: str) -> list[tuple[str, str]]:
@@ -79,6 +71,7 @@ CORE = np.dtype(
         "next_pc",
         "link",  # where the latest call will return to
         "it_left",  # instructions of the IT block still to come
+        "bank",  # of the SRAM on the system bus
         "bus",  # the part of the address map that was accessed last
         # About the latest instruction:
         "started_at",
@@ -119,77 +112,48 @@ _CACHE = np.dtype(
         ("latest_slot", "i2", (CACHE_HINTS,)),  # of the lines whose numbers end alike
     ]
 )
-_FLASH_FACTS = ["origin", "size_bytes", "line_shift", "control_register"]
-FLASH = np.dtype(
+_SWITCH = np.dtype(integers("mask", "value"))
+_SETS = np.dtype(
     [
-        *integers(*_FLASH_FACTS, "control", "forced_mask", "forced_bits"),
-        *integers("current_line", "prefetched_line", "prefetched_at", "free_at"),
-        *integers("busy_until"),  # while it programs or erases
-        ("instructions", _CACHE),
-        ("data", _CACHE),
+        *integers("ways", "set_mask", "line_shift", "holds_data", "lookup_cycles", "miss_cycles"),
+        *integers("buffered_line", "foreseen_line", "port_free_at"),
+        ("switch", _SWITCH),
+        ("lines", "i4", (MOST_SET_LINES,)),  # set by set, the most recently used first
     ]
 )
-_SLOW_REGIONS = np.dtype([("count", "i8"), ("regions", "i8", (MOST_SLOW_REGIONS, 3))])  # start, end, cycles
-MODEL = np.dtype([("core", CORE), ("fetch", FETCH), ("flash", FLASH), ("slow", _SLOW_REGIONS)])
-
-
-def new_model(
-    chip: Chip,
-    wait_states: int | None = None,
-    accelerator: bool | None = None,
-    flash_control: int = 0,
-    saved: bytes = b"",
-) -> np.ndarray:
-    """One MODEL: as at reset, or going on from a `saved` one of the same chip.
-
-    A setting that is not None overrides the firmware's.
-    """
-    if wait_states is not None and not 0 <= wait_states <= LATENCY:
-        raise FacehilError(f"FLASH_ACR takes 0 to {LATENCY} wait states, not {wait_states}.")
-    model = _at_reset(chip, flash_control)
-    if saved and _facts(earlier := np.frombuffer(saved, MODEL)) == _facts(model):
-        model = earlier.copy()
-    flash = model[0]["flash"]
-    mask = LATENCY * (wait_states is not None) | _ACCELERATOR * (accelerator is not None)
-    flash["forced_mask"] |= mask
-    flash["forced_bits"] = (
-        flash["forced_bits"] & ~mask | (wait_states or 0) | _ACCELERATOR * bool(accelerator)
-    )
-    flash["control"] = flash["control"] & ~flash["forced_mask"] | flash["forced_bits"]
-    return model
-
-
-def describe_setting(control: int, wait_states: int | None = None, accelerator: bool | None = None) -> str:
-    """FLASH_ACR in words, with the overrides of `new_model`."""
-    count = control & LATENCY if wait_states is None else wait_states
-    bits = control if accelerator is None else _ACCELERATOR * accelerator
-    parts = {"prefetch": PREFETCH, "instruction cache": INSTRUCTION_CACHE, "data cache": DATA_CACHE}
-    switches = (f"{name} {'on' if bits & bit else 'off'}" for name, bit in parts.items())
-    return ", ".join((f"{count} wait state{'s' * (count != 1)}", *switches))
-
-
-def _at_reset(chip: Chip, flash_control: int) -> np.ndarray:
-    model, facts = np.zeros(1, MODEL), chip.flash_interface
-    core, flash, slow = (model[0][name] for name in ("core", "flash", "slow"))
-    core["now"], core["next_pc"] = 2 * FETCH_TO_EXECUTE_CYCLES, NO_ADDRESS
-    if facts.line_bytes.bit_count() != 1:
-        raise FacehilError(f"A flash line's bytes are a power of two; {chip.name}'s are {facts.line_bytes}.")
-    flash["origin"], flash["size_bytes"] = chip.flash.origin, chip.flash.size_bytes
-    flash["line_shift"], flash["control_register"] = facts.line_bytes.bit_length() - 1, facts.control_register
-    flash["control"], flash["current_line"], flash["prefetched_line"] = flash_control, NO_LINE, NO_LINE
-    for name, size in (("instructions", facts.instruction_cache_lines), ("data", facts.data_cache_lines)):
-        if not 1 <= size <= MOST_CACHE_LINES:
-            raise FacehilError(f"A flash cache has 1 to {MOST_CACHE_LINES} lines; {chip.name}'s has {size}.")
-        flash[name]["size"], flash[name]["lines"] = size, NO_LINE
-    if len(regions := chip.buses + chip.slow_regions) > MOST_SLOW_REGIONS:
-        raise FacehilError(f"A chip has at most {MOST_SLOW_REGIONS} buses and slow regions.")
-    slow["count"] = len(regions)
-    for place, region in enumerate(regions):
-        slow["regions"][place] = region.origin, region.origin + region.size_bytes, region.most_wait_cycles
-    return model
-
-
-def _facts(model: np.ndarray) -> list[object]:
-    flash = model[0]["flash"]
-    sizes = [flash[cache]["size"] for cache in ("instructions", "data")]
-    return [*(flash[name] for name in _FLASH_FACTS), *sizes, model["slow"].tobytes()]
+FLASH = np.dtype(
+    [
+        *integers("origin", "size_bytes", "line_shift", "control_register", "control"),
+        *integers("wait_states_mask", "fixed_wait_states", "is_unsettled"),
+        *((name, _SWITCH) for name in ("prefetch", "instruction_cache", "data_cache", "line_buffer")),
+        *integers("current_line", "prefetched_line", "prefetched_at", "free_at"),
+        *integers("busy_until"),  # while it programs or erases
+        *integers("has_sets", "prefetch_gives_way"),
+        ("instructions", _CACHE),
+        ("data", _CACHE),
+        ("sets", _SETS),
+    ]
+)
+# The facts of chip/cores.py's Core.
+RULES = np.dtype(
+    integers("pipeline", "refill_cycles", "entry_cycles", "has_iterative_multiplier", "overlaps_writeback")
+)
+_MAP = np.dtype(
+    [
+        *integers("bank_count", "slow_count", "prescaler_register", "io_origin", "io_end"),
+        ("banks", "i8", (MOST_SRAM_BANKS, 2)),  # start, end
+        ("slow", "i8", (MOST_SLOW_REGIONS, 4)),  # start, end, cycles, and the prescaler's shift or -1
+    ]
+)
+MODEL = np.dtype(
+    [
+        ("core", CORE),
+        ("rules", RULES),
+        ("fetch", FETCH),
+        ("map", _MAP),
+        ("flash", FLASH),
+        ("chip_digest", "i8"),
+    ]
+)
+# An APB transfer takes two clocks of its bus, and up to one more to fall in step with it.
+APB_CLOCKS = 3

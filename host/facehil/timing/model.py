@@ -7,9 +7,10 @@ import numpy as np
 
 from facehil.chip import Chip, load_chip
 from facehil.errors import FacehilError
-from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS, new_model
+from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS
 from facehil.timing.library import call_model
 from facehil.timing.rows import ROW, Cause
+from facehil.timing.setup import new_model
 from facehil.timing.trace import read_records
 from facehil.timing.window import Span, Trace
 from facehil.util.parallel import map_in_threads, prefetch
@@ -60,14 +61,27 @@ def cycles_by_setting(
     trace: Trace, span: Span, chip: Chip, settings: Sequence[tuple[int, bool]]
 ) -> list[int]:
     """The span's cycles for each pair of wait states and accelerator, from one reading of the trace."""
-    models = [_Model(chip, trace, *setting) for setting in settings]
+    return [high for _, high in _ranges(trace, span, [_Model(chip, trace, *setting) for setting in settings])]
 
+
+def cycles_by_chip(trace: Trace, span: Span, chips: Sequence[Chip]) -> list[list[int]]:
+    """The span's least and most cycles on each chip, with the flash set up for its full clock."""
+    return _ranges(
+        trace, span, [_Model(chip, trace, chip.flash_interface.wait_states, True) for chip in chips]
+    )
+
+
+def _ranges(trace: Trace, span: Span, models: Sequence[_Model]) -> list[list[int]]:
     def cycles(chunk: np.ndarray) -> np.ndarray:
-        return np.array(list(map_in_threads(lambda model: model.run(chunk)["cycles"].copy(), models))).T
+        def of(model: _Model) -> np.ndarray:
+            rows = model.run(chunk)
+            return np.array([rows["cycles_low"], rows["cycles"]])
+
+        return np.array(list(map_in_threads(of, models))).transpose(2, 0, 1)
 
     parts = _cut([span], trace, map(cycles, _chunks(trace)))
     return sum(
-        (part.sum(axis=0, dtype=np.int64) for _, part in parts), np.zeros(len(models), np.int64)
+        (part.sum(axis=0, dtype=np.int64) for _, part in parts), np.zeros((len(models), 2), np.int64)
     ).tolist()
 
 

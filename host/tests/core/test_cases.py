@@ -203,6 +203,8 @@ def test_a_core_has_only_its_own_instructions(renode, tmp_path, core, code, faul
     int main(void) {{}}
     """
     edits = [("KEEP(*(.isr_vector))", "KEEP(*(.first))"), ("ENTRY(reset)", "ENTRY(start)")]
-    Firmware(build_program(tmp_path, source, script_edits=edits), target=renode, platform=platform)
+    elf = build_program(tmp_path, source, script_edits=edits)
+    elf.write_bytes(elf.read_bytes().replace(b"aeabi\0\x01", b"other\0\x01"))  # or it would be refused
+    Firmware(elf, target=renode, platform=platform)
     renode.run_for(0.001)
     assert renode.registers()["r7"] == (1 if faults else 2)

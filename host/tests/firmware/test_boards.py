@@ -1,7 +1,7 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -57,14 +57,10 @@ def test_chips_are_found_by_name_or_path():
 
 
 def test_a_chip_file_of_the_last_release_describes_the_same_chip():
-    def waits(chip):
-        return [
-            (part.origin, part.size_bytes, part.most_wait_cycles) for part in chip.buses + chip.slow_regions
-        ]
-
     old, new = load_chip(RELEASED_CHIP), load_chip()
-    assert waits(old) == waits(new)
-    assert replace(old, buses=new.buses, slow_regions=new.slow_regions) == new
+    buses = [(bus.origin, bus.size_bytes, 3 * bus.clock_divider) for bus in new.buses]
+    assert list(map(astuple, old.slow_regions)) == [*buses, *map(astuple, new.slow_regions)]
+    assert astuple(old)[:7] == astuple(new)[:7]
 
 
 def test_a_board_of_ones_own_names_its_platform_uart_and_clock(renode, tmp_path):
@@ -91,7 +87,9 @@ def test_qemu_says_which_board_it_ran():
 
 @pytest.mark.parametrize("platform", ["nucleo_f401re", "stm32f4_discovery"])
 def test_a_cost_has_the_flash_setting_in_force_and_the_line_that_set_it(renode, tmp_path, platform):
-    firmware = Firmware(link(tmp_path, {"main.c": SETS_THE_FLASH}), platform, target=renode)
+    firmware = Firmware(
+        link(tmp_path, {"main.c": SETS_THE_FLASH}), platform, chip="stm32f401re", target=renode
+    )
     first = firmware.measure_first_call("work")
     firmware.run_for(0.001)
     with firmware.measure("work") as lap:

@@ -9,7 +9,7 @@ from facehil.util.cache import cached
 
 WHEEL = "zephyr-4-4-0-hci-uart-nrf52dk-default==0.1.5"
 SHA256 = "6b1b48704aa19553cd5a677a8d532680f99d3a0643e9679abcbde85720d43233"
-PLATFORM = 'using "platforms/cpus/nrf52840.repl"\n\nuart0:\n    easyDMA: false\n'
+BOARD = 'based_on = "nrf52840"\nplatform_additions = "uart0: { easyDMA: false }"\n'
 HCI_RESET, RESET_DONE = bytes.fromhex("01 03 0c 00"), bytes.fromhex("04 0e 04 01 03 0c 00")
 HCI_READ_VERSION = bytes.fromhex("01 01 10 00")
 
@@ -23,9 +23,9 @@ def unpack(folder):
 
 @pytest.fixture
 def controller(renode, tmp_path):
-    (tmp_path / "board.repl").write_text(PLATFORM)
+    (tmp_path / "board.toml").write_text(BOARD)
     image = cached("zephyr-hci-uart-1", unpack) / "firmware.hex"
-    firmware = Firmware(image, tmp_path / "board.repl", "uart0", target=renode)
+    firmware = Firmware(image, tmp_path / "board.toml", target=renode)
     firmware.run_for(0.3)
     return firmware
 

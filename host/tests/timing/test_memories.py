@@ -131,4 +131,4 @@ def test_code_in_sram_shares_the_system_bus(run, name):
 
 def test_a_peripheral_read_is_a_range(run):
     (row,) = run.rows("uart")
-    assert (row["cycles_low"], row["cycles"]) == (2, 8)
+    assert (row["cycles_low"], row["cycles"]) == (2, 5)  # APB1 is undivided after reset

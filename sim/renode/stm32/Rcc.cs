@@ -7,9 +7,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 {
     public sealed class Rcc : Block
     {
-        public Rcc(IMachine machine, uint hseHz) : base(machine, "RCC")
+        public Rcc(IMachine machine, uint hseHz, uint mostAhbHz = 84_000_000) : base(machine, "RCC")
         {
-            this.hseHz = hseHz;
+            (this.hseHz, this.mostAhbHz) = (hseHz, mostAhbHz);
             apb1TooFast = new Alarm(Clock, () => Chip.Fail($"APB1 runs at {Mhz(Apb1Hz)}, above its limit of {Mhz(MostApb1Hz)} (RCC_CFGR.PPRE1)", apb1SetAt));
             (Clock.HasClockTree, Chip.SysTickDivider) = (true, 8);
             Reset();
@@ -122,7 +122,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         internal const uint IwdgResetFlag = 1 << 29 | PinResetFlag, WwdgResetFlag = 1 << 30 | PinResetFlag;
         internal const double LsiHz = 32e3;
 
-        private static string Mhz(double hz) => FormattableString.Invariant($"{hz / 1e6:0.###} MHz");
+        internal static string Mhz(double hz) => FormattableString.Invariant($"{hz / 1e6:0.###} MHz");
 
         // The system clock's oscillators cannot be turned off.
         private uint InUse() => Source == 0 ? HsiOn : Source == 1 ? HseOn : PllOn | PllInput;
@@ -209,9 +209,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 Chip.Fail($"the PLL's oscillator runs at {Mhz(VcoHz)} after PLLN, outside its range of 100 to 432 MHz");
             }
-            if(AhbHz > MostAhbHz * Rounding)
+            if(AhbHz > mostAhbHz * Rounding)
             {
-                Chip.Fail($"the core runs at {Mhz(AhbHz)}, above its limit of {Mhz(MostAhbHz)}");
+                Chip.Fail($"the core runs at {Mhz(AhbHz)}, above its limit of {Mhz(mostAhbHz)}");
             }
             // Only a note, since code from the F446 sets this and is not known to fail.
             if(IsAtScale3 && AhbHz > MostScale3Hz * Rounding)
@@ -273,11 +273,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private (string Cause, uint Pc)? resetCause;
         private bool isStopped;
 
-        private readonly double hseHz;
+        private readonly double hseHz, mostAhbHz;
         private readonly Alarm apb1TooFast;
         private readonly double?[] givenHz = new double?[Gates.Length];
 
-        private static readonly int[] AhbDividers = { 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 64, 128, 256, 512 };
+        internal static readonly int[] AhbDividers = { 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 64, 128, 256, 512 };
 
         private static readonly Gate[] Gates =
         {
@@ -300,7 +300,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private const uint Ahb1lpenr = 0x50, Ahb2lpenr = 0x54, Apb1lpenr = 0x60, Apb2lpenr = 0x64, Bdcr = 0x70, Csr = 0x74, Plli2scfgr = 0x84, Dckcfgr = 0x8C;
         private const uint HsiOn = 1, HseOn = 1 << 16, PllOn = 1 << 24, PllI2sOn = 1 << 26, BackupReset = 1 << 16, TimerPrescaler = 1 << 24;
         private const uint RemoveFlags = 1 << 24, PinResetFlag = 1 << 26, SoftwareResetFlag = 1 << 28, PowerOnFlags = 0x0E000000, ResetFlags = 0xFE000000;
-        private const double HsiHz = 16e6, LseHz = 32768, MostAhbHz = 84e6, MostScale3Hz = 60e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
+        private const double HsiHz = 16e6, LseHz = 32768, MostScale3Hz = 60e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
         private const double HzPerWaitState = 30e6; // from 2.7 V to 3.6 V
 
         private sealed class Gate

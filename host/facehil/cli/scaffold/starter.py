@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 
 from facehil.chip import load_chip
+from facehil.elf.architecture import built_for
 from facehil.elf.image_file import is_hex
 from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
@@ -54,7 +55,7 @@ def starter_suite(
     """The suite, and remarks on what it leaves out."""
     trial = FirstRun(platform)
     if platform is None and not _fits_the_default_chip(image, vector_table):
-        trial.platform = _BARE_PLATFORM
+        trial.platform = built_for(image).bare_board or _BARE_PLATFORM
         trial.remarks.append(
             f"The image does not fit an {load_chip().name}, so it runs on a bare core with no peripherals. "
             "Name your chip with --platform and --uart, or in the suite."
@@ -62,7 +63,9 @@ def starter_suite(
     with open_target() as target:
         boot = partial(Firmware, image, trial.platform, uart, target=target, vector_table=vector_table)
         trial.baud = _other_baud(boot())
-        _try_out(boot(baud=trial.baud), trial)
+        _try_out(firmware := boot(baud=trial.baud), trial)
+    if no_model := firmware.board.chip.no_model:
+        trial.remarks.append(f"{no_model} The suite counts instructions, and no cycles.")
     name = trial.platform or ""
     platform_cell = _path_cell(Path(name), folder) if Path(name).is_file() else _cell(name)
     template = jinja2.Environment(
@@ -78,6 +81,7 @@ def starter_suite(
         platform=platform_cell,
         uart=uart,
         vector_table=vector_table,
+        unit="Instructions" if no_model else "Cycles",
         start_up_ms=_START_UP_MS,
     )
     return text.encode(), trial.remarks
@@ -89,7 +93,7 @@ def _fits_the_default_chip(image: Path, vector_table: str | None) -> bool:
         check_boots(image, vector_table, [chip.flash, chip.sram])
     except FacehilError:
         return False
-    return True
+    return built_for(image).core in (None, chip.core)
 
 
 def _other_baud(firmware: Firmware) -> int | None:

@@ -89,7 +89,7 @@ class LatencyKeywords(FaceTopic):
         worst = replace(worst, what=f"The worst {session.recogniser.name} decision, {variant}")
         if page:
             self.rig.measured(worst, page)
-        worst_ms = session.firmware.board.chip.milliseconds(worst.cycles)
+        worst_ms = session.firmware.board.chip.milliseconds(worst.value)
         return Cycles(
             latency.mean,
             worst,

@@ -7,7 +7,8 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from facehil.chip import DEFAULT_BAUD, load_board
+from facehil.chip import DEFAULT_BAUD, load_board, load_chip
+from facehil.chip.loading import unmodelled_chip
 from facehil.errors import FacehilError
 from facehil.targets.renode.channel import SERVER_SOURCES, Channel, quote
 from facehil.targets.renode.install import renode_prefix
@@ -81,15 +82,22 @@ def load_models() -> None:
             raise FacehilError(f"Renode could not load facehil's models:\n{output.GetError()}")
 
 
-def hand_over(machine: Any, uart: str | None, baud: int = DEFAULT_BAUD) -> PyrenodeTarget:
-    """A target for a pyrenode3 machine with its image loaded. Closing it gives the machine back."""
+def hand_over(
+    machine: Any, uart: str | None, baud: int = DEFAULT_BAUD, chip: str | None = None
+) -> PyrenodeTarget:
+    """A target for a pyrenode3 machine with its image loaded. Closing it gives the machine back.
+
+    Only the default board, or a named `chip`, has cycles.
+    """
     from Antmicro.Renode.Core import EmulationManager
 
     EmulationManager.Instance.CurrentEmulation.PauseAll()
     _load_monitor().internal.Machine = machine.internal
     target = PyrenodeTarget()
     try:
-        target.attach(_vector_table(machine), replace(load_board(), uart=uart, baud=baud))
+        is_ours = "(FlashInterface)" in target.monitor("peripherals")
+        facts = load_chip(chip) if chip or is_ours else unmodelled_chip("the machine that was handed over")
+        target.attach(_vector_table(machine), replace(load_board(), uart=uart, baud=baud, chip=facts))
     except BaseException:
         target.close()
         raise

@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+from facehil.chip.cores import CORES, UNKNOWN_CORE, CoreName
 from facehil.errors import FacehilError
 from facehil.targets.renode.install import renode_prefix
 from facehil.targets.renode.process import renode_command
@@ -19,12 +20,26 @@ _REMOTE_SVD = re.compile(r"^[ \t]*ApplySVD[ \t]+@?\"?https?://.*\n?", re.MULTILI
 _EMPTY_INIT = re.compile(r"^([ \t]+)init( add)?:[ \t]*\n(?!\s*^\1[ \t]+\S)", re.MULTILINE)
 _EMPTY_ENTRY = re.compile(r"^sysbus:[ \t]*\n(?!\s*^[ \t]+\S)", re.MULTILINE)
 _NAMED_FILE = re.compile(r'^([ \t]*(?:using|filename:)[ \t]*)"([^"\n]+)"', re.MULTILINE)
+_CPU_TYPE = re.compile(r'^[^/\n]*cpuType:\s*"cortex-m(\d+\+?)', re.MULTILINE)
 _SCRIPT_ARGUMENT = re.compile(r"@(scripts/\S+)")
 
 
-def find_platform(name: str | Path) -> Path:
+def find_platform(name: str | Path, additions: str = "") -> Path:
     """A .repl file, or the name of one that comes with facehil or Renode, as a copy that stands alone."""
-    return _standalone(_locate(str(name).removeprefix("@")), ())
+    path = _standalone(_locate(str(name).removeprefix("@")), ())
+    return _standalone(_keep(f'using "{path}"\n\n{additions}\n', path.name), ()) if additions else path
+
+
+def core_of(platform: Path) -> CoreName:
+    """Of a platform that `find_platform` gave. It is unknown if there are several kinds."""
+    names = {f"Cortex-M{kind}" for kind in _CPU_TYPE.findall(_whole_text(platform))}
+    return next((core for core in CORES if names == {core}), UNKNOWN_CORE)
+
+
+def _whole_text(path: Path) -> str:
+    text = read_limited(path, MAX_FILE_BYTES).decode("utf-8-sig", errors="replace")
+    used = (line[2] for line in _NAMED_FILE.finditer(text) if "using" in line[1])
+    return text + "".join(_whole_text(Path(name)) for name in used)
 
 
 def _locate(name: str) -> Path:
@@ -83,9 +98,11 @@ def _standalone(path: Path, users: tuple[Path, ...]) -> Path:
     if dropped:
         text = _EMPTY_ENTRY.sub("", _EMPTY_INIT.sub("", text))
     text = _SCRIPT_ARGUMENT.sub(lambda script: f'"{found(script[1])}"', _NAMED_FILE.sub(pinned, text))
-    if text == original:
-        return path
-    copy = cache_dir() / "platforms" / hashlib.sha256(text.encode()).hexdigest()[:16] / path.name
+    return path if text == original else _keep(text, path.name)
+
+
+def _keep(text: str, name: str) -> Path:
+    copy = cache_dir() / "platforms" / hashlib.sha256(text.encode()).hexdigest()[:16] / name
     if not copy.exists():
         write_atomically(copy, text.encode())
     return copy

@@ -5,6 +5,7 @@ import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -12,6 +13,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from facehil.chip import Board, Region, load_board
+from facehil.elf.architecture import check_core
 from facehil.elf.image_file import read_blocks
 from facehil.elf.vectors import check_boots
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
@@ -22,13 +24,13 @@ from facehil.targets.renode.bench import Bench
 from facehil.targets.renode.calls import run_calls
 from facehil.targets.renode.channel import Channel, Operation, blob, quote
 from facehil.targets.renode.install import RENODE_VERSION
-from facehil.targets.renode.platforms import find_platform
+from facehil.targets.renode.platforms import core_of, find_platform
 from facehil.targets.renode.probe import Probe
 from facehil.targets.renode.process import RenodeProcess
 from facehil.timing import Span, Trace
 from facehil.timing.events import Watch
-from facehil.timing.layout import new_model
 from facehil.timing.library import library_path
+from facehil.timing.setup import new_model
 
 _TESTED_VERSION = f"Renode {RENODE_VERSION}"
 _TESTED_COMMIT = "d66b0c2a"  # nightly builds keep the number of the release before them
@@ -117,7 +119,9 @@ class RenodeTarget(Target):
         board = board or load_board()
         if not board.platform:
             raise FacehilError(f"The board {board.name} names no Renode platform.")
-        platform = find_platform(board.platform)
+        platform = find_platform(board.platform, board.platform_additions)
+        check_core(image, board.name, core_of(platform))
+        check_core(image, f"the {board.chip.name}", board.chip.core, board.chip.has_fpu)
         library_path()  # the first time, it compiles while Renode starts
         self.probe.before_detach()
         self.host.channel.call(Operation.DETACH)
@@ -162,6 +166,8 @@ class RenodeTarget(Target):
         packed = (struct.pack("<id", e.count, e.timeout_s) + blob(e.send) + blob(e.until) for e in exchanges)
         arguments = struct.pack("<?i", paced, len(exchanges)) + b"".join(packed)
         answers = _answers(self.host.channel.call(Operation.EXCHANGE, arguments))
+        if self.board and not self.board.chip.is_modelled:
+            answers = (replace(answer, cycles=None) for answer in answers)
         return [
             answer if self.cycle_source else Answer(answer.received, answer.complete) for answer in answers
         ]
@@ -233,7 +239,10 @@ class RenodeTarget(Target):
         return Span(entered, returned - entered)
 
     def call(self, calls: Calls) -> np.ndarray:
-        return run_calls(self.host.channel, calls)
+        answers = run_calls(self.host.channel, calls).copy()
+        if self.board and not self.board.chip.is_modelled:
+            answers["cycles"] = -1
+        return answers
 
     def is_at_reset(self) -> bool:
         return self.state().executed_instructions == self._instructions_at_reset

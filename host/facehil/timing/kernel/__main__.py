@@ -10,7 +10,9 @@ import llvmlite.binding as llvm
 from facehil.timing.kernel.exports import compile_all
 
 # All that every instruction passes through. Inlined, it knows where its state is, and keeps it in registers.
-_INLINED = re.compile(r"_ZN7facehil6timing6kernel(6cycles|5fetch|5flash|7execute|8pipeline|5state|4live\d+_)")
+_INLINED = re.compile(
+    r"_ZN7facehil6timing6kernel(5buses|6cycles|5fetch|5flash|9set_cache5is_on|7execute|8pipeline|5state|4live\d+_)"
+)
 
 
 def build(library: Path) -> None:

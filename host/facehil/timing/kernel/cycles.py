@@ -6,7 +6,7 @@ from facehil.timing.kernel import compiled
 from facehil.timing.rows import Flag
 
 # Numba takes a plain integer where it cannot take a Flag.
-CALL, READ, WRITE, SKIPPED = map(int, (Flag.CALL, Flag.READ, Flag.WRITE, Flag.SKIPPED))
+CALL, READ, WRITE, SKIPPED, SLEEP = map(int, (Flag.CALL, Flag.READ, Flag.WRITE, Flag.SKIPPED, Flag.SLEEP))
 ENTRY, RETURN, TAIL_CHAINED = map(int, (Flag.EXCEPTION_ENTRY, Flag.EXCEPTION_RETURN, Flag.TAIL_CHAINED))
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from facehil.timing.kernel import compiled
-from facehil.timing.kernel.decode_table import ENCODINGS, Kind, Target
+from facehil.timing.kernel.decode_table import ENCODINGS, Kind, Multiply, Target
 from facehil.timing.rows import Flag
 
-__all__ = ["INSTRUCTION", "LINK_REGISTER", "Kind", "Target", "decode"]
+__all__ = ["INSTRUCTION", "LINK_REGISTER", "Kind", "Multiply", "Target", "decode"]
 
 INSTRUCTION = np.dtype(
     [
@@ -28,6 +28,7 @@ INSTRUCTION = np.dtype(
             for name in ("signed", "target", "taken_flag", "conditional", "words", "access_bytes")
         ),
         ("uses_fpu", "i1"),
+        ("multiply", "i1"),
         ("ends_block", "i1"),  # it may write PC, trap, sleep or change the processor's state
     ],
     align=True,
@@ -143,6 +144,7 @@ def decode(opcode: int, instruction: Any) -> None:
     instruction.conditional = encoding.conditional
     instruction.access_bytes = encoding.access_bytes
     instruction.uses_fpu = encoding.uses_fpu
+    instruction.multiply = encoding.multiply
     instruction.offset = _branch_offset(bits, encoding) if encoding.immediate else 0
     it_mask = _field(bits, encoding.it_mask)
     instruction.it_length = 4 - _count((it_mask & -it_mask) - 1) if it_mask else 0

@@ -35,6 +35,15 @@ class Target(IntEnum):
     AFTER_TABLE = 5  # and one more to add the table's entry to PC
 
 
+class Multiply(IntEnum):
+    """Those that take a Cortex-M3 more than a cycle."""
+
+    NONE = 0
+    ACCUMULATE = 1
+    LONG = 2
+    LONG_ACCUMULATE = 3
+
+
 FIELDS = {
     "d": "result",
     "e": "second_result",
@@ -61,7 +70,7 @@ FIELDS = {
 }
 _FACTS = (
     *("kind", "cycles", "unsure_cycles", "flags", "folds_it", "signed", "target", "taken_flag"),
-    *("conditional", "words", "access_bytes", "uses_fpu", "ends_block"),
+    *("conditional", "words", "access_bytes", "uses_fpu", "ends_block", "multiply"),
     "on_stack",  # its base is SP or, if it transfers nothing, its result
     "writes_back",  # always, so it has no W bit
     "blocks_forwarding",  # as if it wrote back
@@ -217,11 +226,16 @@ _DATA_PROCESSING: dict[str, _Facts] = {
     # Multiply, multiply accumulate and absolute difference
     "111110110 001 .... .... dddd 00.. ....": _PLAIN,  # SMLAxy, SMULxy
     "111110110 111 .... .... .... 0001 ....": _NO_RULE,
+    "111110110 000 .... 1111 dddd 0000 ....": _PLAIN,  # MUL
+    "111110110 000 .... .... dddd 000. ....": {"multiply": Multiply.ACCUMULATE},  # MLA, MLS
     "111110110 ... .... .... dddd 000. ....": _PLAIN,
     # Long multiply and divide
     "111110111 001 .... .... dddd 1111 ....": {"kind": Kind.DIVIDE, "signed": 1},
     "111110111 011 .... .... dddd 1111 ....": {"kind": Kind.DIVIDE},
-    "111110111 ..0 .... dddd eeee 0000 ....": _PLAIN,  # SMULL, UMULL, SMLAL, UMLAL
+    "111110111 000 .... dddd eeee 0000 ....": {"multiply": Multiply.LONG, "signed": 1},  # SMULL
+    "111110111 010 .... dddd eeee 0000 ....": {"multiply": Multiply.LONG},  # UMULL
+    "111110111 100 .... dddd eeee 0000 ....": {"multiply": Multiply.LONG_ACCUMULATE, "signed": 1},  # SMLAL
+    "111110111 110 .... dddd eeee 0000 ....": {"multiply": Multiply.LONG_ACCUMULATE},  # UMLAL
     "111110111 100 .... dddd eeee 10.. ....": _PLAIN,  # SMLALxy
     "111110111 10. .... dddd eeee 110. ....": _PLAIN,  # SMLALD, SMLSLD
     "111110111 110 .... dddd eeee 0110 ....": _PLAIN,  # UMAAL

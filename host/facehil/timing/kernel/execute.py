@@ -3,8 +3,9 @@
 from typing import Any
 
 from facehil.timing.kernel import compiled
+from facehil.timing.kernel.buses import FIRST_BANK, follow_prescalers, most_wait_cycles
 from facehil.timing.kernel.cycles import READ, WRITE, spend
-from facehil.timing.kernel.decode import Kind
+from facehil.timing.kernel.decode import Kind, Multiply
 from facehil.timing.kernel.fetch import SYSTEM_BUS_ORIGIN, catch_up
 from facehil.timing.kernel.flash import follow_write, line_of, read_data, wait_states_of
 from facehil.timing.layout import NO_ADDRESS, Seen
@@ -14,7 +15,7 @@ _DIVIDE_LEAST_CYCLES, _DIVIDE_MOST_CYCLES = 2, 12
 
 
 @compiled
-def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
+def compute(core: Any, rules: Any, instruction: Any, record: Any, row: Any) -> None:
     if instruction.kind == Kind.DIVIDE:
         if record.seen & Seen.OPERANDS:
             spend(
@@ -26,6 +27,8 @@ def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
         else:
             spend(core, row, Cause.DIVIDE, _DIVIDE_LEAST_CYCLES - 1)
             spend(core, row, Cause.UNKNOWN, _DIVIDE_MOST_CYCLES - _DIVIDE_LEAST_CYCLES)
+    elif rules.has_iterative_multiplier and instruction.multiply:
+        _multiply(core, instruction, record, row)
     elif core.it_left and instruction.cycles > 1:
         spend(core, row, Cause.UNKNOWN, instruction.cycles - 1)  # the trace does not say whether it ran
     elif instruction.kind == Kind.FP_ARITHMETIC:
@@ -33,6 +36,36 @@ def compute(core: Any, instruction: Any, record: Any, row: Any) -> None:
     else:
         spend(core, row, Cause.FPU, instruction.cycles - 1)
         spend(core, row, Cause.UNKNOWN, instruction.unsure_cycles)
+
+
+@compiled
+def _multiply(core: Any, instruction: Any, record: Any, row: Any) -> None:
+    """The Cortex-M3 multiplies halfwords, and leaves out the products of those that are zero."""
+    accumulates = instruction.multiply == Multiply.LONG_ACCUMULATE
+    if instruction.multiply == Multiply.ACCUMULATE:
+        least, most = 1 if core.it_left else 2, 2  # the trace does not say whether it ran
+    elif not record.seen & Seen.OPERANDS:
+        least, most = 1 if core.it_left else 3, 7 if accumulates else 5
+    else:
+        first, second = _halves(record.address), _halves(record.value)
+        if first * second <= 1:
+            least = 3
+        elif first == second == 3:
+            least = 7 if accumulates else 5
+        elif accumulates:
+            least = 6 if first * second == 6 else 5
+        else:
+            least = 3 if first == second else 4
+        is_negative = instruction.signed and (record.address | record.value) >> 31
+        most = least + 1 if is_negative and 0 < first * second < 9 else least
+    spend(core, row, Cause.EXECUTE, least - 1)
+    spend(core, row, Cause.UNKNOWN, most - least)
+
+
+@compiled
+def _halves(value: int) -> int:
+    """1 if only the low halfword is not zero, 2 if only the high one, and 3 if both."""
+    return int(value & 0xFFFF != 0) + 2 * int(value >> 16 != 0)
 
 
 @compiled
@@ -58,8 +91,8 @@ def _bit_length(value: int) -> int:
 
 
 @compiled
-def transfer(core: Any, fetch: Any, flash: Any, slow: Any, instruction: Any, record: Any, row: Any) -> None:
-    address = record.address
+def note_access(model: Any, instruction: Any, record: Any, row: Any) -> None:
+    core, flash, address = model.core, model.flash, record.address
     if record.seen & (Seen.READ | Seen.WRITE):
         row.address, row.value = address, record.value
         row.flags |= WRITE if record.seen & Seen.WRITE else READ
@@ -68,6 +101,16 @@ def transfer(core: Any, fetch: Any, flash: Any, slow: Any, instruction: Any, rec
         spend(core, row, Cause.UNKNOWN, wait_states_of(flash) * instruction.words)
     if row.flags & WRITE:
         follow_write(flash, address, instruction.access_bytes, record.value)
+        follow_prescalers(model.map, address, instruction.access_bytes, record.value)
+
+
+@compiled
+def transfer(model: Any, instruction: Any, record: Any, row: Any) -> None:
+    core, fetch, flash, address = model.core, model.fetch, model.flash, record.address
+    note_access(model, instruction, record, row)
+    if core.bus >= FIRST_BANK and address >= SYSTEM_BUS_ORIGIN and core.bus != core.bank:
+        core.bank = core.bus
+        spend(core, row, Cause.MEMORY, 1)  # the bus matrix turns to another bank
 
     # An unaligned access is split into aligned pieces.
     if address & 1 and instruction.access_bytes > 1:
@@ -81,8 +124,8 @@ def transfer(core: Any, fetch: Any, flash: Any, slow: Any, instruction: Any, rec
     last_offset = instruction.words * instruction.access_bytes - 1
     for piece in range(pieces):
         if reads_flash:
-            line = line_of(flash, address + last_offset * piece // max(1, pieces - 1))
-            spend(core, row, Cause.FLASH_DATA, read_data(flash, line, core.now - 1))
+            at = address + last_offset * piece // max(1, pieces - 1)
+            spend(core, row, Cause.FLASH_DATA, read_data(flash, at, core.now - 1))
         elif address >= SYSTEM_BUS_ORIGIN and record.pc >= SYSTEM_BUS_ORIGIN:
             # Code in SRAM shares this bus. A fetch reaches it a cycle after its request, and goes first.
             catch_up(fetch, flash, core.now - 1, NO_ADDRESS)
@@ -91,6 +134,4 @@ def transfer(core: Any, fetch: Any, flash: Any, slow: Any, instruction: Any, rec
             spend(core, row, Cause.EXECUTE if core.overlapped and not piece else Cause.MEMORY, 1)
 
     if address >= SYSTEM_BUS_ORIGIN:
-        for region in range(slow.count):
-            if slow.regions[region, 0] <= address < slow.regions[region, 1]:
-                spend(core, row, Cause.UNKNOWN, slow.regions[region, 2] * pieces)
+        spend(core, row, Cause.UNKNOWN, most_wait_cycles(model.map, address) * pieces)

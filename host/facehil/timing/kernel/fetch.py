@@ -1,4 +1,4 @@
-"""The Cortex-M4's fetch unit: aligned words, over a pipelined bus, into a queue of three.
+"""The Cortex-M3's and M4's fetch unit: aligned words, over a pipelined bus, into a queue of three.
 
 The pipeline says when each word would fit in the queue. The fetch itself is worked out only when a later
 event needs it, so that the words which a branch cuts off are never read.
@@ -25,7 +25,9 @@ def read_word(fetch: Any, flash: Any, address: int, cycle: int) -> int:
     accepted_at = max(cycle, fetch.address_free_at, fetch.data_ends_at)
     line = line_of(flash, address)
     # A fetch over the system bus passes through a register, which takes a cycle.
-    wait_states = read_code(flash, line, accepted_at) if line >= 0 else int(address >= SYSTEM_BUS_ORIGIN)
+    wait_states = (
+        read_code(flash, address, line, accepted_at) if line >= 0 else int(address >= SYSTEM_BUS_ORIGIN)
+    )
     fetch.address_free_at = accepted_at + 1
     fetch.data_ends_at = accepted_at + 1 + wait_states
     fetch.unhindered_at = max(cycle, fetch.unhindered_at) + 1

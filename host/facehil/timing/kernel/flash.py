@@ -1,4 +1,4 @@
-"""The STM32F4 flash interface: wait states, prefetch, and the instruction and data caches.
+"""Flash interfaces: ST's wait states, prefetch and two caches, or else a set-associative cache.
 
 A read is given the cycle of its address phase, and answers with the wait states of its data phase.
 """
@@ -6,16 +6,8 @@ A read is given the cycle of its address phase, and answers with the wait states
 from typing import Any
 
 from facehil.timing.kernel import compiled
-from facehil.timing.layout import (
-    CACHE_HINTS,
-    DATA_CACHE,
-    DATA_CACHE_RESET,
-    INSTRUCTION_CACHE,
-    INSTRUCTION_CACHE_RESET,
-    LATENCY,
-    NO_LINE,
-    PREFETCH,
-)
+from facehil.timing.kernel.set_cache import is_on, read_through_sets
+from facehil.timing.layout import CACHE_HINTS, DATA_CACHE_RESET, INSTRUCTION_CACHE_RESET, NO_LINE
 
 
 @compiled
@@ -27,32 +19,43 @@ def line_of(flash: Any, address: int) -> int:
 
 @compiled
 def wait_states_of(flash: Any) -> int:
-    return flash.control & LATENCY
+    return flash.control & flash.wait_states_mask | flash.fixed_wait_states
 
 
 @compiled
-def read_code(flash: Any, line: int, cycle: int) -> int:
+def read_code(flash: Any, address: int, line: int, cycle: int) -> int:
+    if flash.has_sets:
+        return read_through_sets(flash, address, True, wait_states_of(flash), cycle)
     if line == flash.current_line:
         return 0
     flash.current_line = line
-    caches = flash.control & INSTRUCTION_CACHE != 0
+    caches = is_on(flash, flash.instruction_cache)
     if caches and _use(flash.instructions, line):
         ready_at = cycle + 1
     elif line == flash.prefetched_line:
         ready_at = max(cycle + 1, flash.prefetched_at)
     else:
-        ready_at = _read_array(flash, cycle)
-    if flash.control & PREFETCH and not (caches and _slot_of(flash.instructions, line + 1) >= 0):
+        ready_at = _read_on_demand(flash, cycle)
+    if is_on(flash, flash.prefetch) and not (caches and _slot_of(flash.instructions, line + 1) >= 0):
         flash.prefetched_line = line + 1
         flash.prefetched_at = _read_array(flash, ready_at)
     return ready_at - cycle - 1
 
 
 @compiled
-def read_data(flash: Any, line: int, cycle: int) -> int:
-    if flash.control & DATA_CACHE and _use(flash.data, line):
+def read_data(flash: Any, address: int, cycle: int) -> int:
+    if flash.has_sets:
+        return read_through_sets(flash, address, False, wait_states_of(flash), cycle)
+    if is_on(flash, flash.data_cache) and _use(flash.data, line_of(flash, address)):
         return 0
-    return _read_array(flash, cycle) - cycle - 1
+    return _read_on_demand(flash, cycle) - cycle - 1
+
+
+@compiled
+def _read_on_demand(flash: Any, cycle: int) -> int:
+    if flash.prefetch_gives_way:
+        flash.free_at = min(flash.free_at, cycle + 1)
+    return _read_array(flash, cycle)
 
 
 @compiled
@@ -61,7 +64,7 @@ def follow_write(flash: Any, address: int, size_bytes: int, value: int) -> None:
     if address & ~3 != flash.control_register:
         return
     shift = 8 * (address & 3)
-    mask = ((1 << 8 * size_bytes) - 1) << shift & ~flash.forced_mask
+    mask = ((1 << 8 * size_bytes) - 1) << shift
     flash.control = flash.control & ~mask | value << shift & mask
     if flash.control & INSTRUCTION_CACHE_RESET:
         _empty(flash.instructions)

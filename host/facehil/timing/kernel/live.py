@@ -3,7 +3,7 @@
 from typing import Any
 
 from facehil.timing.kernel import compiled
-from facehil.timing.kernel.decode import Kind
+from facehil.timing.kernel.decode import Kind, Multiply
 from facehil.timing.kernel.events import Moment, tell_block, tell_exception, tell_if_state_written
 from facehil.timing.kernel.flash import wait_states_of
 from facehil.timing.kernel.memory import call, load16, load32, store32
@@ -31,7 +31,7 @@ def on_translate(live: Any, pc: int) -> None:
     count, at = 0, pc
     while count < LONGEST_BLOCK_INSTRUCTIONS:
         instruction = instruction_at(_decode(live, at))
-        if count and (instruction.kind == Kind.DIVIDE or at == live.stop_pc):
+        if count and (_needs_operands(live, instruction) or at == live.stop_pc):
             break
         count, at = count + 1, at + instruction.size_bytes
         if instruction.ends_block:
@@ -60,7 +60,7 @@ def on_block(live: Any, pc: int, count: int) -> bool:
         tell_block(live, pc)
     live.left = count
     _begin(live, pc)
-    if live.unannounced & 1 or live.is_resuming or instruction_at(live.decoded).kind == Kind.DIVIDE:
+    if live.unannounced & 1 or live.is_resuming or _needs_operands(live, instruction_at(live.decoded)):
         _look_at_the_registers(live)
     return True
 
@@ -160,6 +160,8 @@ def instructions_in_time(live: Any, pc: int, most: int) -> int:
             left_cycles -= 6 + (1 + wait_states) * (1 + instruction.words)
         elif instruction.kind == Kind.DIVIDE or instruction.uses_fpu or instruction.unsure_cycles:
             left_cycles -= 14
+        elif live.model.rules.has_iterative_multiplier and instruction.multiply:
+            left_cycles -= 6
         count, pc = count + 1, pc + instruction.size_bytes
         if instruction.ends_block:
             return most if left_cycles > 0 else count
@@ -192,6 +194,14 @@ def _cost(live: Any, target: int, is_entry: bool) -> None:
 
 
 @compiled
+def _needs_operands(live: Any, instruction: Any) -> bool:
+    """Whether its cycles depend on them."""
+    return instruction.kind == Kind.DIVIDE or (
+        instruction.multiply >= Multiply.LONG and live.model.rules.has_iterative_multiplier != 0
+    )
+
+
+@compiled
 def _look_at_the_registers(live: Any) -> None:
     record, xpsr = live.record, call(live.read_register, XPSR, 0, 0) & 0xFFFF_FFFF
     it_state = xpsr >> 25 & 3 | xpsr >> 8 & 0xFC
@@ -203,7 +213,7 @@ def _look_at_the_registers(live: Any) -> None:
     elif live.is_resuming and it_state & 15:  # an interrupt has cut an IT block in two
         record.it_left = 4 if it_state & 1 else 3 if it_state & 2 else 2 if it_state & 4 else 1
     live.is_resuming = False
-    if instruction_at(live.decoded).kind == Kind.DIVIDE:
+    if _needs_operands(live, instruction_at(live.decoded)):
         record.address = load32(live.registers + 4 * (record.opcode & 15))
         record.value = load32(live.registers + 4 * (record.opcode >> 16 & 15))
         passes = not it_state & 15 or _condition_passes(it_state >> 4, xpsr)

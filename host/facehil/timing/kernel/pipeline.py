@@ -1,4 +1,4 @@
-"""The Cortex-M4's three stages: in which cycle each instruction is decoded, starts and ends.
+"""The Cortex-M3's and M4's three stages: in which cycle each instruction is decoded, starts and ends.
 
 An instruction bears the cycles from the end of the one before it to its own end. A taken branch ends when
 its target could start at the earliest.
@@ -6,17 +6,20 @@ its target could start at the earliest.
 
 from typing import Any
 
+from facehil.chip.cores import Pipeline
 from facehil.timing.kernel import compiled
+from facehil.timing.kernel.armv6m import step_armv6m
+from facehil.timing.kernel.buses import bus_of
 from facehil.timing.kernel.cycles import CALL, SKIPPED, spend
 from facehil.timing.kernel.decode import INSTRUCTION, LINK_REGISTER, Kind, Target, decode
 from facehil.timing.kernel.exceptions import enter, leave, save_fp_if_owed
 from facehil.timing.kernel.execute import compute, transfer
 from facehil.timing.kernel.fetch import catch_up, make_room, read_word, redirect, slot_of, suspend
 from facehil.timing.kernel.memory import record_at
+from facehil.timing.kernel.unmodelled import step_unmodelled
 from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS, FETCH_TO_EXECUTE_CYCLES, NO_ADDRESS, Seen
 from facehil.timing.rows import Cause
 
-_BUS_SHIFT = 29  # code, SRAM, peripherals and the core's own registers differ in an address's top three bits
 instruction_at = record_at(INSTRUCTION)
 
 
@@ -33,10 +36,29 @@ def find_decoded(cache: int, pc: int, opcode: int) -> int:
 @compiled
 def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
     """Cost one instruction. The core goes on at `target`, but with `is_entry` takes an exception first."""
-    core, fetch, flash = model.core, model.fetch, model.flash
+    core, flash = model.core, model.flash
     row.pc, row.opcode = record.pc, record.opcode
     row.sleep_ns, row.flags = record.sleep_ns, instruction.flags
     began_at = core.now
+    if model.rules.pipeline == Pipeline.ARMV7M:
+        _step_armv7m(model, instruction, record, target, is_entry, row)
+    elif model.rules.pipeline == Pipeline.ARMV6M:
+        step_armv6m(model, instruction, record, target, is_entry, row)
+    else:
+        step_unmodelled(core, instruction, record, target, is_entry, row)
+    if flash.is_unsettled:
+        for cause in (Cause.FLASH_CODE.value, Cause.FLASH_DATA.value):
+            row.by_cause[Cause.UNKNOWN.value] += row.by_cause[cause]
+            row.by_cause[cause] = 0
+    row.cycles = core.now - began_at
+    row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
+    if record.flash_busy_cycles:
+        flash.busy_until = core.now + record.flash_busy_cycles
+
+
+@compiled
+def _step_armv7m(model: Any, instruction: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
+    core, fetch, flash = model.core, model.fetch, model.flash
     if record.seen & Seen.ENTRY or (record.pc != core.next_pc and core.next_pc != NO_ADDRESS):
         enter(core, fetch, flash, record, row)
         core.next_pc = record.pc + instruction.size_bytes
@@ -57,11 +79,11 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
         make_room(fetch, core.next_pc, core.started_at - 1)
     else:
         decoded_at = max(fetched_at, core.started_at)
-        _start(core, fetch, instruction, kind, record.address >> _BUS_SHIFT, decoded_at, row)
+        _start(model, instruction, kind, record.address, decoded_at, row)
         if kind >= Kind.LOAD:
-            transfer(core, fetch, flash, model.slow, instruction, record, row)
+            transfer(model, instruction, record, row)
         elif not skipped:
-            compute(core, instruction, record, row)
+            compute(core, model.rules, instruction, record, row)
         if record.seen & Seen.RETURN:
             leave(core, fetch, flash, record, target, is_entry, row)
         elif instruction.target != Target.NONE and skipped:
@@ -72,10 +94,6 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
 
     core.folds_it = instruction.folds_it and not core.it_left and not core.overlapped
     core.it_left = instruction.it_length if kind == Kind.IT else max(0, core.it_left - 1)
-    row.cycles = core.now - began_at
-    row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
-    if record.flash_busy_cycles:
-        flash.busy_until = core.now + record.flash_busy_cycles
 
 
 @compiled
@@ -98,9 +116,10 @@ def _fetched_at(core: Any, fetch: Any, flash: Any) -> int:
 
 
 @compiled
-def _start(core: Any, fetch: Any, instruction: Any, kind: int, bus: int, decoded_at: int, row: Any) -> None:
+def _start(model: Any, instruction: Any, kind: int, address: int, decoded_at: int, row: Any) -> None:
     """Wait for the instruction and its operands, and spend its first cycle."""
-    free_at = core.now
+    core, fetch = model.core, model.fetch
+    free_at, bus = core.now, bus_of(model.map, address) if kind >= Kind.LOAD else 0
     address_registers = instruction.address_registers if kind >= Kind.LOAD else 0
     waits_for_address = address_registers & core.late_results != 0
     spend(core, row, Cause.ADDRESS, int(waits_for_address))
@@ -112,7 +131,7 @@ def _start(core: Any, fetch: Any, instruction: Any, kind: int, bus: int, decoded
     spend(core, row, Cause.FLASH_CODE, min(late_cycles, fetch.flash_delay[slot_of(core.next_pc - 2)]))
     spend(core, row, Cause.FETCH, decoded_at + 1 - core.now)
 
-    core.overlapped = late_cycles < 0 and core.now == free_at and _can_overlap(core, instruction, kind, bus)
+    core.overlapped = late_cycles < 0 and core.now == free_at and _can_overlap(model, instruction, kind, bus)
     core.started_at = core.now - core.overlapped
     # The queue counts on the decoder moving on, except behind an instruction that may take longer.
     counts_on_it = not (waits_for_address or (core.holds_queue and core.started_at <= free_at))
@@ -130,13 +149,16 @@ def _start(core: Any, fetch: Any, instruction: Any, kind: int, bus: int, decoded
 
 
 @compiled
-def _can_overlap(core: Any, instruction: Any, kind: int, bus: int) -> bool:
+def _can_overlap(model: Any, instruction: Any, kind: int, bus: int) -> bool:
     """Whether the instruction may start during the data phase of the one before."""
+    core = model.core
     if core.kind == Kind.INDEXED_STORE:
         return instruction.kind == Kind.NOP
     if core.kind != Kind.LOAD:
         return False
     if Kind.LOAD <= kind <= Kind.INDEXED_STORE:
+        if instruction.uses_fpu or (instruction.written_back and not model.rules.overlaps_writeback):
+            return False
         return bus == core.bus and not instruction.address_registers & (core.results | core.written_back)
     return kind == Kind.NOP
 

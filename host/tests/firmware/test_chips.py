@@ -1,0 +1,219 @@
+"""Cycles are the named chip's, or there are none."""
+
+import json
+import struct
+import subprocess
+import sys
+
+import pytest
+
+from facehil import Firmware
+from facehil.chip import bundled_chips, load_board
+from facehil.cli.scaffold.starter import starter_suite
+from facehil.errors import FacehilError, FirmwareError
+from facehil.profile.views import write_profile
+from facehil.results.figure import BudgetError
+from small_images import link
+
+PROGRAM = """
+#define AT(address) (*(volatile unsigned *)(address))
+volatile unsigned total, ticks;
+__attribute__((noinline)) void work(void) { for (int i = 0; i < 50; i++) total = total * 3 + (total >> 2); }
+void reset(void) {
+    SET_UP;
+    AT(0xE000E014) = 0xFFFFFF, AT(0xE000E018) = 0, AT(0xE000E010) = 5;
+    work();
+    unsigned before = AT(0xE000E018);
+    work();
+    ticks = before - AT(0xE000E018);
+    for (;;) __asm__ volatile("wfi");
+}
+extern char stack_top[];
+__attribute__((used, section(".vectors"))) void *const vectors[] = {stack_top, reset};
+"""
+
+
+def build(folder, cpu, set_up="", **layout):
+    sources = {"main.c": PROGRAM.replace("SET_UP", set_up)}
+    return link(folder, sources, flags=["-g", f"-mcpu={cpu}"], **layout)
+
+
+def store(*pairs):
+    return "; ".join(f"AT({address:#x}) = {value:#x}" for address, value in pairs)
+
+
+def or_in(address, bits):
+    return f"AT({address:#x}) |= {bits:#x}; while (!(AT({address:#x}) & {bits << 1:#x}));"
+
+
+@pytest.mark.parametrize(
+    ("platform", "cpu"),
+    [
+        ("cortex_m7", "cortex_m7"),
+        ("cortex_m33", "cortex_m33"),
+        ("stm32f4_discovery", "cortex_m4"),
+        (None, "cortex_m0plus"),
+    ],
+)
+def test_with_no_model_there_are_instructions_and_no_cycles(renode, tmp_path, platform, cpu):
+    firmware = Firmware(build(tmp_path, cpu), platform, target=renode)
+    cost = firmware.measure_first_call("work")
+    assert cost.cycles is cost.cycles_low is cost.profile.as_json()["functions"][0]["cycles"] is None
+    assert "one cycle an instruction" in cost.remark
+    with pytest.raises(BudgetError, match=r"no timing model for .*Instructions Should Be At Most"):
+        cost.at_most(10**9)
+    cost.instructions_at_most(cost.instructions)
+    with pytest.raises(BudgetError, match=f"but it is {cost.instructions} instructions"):
+        cost.instructions_at_most(cost.instructions - 1)
+    with firmware.measure() as lap:
+        firmware.run_for(0.001)
+    assert firmware.read_symbol("ticks") == pytest.approx(cost.instructions, abs=4)
+    assert lap.cost.cycles is firmware.call("work").cycles is None
+    with pytest.raises(BudgetError, match="no timing model"):
+        lap.load().at_most(1)
+
+
+def test_a_named_chips_costs_can_still_be_had(renode, tmp_path):
+    image = build(tmp_path, "cortex_m4")
+    asked = Firmware(image, "cortex_m7", chip="STM32F401RE", target=renode).measure_first_call("work")
+    assert asked.cycles == Firmware(image, target=renode).measure_first_call("work").cycles
+    assert "Error against silicon" in asked.remark
+
+
+@pytest.mark.parametrize(
+    ("cpu", "options", "words"),
+    [
+        ("cortex_m4", {"platform": "cortex_m0"}, "ARMv7E-M.*Cortex-M0 .*or cortex_m4 for"),
+        ("cortex_m3", {"platform": "stm32f072"}, "ARMv7-M, which the Cortex-M0 of stm32f072"),
+        ("cortex_m4", {"chip": "stm32f103"}, "Cortex-M3 of the STM32F103"),
+        ("cortex_m33", {}, "ARMv8-M Mainline.*Cortex-M4 .*or cortex_m33 for"),
+    ],
+)
+def test_an_image_that_the_core_cannot_run_is_refused(renode, tmp_path, cpu, options, words):
+    with pytest.raises(FacehilError, match=f"image.elf is built for {words}" if "ARM" in words else words):
+        Firmware(build(tmp_path, cpu), target=renode, **options)
+
+
+RCC, ACR = 0x4002_1000, 0x4002_2000
+# The core, the wait states, the rest of the way to the full clock, and what sends a byte.
+BOARDS = {
+    "stm32f072rb": (
+        "cortex_m0",
+        (ACR, 0x11),
+        store((RCC + 4, 10 << 18)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 4, 10 << 18 | 2)),
+        store((0x4000_440C, 417), (0x4000_4400, 9), (0x4000_4428, 33)),
+    ),
+    "stm32f103rb": (
+        "cortex_m3",
+        (ACR, 0x12),
+        or_in(RCC, 1 << 16)
+        + store((RCC + 4, 0x1D_0400))
+        + ";"
+        + or_in(RCC, 1 << 24)
+        + store((RCC + 4, 0x1D_0402)),
+        store((0x4000_4408, 313), (0x4000_440C, 0x2008), (0x4000_4404, 33)),
+    ),
+    "stm32g0b1re": (
+        "cortex_m0plus",
+        (ACR, 0x302),
+        store((RCC + 12, 0x3000_0802)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 8, 2)),
+        store((0x4000_440C, 556), (0x4000_4400, 9), (0x4000_4428, 33)),
+    ),
+    "stm32l4r5zi": (
+        "cortex_m4",
+        (ACR, 0x705),
+        store((RCC + 12, 0x100_3C01)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 8, 3)),
+        store((0x4000_800C, 266_667), (0x4000_8000, 9), (0x4000_8028, 33)),
+    ),
+    "stm32f407": (
+        "cortex_m4",
+        (0x4002_3C00, 0x705),
+        store((0x4002_3804, 0x0700_5410)) + ";" + or_in(0x4002_3800, 1 << 24) + store((0x4002_3808, 0x9402)),
+        store((0x4002_3830, 1), (0x4002_3840, 1 << 17), (0x4002_0000, 0x20), (0x4002_0020, 0x700))
+        + ";"
+        + store((0x4000_4408, 365), (0x4000_440C, 0x2008), (0x4000_4404, 33)),
+    ),
+}
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_board_reaches_its_clock_talks_and_counts_the_models_cycles(renode, tmp_path, board):
+    cpu, wait_states, clock, send = BOARDS[board]
+    firmware = Firmware(build(tmp_path, cpu, f"{store(wait_states)}; {clock}; {send}"), board, target=renode)
+    with firmware.measure("work") as lap:
+        firmware.expect(b"!")
+        firmware.run_for(0.001)
+    assert renode.state().core_hz == firmware.board.chip.clock_hz
+    assert firmware.read_symbol("ticks") == pytest.approx(lap.cost.run_cycles[1], abs=16)
+    assert lap.cost.flash_setting.startswith(f"{firmware.board.chip.flash_interface.wait_states} wait state")
+    with pytest.raises(FirmwareError, match=r"flash needs \d wait state"):
+        Firmware(build(tmp_path, cpu, clock), board, target=renode).run_for(0.001)
+
+
+def test_the_nrf52840_follows_its_cache_switch(renode, tmp_path):
+    off, on = (
+        Firmware(build(tmp_path, "cortex_m4", set_up, flash=0), "nrf52840", target=renode).measure_first_call(
+            "work"
+        )
+        for set_up in ("", store((0x4001_E540, 1)))
+    )
+    assert (off.flash_setting, on.flash_setting) == ("2 wait states, cache off", "2 wait states, cache on")
+    assert on.cycles_low < on.cycles < off.cycles
+    assert renode.state().core_hz == 64e6
+
+
+def test_every_modelled_chip_has_its_evidence():
+    assert all(chip.evidence and chip.unchecked for chip in bundled_chips())
+    assert all(0 < each.mean_error <= each.worst_error for chip in bundled_chips() for each in chip.evidence)
+
+
+def test_a_chip_of_a_known_family_is_one_file(renode, tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        'based_on = "stm32f407"\nplatform_additions = "flash: { size: 0x80000 }"\n'
+        '[chip]\nname = "STM32F407VE"\nflash.size_bytes = 524_288\n'
+    )
+    firmware = Firmware(build(tmp_path, "cortex_m4"), tmp_path / "mine.toml", target=renode)
+    assert struct.unpack("<H", firmware.read_bytes(0x1FFF_7A22, 2)) == (512,)
+    assert (firmware.board.chip.flash.origin, firmware.board.chip.clock_hz) == (0x0800_0000, 168_000_000)
+    (tmp_path / "mine.toml").write_text('based_on = "z80"')
+    with pytest.raises(FacehilError, match="based on 'z80', which is none of"):
+        load_board(tmp_path / "mine.toml")
+
+
+def test_a_profile_has_the_chips_that_can_run_the_call(renode, tmp_path):
+    profile = (
+        Firmware(build(tmp_path, "cortex_m0"), "cortex_m0", target=renode).measure_first_call("work").profile
+    )
+    others = {other.chip: other for other in profile.other_chips}
+    assert set(others) == {
+        "STM32F401RE",
+        "STM32F407",
+        "STM32L4R5",
+        "nRF52840",
+        "STM32F103",
+        "STM32F072",
+        "STM32G0B1",
+    }
+    there = Firmware(profile.elf.path, "stm32f072rb", wait_states=1, accelerator=True, target=renode)
+    assert others["STM32F072"].cycles == there.measure_first_call("work").cycles
+    assert "STM32G0B1" in write_profile(profile, tmp_path / "page", "work").read_text()
+    wide = Firmware(build(tmp_path, "cortex_m4"), target=renode).measure_first_call("work").profile
+    assert {other.core for other in wide.other_chips} == {"Cortex-M3", "Cortex-M4"}
+
+
+def test_the_command_line_and_a_first_suite_have_no_cycles_for_an_m7(tmp_path):
+    image = build(tmp_path, "cortex_m7")
+    command = [
+        sys.executable,
+        "-c",
+        "from facehil.cli import main; main()",
+        "profile",
+        image,
+        "--function",
+        "work",
+    ]
+    printed = json.loads(subprocess.check_output([*command, "--platform", "cortex_m7", "--json"]))
+    assert printed["cycles"] is None and printed["instructions"] > 100
+    suite, remarks = starter_suite(tmp_path, image, None, None)
+    assert b"platform=cortex_m7" in suite and b"\n    Instructions Should Be At Most" in suite
+    assert b"Cycles" not in suite and "no timing model" in remarks[-1]
