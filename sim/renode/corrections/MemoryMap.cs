@@ -29,9 +29,17 @@ namespace Facehil
         }
 
         // Whether an access ends without a bus error. It is the same throughout a page.
-        public bool Answers(uint address, bool isStore) => IsOccupied(address) || address >> 20 == PrivateBus || !IsComplete && IsPlausible(address, isStore);
+        public bool Answers(uint address, bool isStore) => IsKnownMemory(address) || IsOccupied(address) || address >> 20 == PrivateBus || !IsComplete && IsPlausible(address, isStore);
 
-        public bool HoldsCode(uint address) => bus.WhatPeripheralIsAt(address, core.Cpu) is IMemory or IMapped;
+        public bool HoldsCode(uint address)
+        {
+            var found = IsKnownMemory(address) ? null : bus.WhatPeripheralIsAt(address, core.Cpu);
+            if(found is IMapped) // in whole pages
+            {
+                memoryPages[Slot(address)] = address | (PageBytes - 1);
+            }
+            return IsKnownMemory(address) || found is IMemory;
+        }
 
         // Of an access that is on its way to Renode's bus.
         public void NoteIfUnmodelled(uint address)
@@ -59,6 +67,11 @@ namespace Facehil
 
         public const uint PageBytes = 0x400; // tlib's
         public const uint PrivateBus = 0xE00; // the megabyte of the core's own registers
+
+        // A loop over a table in flash and an array in SRAM can miss tlib's TLB at each access, so this must be quick.
+        private bool IsKnownMemory(uint address) => memoryPages[Slot(address)] == (address | (PageBytes - 1));
+
+        private static uint Slot(uint address) => (address / PageBytes ^ address >> 20) % MemorySlots;
 
         private bool IsOccupied(uint address)
         {
@@ -98,9 +111,10 @@ namespace Facehil
 
         private readonly Core core;
         private readonly IBusController bus;
+        private readonly uint[] memoryPages = new uint[MemorySlots]; // the last address of each
         private readonly HashSet<uint> occupied = new(), touched = new();
 
-        private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000;
+        private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000, MemorySlots = 4096;
         private const int MostRemembered = 1 << 16, MostNamed = 64;
     }
 }
