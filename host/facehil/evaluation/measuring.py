@@ -8,7 +8,7 @@ import numpy as np
 from facehil.errors import FacehilError
 from facehil.evaluation.calibration import DEFAULT_FAR, calibrated_gallery
 from facehil.evaluation.enrolment import DEFAULT_RECOGNISER
-from facehil.evaluation.matching import AnyTarget, Matcher, opened
+from facehil.evaluation.matching import AnyTarget, Matcher, opened, probe_labels
 from facehil.evaluation.metrics.outcomes import Outcomes
 from facehil.evaluation.result import Evaluation
 from facehil.evaluation.split import first_of_each, listed_in, split_folder
@@ -58,10 +58,11 @@ def evaluate(
             )
         half = _half_the_people(method, enrolled, far) if open_set and not split.has_strangers else None
         sweeper = Sweeper(method, gallery, split.detector) if sweeps else None
-        batches, half_batches = [], []
+        batches, half_batches, labels = [], [], []
         for probes in split.probe_batches():
             timed = (matcher.run.frames_timed or 0) < _ENOUGH_TIMED_FRAMES
             batches.append(matcher.score(probes, split.people, timed))
+            labels += probe_labels(probes)
             if half:
                 half_batches.append(half.score(probes))
             if sweeper:
@@ -80,6 +81,7 @@ def evaluate(
         image=matcher.session.image if matcher.session else None,
         skipped=split.skipped,
         sweeps=sweeper.sweeps(outcomes) if sweeper else [],
+        probe_labels=labels,
     )
 
 

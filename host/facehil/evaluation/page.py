@@ -15,11 +15,13 @@ from facehil.results.confusion import Table, confusion_table
 from facehil.results.page import write_page
 from facehil.results.plots import INK, plot
 
+_MOST_FAILURES_LISTED = 1000
 _DET_TICKS_PERCENT = (0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
 
 
 def write_evaluation_page(evaluation: Evaluation, path: Path) -> None:
-    curve = evaluation.outcomes.curve
+    outcomes, curve = evaluation.outcomes, evaluation.outcomes.curve
+    failed = _failed(outcomes)
     write_page(
         path,
         "evaluation/evaluation.html",
@@ -29,9 +31,42 @@ def write_evaluation_page(evaluation: Evaluation, path: Path) -> None:
         det=curve and _det(curve),
         scores=_scores(evaluation),
         confidences=_confidences(evaluation),
-        confusion=_confusion(evaluation.outcomes),
+        pairs=outcomes.by_person.size,
+        unscored_pairs=int((outcomes.by_person == UNSCORED).sum()),
+        unscored_probes=int((outcomes.confidence == UNSCORED).sum()),
+        failed=len(failed),
+        failures=[_failure(evaluation, probe) for probe in failed[:_MOST_FAILURES_LISTED]],
+        confusion=_confusion(outcomes),
         sweeps=[(sweep, _sweep(sweep)) for sweep in evaluation.sweeps],
     )
+
+
+def _failed(outcomes: Outcomes) -> list[int]:
+    """The probes with a wrong answer at the threshold. Wrong names come first, the most confident leading."""
+    failed = np.flatnonzero(
+        np.where(outcomes.known, ~(outcomes.right & outcomes.accepted), outcomes.accepted)
+    )
+    return sorted(
+        failed.tolist(),
+        key=lambda probe: (outcomes.right[probe] and outcomes.known[probe], -outcomes.confidence[probe]),
+    )
+
+
+def _failure(evaluation: Evaluation, probe: int) -> dict[str, object]:
+    outcomes = evaluation.outcomes
+    best, confidence = outcomes.best[probe], outcomes.confidence[probe]
+    if not outcomes.has_face[probe]:
+        what = "no face found"
+    elif outcomes.accepted[probe]:
+        what = "given a wrong name" if outcomes.known[probe] else "a stranger, given a name"
+    else:
+        what = f"left unknown, with the {'right' if outcomes.right[probe] else 'wrong'} best match"
+    return {
+        "photo": evaluation.probe_labels[probe],
+        "what": what,
+        "best": "" if best == NOBODY else outcomes.people[best],
+        "confidence": None if confidence == UNSCORED else confidence,
+    }
 
 
 def _roc(curve: Curve) -> Markup:
@@ -91,7 +126,7 @@ def _histograms(
                 shares, edges * scale, fill=True, alpha=0.6, label=f"{name} ({len(values):,})"
             )
         if threshold is not None:
-            drawing.axes.axvline(threshold, color=INK, linestyle=":", label="threshold")
+            drawing.axes.axvline(threshold, color=INK, linestyle=":", label=f"threshold: {threshold:,}")
         drawing.axes.set(xlabel=label, ylabel="share of each kind, %")
         if series:
             drawing.axes.legend()

@@ -41,6 +41,7 @@ class Evaluation:
     image: Image | None  # None on the reference
     skipped: SkippedFiles
     sweeps: list[Sweep]
+    probe_labels: list[str]  # in the order of `outcomes`
 
     @cached_property
     def figures(self) -> dict[str, Estimate | None]:

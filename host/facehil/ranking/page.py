@@ -19,7 +19,6 @@ _FRONT_COLOUR, _BEST_COLOUR, _LIMIT_COLOUR, _OTHER_COLOUR = COLOURS[0], COLOURS[
 # Where a label may go, in points from its marker, in order of preference.
 _LABEL_OFFSETS = [(x, y) for y in (10, -10, *range(-22, -80, -12)) for x in (12, -12)]
 _NAME_PIXELS = 70
-_ROUND_STEPS = (1, 2, 5)
 
 
 def write_ranking_page(ranking: Ranking, path: Path) -> None:
@@ -31,7 +30,7 @@ def _trade_off(ranking: Ranking, key: str) -> Markup:
     cost, front, limit = COSTS[key], ranking.front(key), ranking.limits.get(key)
     spanned = [entrant.costs[key] for entrant in ranking.entrants] + ([limit] if limit else [])
     left, right = min(spanned) / 1.5, max(spanned) * 1.5
-    with plot(f"Rank-1 against {cost.title}", width_in=10, height_in=3.8) as drawing:
+    with plot(f"Rank-1 against {cost.title}", width_in=4.8, height_in=4.2) as drawing:
         axes = drawing.axes
         for entrant in ranking.entrants:
             _mark(axes, entrant, key, on_front=entrant in front, is_best=entrant is ranking.best)
@@ -59,10 +58,17 @@ def _mark(axes: "Axes", entrant: Entrant, key: str, on_front: bool, is_best: boo
         axes.plot(x, rank1, "o", color=_BEST_COLOUR, markerfacecolor="none", markersize=13, markeredgewidth=2)
 
 
+def _tick_steps(axes: "Axes", room_decades: float) -> tuple[int, ...]:
+    """Fewer ticks a decade as the axis spans more of them, so that their labels stay apart."""
+    left, right = axes.get_xlim()
+    decades = np.log10(right / left)
+    return (1, 2, 5) if decades <= 1.5 * room_decades else (1, 3) if decades <= 2 * room_decades else (1,)
+
+
 def _set_ticks(axes: "Axes") -> None:
     from matplotlib.ticker import LogLocator, PercentFormatter
 
-    axes.xaxis.set_major_locator(LogLocator(subs=_ROUND_STEPS))
+    axes.xaxis.set_major_locator(LogLocator(subs=_tick_steps(axes, room_decades=3)))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.margins(y=0.15)
     bottom, top = axes.get_ylim()
@@ -75,7 +81,7 @@ def _add_cycles_axis(axes: "Axes", cycles_per_ms: float, label: str) -> None:
     there, back = partial(np.multiply, cycles_per_ms), partial(np.multiply, 1 / cycles_per_ms)
     top = axes.secondary_xaxis("top", functions=(there, back))
     top.set_xlabel(label)
-    top.xaxis.set_major_locator(LogLocator(subs=_ROUND_STEPS))
+    top.xaxis.set_major_locator(LogLocator(subs=_tick_steps(axes, room_decades=1)))
     top.xaxis.set_major_formatter("{x:,.0f}")
     top.minorticks_off()
 

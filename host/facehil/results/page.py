@@ -1,6 +1,7 @@
 """Renders a template into one self-contained page. It lies in `templates/`, or is named as PACKAGE/FILE."""
 
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     import jinja2
 
 _MISSING = "–"
+_RUN_MARK = b"<!--run-->"  # in base.html
 
 
 def number(value: float | None, decimals: int = 0) -> str:
@@ -39,3 +41,9 @@ def _environment() -> "jinja2.Environment":
 def write_page(path: Path, template_name: str, /, **context: object) -> None:
     page = _environment().get_template(template_name).render(context)
     write_atomically(path, page.encode(errors="replace"))
+
+
+def name_run(path: Path, link: str, description: str) -> None:
+    """Heads a written page with the run that it is part of, which is known only when that ends."""
+    line = f'<p class="run"><a href="{escape(link)}">← Report</a> {escape(description)}</p>'
+    path.write_bytes(path.read_bytes().replace(_RUN_MARK, line.encode(errors="replace"), 1))

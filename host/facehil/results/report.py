@@ -17,7 +17,7 @@ from facehil.results.comparison_text import describe_missing, no_baseline_reason
 from facehil.results.coverage import PAGE_FILE, SourceCoverage
 from facehil.results.figure import Figure
 from facehil.results.history import read_history
-from facehil.results.page import write_page
+from facehil.results.page import name_run, write_page
 from facehil.results.record import SUMMARY_FILE, Record, merge, read_record, write_record
 from facehil.util.git import ignore_folder
 
@@ -114,6 +114,8 @@ def write_report(
         largest = [Cause(f"{name} takes {size:,.0f}", name) for name, size in figure.largest_parts]
         return change.causes if change and change.verdict == "worse" else explained(figure.measured) + largest
 
+    time = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+    _link_back(folder, run, failed, f"of the run of {time}.")
     write_page(
         folder / "index.html",
         "index.html",
@@ -121,7 +123,7 @@ def write_report(
         passed=passed,
         coverage=coverage,
         coverage_page=f"{DETAILS_DIR}/{PAGE_FILE}",
-        time=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        time=time,
         counts=Counter(test.status for test in run.tests),
         headline=sorted(
             (f for f in run.figures if f.definition.headline), key=lambda f: f.definition.headline
@@ -137,6 +139,18 @@ def write_report(
     unmodelled = {"unmodelled_blocks": sorted({note.block for note in run.notes if note.block})}
     # Last, since `accept` goes by it.
     write_record(folder / SUMMARY_FILE, run, {"passed": passed, **_summary(run)} | unmodelled)
+
+
+def _link_back(folder: Path, run: Record, failed: list[Figure], description: str) -> None:
+    """Each page of details names its run and test, and leads to the box of its failure."""
+    figures = {figure.measured.page: figure for figure in reversed([*failed, *run.figures])}
+    for path in (folder / DETAILS_DIR).rglob("*.html"):
+        page = path.relative_to(folder)
+        link, place = "../" * len(page.parent.parts) + "index.html", ""
+        if figure := figures.get(page.as_posix()):
+            link += f"#{failure_link(figure)}" * (figure in failed)
+            place = ": ".join(filter(None, (figure.suite, figure.test)))
+        name_run(path, link, f"{description} {place}".strip())
 
 
 def _suites(run: Record) -> dict[str, str]:

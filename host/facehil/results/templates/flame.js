@@ -16,7 +16,8 @@
 
   let focus = root;
   const ancestry = (node) => (node ? [...ancestry(node.parent), node] : []);
-  const matches = (node) => search.value && node.name.toLowerCase().includes(search.value.toLowerCase());
+  const sought = () => search.value.trim().toLowerCase();
+  const matches = (node) => sought() && node.name.toLowerCase().includes(sought());
   const matchedCycles = (node) => (matches(node) ? node.cycles : [...node.children.values()].reduce((sum, child) => sum + matchedCycles(child), 0));
 
   function drawFlames() {
@@ -24,7 +25,7 @@
     let rows = 0;
     const add = (node, x, width, depth) => {
       const thread = ancestry(node)[1];
-      const tint = matches(node) ? "var(--skip)" : thread && !search.value ? `var(${laneColour(thread.name)})` : "var(--rule)";
+      const tint = matches(node) ? "var(--skip)" : thread && !sought() ? `var(${laneColour(thread.name)})` : "var(--rule)";
       const label = width > 24 ? [node.name, " ", element("small", {}, percent(node.cycles, root.cycles))] : [];
       const box = element("div", { className: `box ${node.kind}`, node }, ...label);
       box.style.cssText = `left:${x}px;top:${depth * ROW_PX}px;width:${width}px;height:${ROW_PX}px;--tint:${tint}`;
@@ -44,21 +45,22 @@
     graph.style.height = `${rows * ROW_PX}px`;
     graph.replaceChildren(boxes);
     const matched = matchedCycles(root);
-    $("#flame-matched").textContent = search.value ? `${count(matched)} cycles, ${percent(matched, root.cycles)}` : "";
+    $("#flame-matched").textContent = sought() ? `${count(matched)} cycles, ${percent(matched, root.cycles)}` : "";
   }
 
   search.oninput = drawFlames;
-  graph.onclick = ({ target }) => {
-    focus = target.closest(".box")?.node ?? focus;
+  const zoomTo = (node) => {
+    focus = node;
     drawFlames();
   };
-  describeOnHover(graph, ({ target }) => {
-    const node = target.closest(".box")?.node;
-    return node && [
+  exploreBoxes(graph, $("#flame-readout"), {
+    zoomTo,
+    zoomOut: () => zoomTo(focus.parent ?? root),
+    describe: (node) => [
       node.kind === "i" ? `${node.name} (inlined)` : node.name,
       `${count(node.cycles)} cycles, ${percent(node.cycles, root.cycles)}`,
       `${count(node.self)} of its own`,
-    ];
+    ],
   });
   drawToWidth(graph, drawFlames);
 }

@@ -61,7 +61,7 @@ function show(node) {
   const content = document.createDocumentFragment();
   for (const box of boxes(node, [0, 0, map.clientWidth, map.clientHeight])) content.append(box);
   map.replaceChildren(content);
-  const steps = ancestry(node).map((step) => element("button", { onclick: () => show(step) }, `${step.name}: ${count(step.bytes)} bytes`));
+  const steps = ancestry(node).map((step) => element("button", { onclick: () => (show(step), map.focus()) }, `${step.name}: ${count(step.bytes)} bytes`));
   $("#path").replaceChildren(...steps);
 }
 
@@ -71,17 +71,17 @@ function regroup() {
 }
 
 memory.onchange = grouping.onchange = regroup;
-map.onclick = ({ target }) => {
-  const path = ancestry(target.closest(".box")?.node), next = path[path.indexOf(shown) + 1];
-  if (next?.children.size) show(next);
-};
-describeOnHover(map, ({ target }) => {
-  const node = target.closest(".box")?.node;
-  return node && [
+exploreBoxes(map, $("#map-readout"), {
+  zoomTo(node) {
+    const path = ancestry(node), next = path[path.indexOf(shown) + 1];
+    if (next?.children.size) show(next);
+  },
+  zoomOut: () => show(shown.parent ?? root),
+  describe: (node) => [
     node.name,
     `${count(node.bytes)} bytes, ${percent(node.bytes, root.bytes)} of ${root.name}`,
     ancestry(node.parent).slice(1).map((step) => step.name).join(" › "),
-  ];
+  ],
 });
 regroup();
 drawToWidth(map, () => show(shown));
