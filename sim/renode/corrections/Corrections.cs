@@ -1,5 +1,6 @@
 // Where Renode 1.16.1's core differs from the chip's, and what is done about each. host/tests/core/ shows them all.
 using System;
+using System.Runtime.InteropServices;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.CPU;
 using Antmicro.Renode.Peripherals.IRQControllers;
@@ -83,8 +84,11 @@ namespace Facehil
                 interposer.Replace("tlib_nvic_get_pending_masked_irq", (_, _, _, _, _, _) => exceptions.EndsWfi ? 1 : 0);
             }),
             ("Nothing gives a bus fault, and the MPU ignores PRIVDEFENA, HFNMIENA and small regions", () =>
-                interposer.Replace("cpu_handle_mmu_fault", (_, address, access, mode, isProbe, physical) =>
-                    Fill((uint)address, (int)access, (int)mode, (int)isProbe != 0, (uint*)physical))),
+            {
+                current = this;
+                fill = new Interposer.Function(interposer.PointerTo((address, access, mode, isProbe, _, _) => Fill((uint)address, (int)access, (int)mode, isProbe != 0)));
+                interposer.Replace("cpu_handle_mmu_fault", (IntPtr)(delegate* unmanaged<long, uint, int, int, int, uint*, long>)&OnTlbMiss);
+            }),
         };
 
         // None, with a note, for another build of Renode or a core with TrustZone.
@@ -165,9 +169,16 @@ namespace Facehil
             });
         }
 
-        private long Fill(uint address, int access, int mode, bool isProbe, uint* physical)
+        // Some loops come here at each access, and a delegate would double what that costs.
+        [UnmanagedCallersOnly]
+        private static long OnTlbMiss(long state, uint address, int access, int mode, int isProbe, uint* physical)
         {
             *physical = address;
+            return current.protection.FillIfPlain(address, mode) ? 0 : current.fill.Call(address, access, mode, isProbe);
+        }
+
+        private long Fill(uint address, int access, int mode, bool isProbe)
+        {
             var fault = protection.Fill(address, access, mode, translator.IsTranslating);
             if(fault != Fault.None && !isProbe)
             {
@@ -191,6 +202,9 @@ namespace Facehil
             action();
             return 0;
         }
+
+        private static Corrections current; // a process follows one core at a time
+        private Interposer.Function fill;
 
         private readonly Core core;
         private readonly Architecture architecture;

@@ -69,7 +69,7 @@ namespace Facehil
         public const uint PrivateBus = 0xE00; // the megabyte of the core's own registers
 
         // A loop over a table in flash and an array in SRAM can miss tlib's TLB at each access, so this must be quick.
-        private bool IsKnownMemory(uint address) => memoryPages[Slot(address)] == (address | (PageBytes - 1));
+        public bool IsKnownMemory(uint address) => memoryPages[Slot(address)] == (address | (PageBytes - 1));
 
         private static uint Slot(uint address) => (address / PageBytes ^ address >> 20) % MemorySlots;
 

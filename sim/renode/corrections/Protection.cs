@@ -113,6 +113,10 @@ namespace Facehil
             forgetPages.Call((long)state, 1, 1);
         }
 
+        // Flash and SRAM that have been seen before, while the MPU is off.
+        public bool FillIfPlain(uint address, int mode) =>
+            !isOn && !isV8 && address >> 30 == 0 && Map.IsKnownMemory(address) && Enter(address, All, mode, true) == Fault.None;
+
         private Fault Enter(uint address, int allowed, int mode, bool isKept)
         {
             var page = address & ~(MemoryMap.PageBytes - 1);
