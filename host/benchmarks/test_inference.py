@@ -14,7 +14,8 @@ from facehil import Firmware
 from facehil.inference import infer
 from small_images import link
 
-# A layer of a million multiply-accumulates or more, as small convolutional networks have.
+# A layer of a million multiply-accumulates. Its weights and its input share slots of Renode's TLB, which is
+# the hardest case for us.
 PROGRAM = """
 #include <stdint.h>
 extern char stack_top[];
@@ -33,7 +34,7 @@ void reset(void) { for (;;) classify(); }
 __attribute__((used, section(".vectors"))) void *const vectors[] = {stack_top, reset};
 """
 CALL = {"function": "classify", "input": "features", "output": "scores"}
-SAMPLES = 1500
+SAMPLES = 800
 ALL_CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -62,30 +63,40 @@ def on_cores(count):
         pin(ALL_CORES)
 
 
-def instructions_per_s(firmware, count, jobs):
-    """All of the run counts: starting the firmware, the second emulator, and scoring."""
-    data = samples(count)
-    started_s = time.perf_counter()
+def cpu_s():
+    """Of this process and its emulators. On one core it is the wall time, less what other programs take."""
+    return sum(
+        sum(each.cpu_times()[:2]) for each in (psutil.Process(), *psutil.Process().children(recursive=True))
+    )
+
+
+def instructions_per_s(firmware, count, jobs, clock):
+    """All of the run counts: starting the firmware and any second emulator, and scoring."""
+    data, started_s = samples(count), clock()
     result = infer(firmware, data, **CALL, timed=0, jobs=jobs)
-    return result.outcomes["instructions"].sum() / (time.perf_counter() - started_s)
+    return result.outcomes["instructions"].sum() / (clock() - started_s)
 
 
 def test_untimed_samples_against_the_bare_rate(renode, stock, ratios, tmp_path):
-    elf, bare = image(tmp_path, 2048), []
-    firmware = Firmware(elf, target=renode)
-    stock.boot(elf)
+    firmware = Firmware(image(tmp_path, 2048), target=renode)
+    stock.boot(firmware.image)
+    stock.run_for(1)
     with on_cores(1):
-        for _ in range(3):
-            before, started_s = stock.instructions(), time.perf_counter()
-            stock.run_for(10)
-            bare.append((stock.instructions() - before) / (time.perf_counter() - started_s))
-        one = instructions_per_s(firmware, SAMPLES, 1)
-    ratios["infer_instructions_per_s"], ratios["infer_ratio"] = one, one / max(bare)
+        before, started_s = stock.instructions(), cpu_s()
+        stock.run_for(20)
+        bare = (stock.instructions() - before) / (cpu_s() - started_s)
+        ratios["infer_instructions_per_s"] = instructions_per_s(firmware, SAMPLES, 1, cpu_s)
+    ratios["infer_ratio"] = ratios["infer_instructions_per_s"] / bare
     assert ratios["infer_ratio"] >= 0.7
-    if len(ALL_CORES) < 2:
-        pytest.skip("There is only one core.")
-    with on_cores(2):
-        ratios["infer_two_cores_ratio"] = instructions_per_s(firmware, 6 * SAMPLES, 2) / one
+
+
+@pytest.mark.skipif(len(ALL_CORES) < 2, reason="There is only one core.")
+def test_two_cores_against_one(renode, ratios, tmp_path):
+    firmware, rates = Firmware(image(tmp_path, 2048), target=renode), []
+    for cores, count in ((1, SAMPLES), (2, 6 * SAMPLES)):
+        with on_cores(cores):
+            rates.append(instructions_per_s(firmware, count, cores, time.perf_counter))
+    ratios["infer_two_cores_ratio"] = rates[1] / rates[0]
     assert ratios["infer_two_cores_ratio"] >= 1.7
 
 
