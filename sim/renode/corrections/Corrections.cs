@@ -1,6 +1,5 @@
 // Where Renode 1.16.1's core differs from the chip's, and what is done about each. host/tests/core/ shows them all.
 using System;
-using System.Runtime.InteropServices;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.CPU;
 using Antmicro.Renode.Peripherals.IRQControllers;
@@ -85,9 +84,9 @@ namespace Facehil
             }),
             ("Nothing gives a bus fault, and the MPU ignores PRIVDEFENA, HFNMIENA and small regions", () =>
             {
-                current = this;
-                fill = new Interposer.Function(interposer.PointerTo((address, access, mode, isProbe, _, _) => Fill((uint)address, (int)access, (int)mode, isProbe != 0)));
-                interposer.Replace("cpu_handle_mmu_fault", (IntPtr)(delegate* unmanaged<long, uint, int, int, int, uint*, long>)&OnTlbMiss);
+                protection.Plain->SlowFill = interposer.PointerTo((_, address, access, mode, isProbe, physical) =>
+                    Fill((uint)address, (int)access, (int)mode, (int)isProbe != 0, (uint*)physical));
+                interposer.Replace("cpu_handle_mmu_fault", core.Model.Hook("on_tlb_miss"));
             }),
         };
 
@@ -169,16 +168,9 @@ namespace Facehil
             });
         }
 
-        // Some loops come here at each access, and a delegate would double what that costs.
-        [UnmanagedCallersOnly]
-        private static long OnTlbMiss(long state, uint address, int access, int mode, int isProbe, uint* physical)
+        private long Fill(uint address, int access, int mode, bool isProbe, uint* physical)
         {
             *physical = address;
-            return current.protection.FillIfPlain(address, mode) ? 0 : current.fill.Call(address, access, mode, isProbe);
-        }
-
-        private long Fill(uint address, int access, int mode, bool isProbe)
-        {
             var fault = protection.Fill(address, access, mode, translator.IsTranslating);
             if(fault != Fault.None && !isProbe)
             {
@@ -202,9 +194,6 @@ namespace Facehil
             action();
             return 0;
         }
-
-        private static Corrections current; // a process follows one core at a time
-        private Interposer.Function fill;
 
         private readonly Core core;
         private readonly Architecture architecture;

@@ -66,12 +66,13 @@ namespace Facehil
         public readonly Dictionary<string, (uint Address, uint Pc)> Unmodelled = new();
 
         public const uint PageBytes = 0x400; // tlib's
+        public const uint MemorySlots = 4096;
         public const uint PrivateBus = 0xE00; // the megabyte of the core's own registers
 
         // A loop over a table in flash and an array in SRAM can miss tlib's TLB at each access, so this must be quick.
         public bool IsKnownMemory(uint address) => memoryPages[Slot(address)] == (address | (PageBytes - 1));
 
-        private static uint Slot(uint address) => (address / PageBytes ^ address >> 20) % MemorySlots;
+        public static uint Slot(uint address) => (address / PageBytes ^ address >> 20) % MemorySlots;
 
         private bool IsOccupied(uint address)
         {
@@ -114,7 +115,7 @@ namespace Facehil
         private readonly uint[] memoryPages = new uint[MemorySlots]; // the last address of each
         private readonly HashSet<uint> occupied = new(), touched = new();
 
-        private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000, MemorySlots = 4096;
+        private const uint SramAliases = 0x2200_0000, PeripheralAliases = 0x4200_0000, AliasBytes = 0x200_0000;
         private const int MostRemembered = 1 << 16, MostNamed = 64;
     }
 }

@@ -13,7 +13,11 @@ namespace Facehil
             (setPage, forgetPages) = (interposer.Original("tlb_set_page"), interposer.Original("tlb_flush"));
             (renodeFill, renodeCheck) = (interposer.Original("cpu_handle_mmu_fault"), interposer.Original("get_phys_addr"));
             regions = new (uint, uint)[isV8 ? 0 : core.Cpu.NumberOfMPURegions];
+            Plain = ((delegate* unmanaged<PlainPages*>)core.Model.Hook("plain_pages"))();
+            *Plain = new PlainPages { SetPage = setPage.Address };
         }
+
+        public PlainPages* Plain { get; }
 
         public void Reset()
         {
@@ -51,6 +55,10 @@ namespace Facehil
             {
                 return Enter(address, wanted == Execute ? Execute : allowed & ~Execute, mode, wanted == Execute);
             }
+            if(!isOn && allowed == All && Map.IsKnownMemory(address))
+            {
+                Plain->Add(address);
+            }
             return Enter(address, allowed & (Map.HoldsCode(address) ? All : Map.Answers(address, true) ? Read | Write : Read), mode, true);
         }
 
@@ -76,6 +84,7 @@ namespace Facehil
             if(isOn != ((control & Enable) != 0 && ((control & InFaultHandlers) != 0 || controller.ExecutionPriority >= 0)))
             {
                 isOn = !isOn;
+                Plain->Clear();
                 forgetPages.Call((long)state, 1, 1);
             }
         }
@@ -112,10 +121,6 @@ namespace Facehil
             FollowPriority();
             forgetPages.Call((long)state, 1, 1);
         }
-
-        // Flash and SRAM that have been seen before, while the MPU is off.
-        public bool FillIfPlain(uint address, int mode) =>
-            !isOn && !isV8 && address >> 30 == 0 && Map.IsKnownMemory(address) && Enter(address, All, mode, true) == Fault.None;
 
         private Fault Enter(uint address, int allowed, int mode, bool isKept)
         {

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import cfunc
 
-from facehil.timing.kernel import OPTIONS, compiled, live
+from facehil.timing.kernel import OPTIONS, compiled, live, tlb
 from facehil.timing.kernel.memory import load32, record_at
 from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
 from facehil.timing.kernel.state import MODEL_OFFSET, PC, live_address, the_live
@@ -35,6 +35,14 @@ def on_block(pc: int, count: int) -> int:
 
 def on_access(pc: int, operation: int, address: int, size_bytes: int, value: int) -> None:
     live.on_access(the_live(), pc, operation + 0, address, size_bytes + 0, value)
+
+
+def on_tlb_miss(state: int, address: int, access: int, mode: int, is_probe: int, physical: int) -> int:
+    return tlb.on_miss(state, address + 0, access + 0, mode + 0, is_probe + 0, physical)
+
+
+def plain_pages() -> int:
+    return tlb.plain_pages_address()
 
 
 def ask(request: int, first: int, second: int) -> int:
@@ -112,6 +120,8 @@ def compile_all() -> dict[str, Any]:
         on_translate: "void(int64)",
         on_block: "uint32(int64, uint32)",
         on_access: "void(int64, uint32, int64, uint32, int64)",
+        on_tlb_miss: "int64(int64, uint32, int32, int32, int32, int64)",
+        plain_pages: "int64()",
         ask: "int64(int64, int64, int64)",
         replay: "void(int64, int64, int64, int64, int64)",
         parse_trace: "int64(int64, int64, int64, int64)",

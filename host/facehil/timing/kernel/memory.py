@@ -57,9 +57,12 @@ def static_address(name: str, size_bytes: int) -> Callable[[], int]:
 
 
 def _generate_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    function = builder.inttoptr(arguments[0], ir.FunctionType(_WORD, [_WORD] * 3).as_pointer())
+    function = builder.inttoptr(
+        arguments[0], ir.FunctionType(_WORD, [_WORD] * (len(arguments) - 1)).as_pointer()
+    )
     return builder.call(function, arguments[1:])
 
 
 # call(function, a, b, c), for a C function of up to three integers.
 call = intrinsic(lambda _, function, a, b, c: (types.int64(*[types.int64] * 4), _generate_call))
+call6 = intrinsic(lambda _, function, a, b, c, d, e, f: (types.int64(*[types.int64] * 7), _generate_call))

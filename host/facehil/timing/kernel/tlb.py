@@ -1,0 +1,29 @@
+"""Answers tlib's TLB misses on plain memory without entering .NET.
+
+A loop over a table in flash and an array in SRAM can miss at each access.
+"""
+
+from facehil.timing.kernel import compiled
+from facehil.timing.kernel.memory import call6, load32, static_address, store32
+
+PAGE_BYTES, SLOTS = 0x400, 4096
+_READ_WRITE_AND_EXECUTE = 7
+_SET_PAGE, _SLOW_FILL, _PAGES = 0, 8, 16  # the struct PlainPages of sim/renode/corrections/PlainPages.cs
+
+plain_pages_address = static_address("facehil_plain_pages", _PAGES + 4 * SLOTS)
+
+
+@compiled
+def on_miss(state: int, address: int, access: int, mode: int, is_probe: int, physical: int) -> int:
+    plain, page = plain_pages_address(), address & -PAGE_BYTES
+    slot = (address // PAGE_BYTES ^ address >> 20) % SLOTS
+    if load32(plain + _PAGES + 4 * slot) != page + PAGE_BYTES - 1:
+        return call6(_pointer(plain + _SLOW_FILL), state, address, access, mode, is_probe, physical)
+    store32(physical, address)
+    call6(_pointer(plain + _SET_PAGE), state, page, page, _READ_WRITE_AND_EXECUTE, mode, PAGE_BYTES)
+    return 0
+
+
+@compiled
+def _pointer(address: int) -> int:
+    return load32(address) | load32(address + 4) << 32
