@@ -25,6 +25,9 @@ class Region(_Table):
         return self.origin <= address < self.origin + self.size_bytes
 
 
+ANY_FLASH = Region(0, 0x1000_0000)  # where nearly all vendors put theirs
+
+
 @dataclass(frozen=True)
 class Switch(_Table):
     """On while the control register's bits under `mask` equal `value`."""

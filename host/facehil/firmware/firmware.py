@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from facehil.chip import Chip, load_board, load_chip
-from facehil.chip.loading import unmodelled_chip
+from facehil.chip import load_board
 from facehil.elf import Elf, read_elf
-from facehil.elf.architecture import built_for
 from facehil.elf.image_file import is_hex, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.aapcs import Argument, encode_variable
 from facehil.firmware.calls import START_UP_S, Returned, call_function
+from facehil.firmware.chips import choose_chip
 from facehil.firmware.console import TIMEOUT_S, Console, Describer, growing_steps
 from facehil.firmware.memory import StackRecord, memory_use, stack_use
 from facehil.firmware.readings import Cost, Detail, Reading
@@ -87,7 +86,7 @@ class Firmware(Wiring):
             board,
             uart=uart or board.uart,
             baud=baud or board.baud,
-            chip=load_chip(chip) if chip else board.chip if platform else _default_chip(self.image),
+            chip=choose_chip(self.image, chip, board if platform else None),
             wait_states=board.wait_states if wait_states is None else wait_states,
             accelerator=board.accelerator if accelerator is None else accelerator,
             vector_table=board.vector_table if vector_table is None else vector_table,
@@ -411,9 +410,3 @@ class Firmware(Wiring):
         from facehil.firmware.stopwatch import Stopwatch
 
         return Stopwatch(self.target, self.board, self.image, self._elf, detail)
-
-
-def _default_chip(image: Path) -> Chip:
-    """The default board also runs what was built for a smaller core, but its cycles are not that core's."""
-    chip, core = load_chip(), built_for(image).core
-    return chip if core in (None, chip.core) else unmodelled_chip(f"a {core}'s image on the default board")

@@ -107,6 +107,9 @@ class ReadingGate(Gate):
         )
         self.set_context(self._contexts[image])
         self.describe_device, self.in_use = firmware.describe_state, firmware
+        if target.cycle_source == "modelled" and (no_model := firmware.board.chip.no_model):
+            note = Note(image=self.relative(image), text=no_model, block="")
+            self.record.notes += [note] * (note not in self.record.notes)
 
     def start_coverage(self, target: Target, *sources: str | Path) -> Coverage:
         """It counts from now on. Where the target cannot, its checks are skipped."""

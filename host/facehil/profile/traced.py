@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facehil.chip import Chip, Region, bundled_chips, load_chip
+from facehil.chip import Chip, bundled_chips, load_chip
+from facehil.chip.model import ANY_FLASH
 from facehil.elf import read_elf
 from facehil.profile.model import FlashSetting, OtherChip, Profile
 from facehil.profile.threads import Names
 from facehil.timing import Span, Trace, cycles_by_chip, cycles_by_setting, rows_in
 from facehil.timing.instruction_sets import can_run, needs_of
-
-_CODE_REGION = Region(0, 0x1F00_0000)  # wherever vendors put their flash
 
 
 def profile_span(
@@ -51,7 +50,7 @@ def flash_settings(trace: Trace, span: Span, chip: Chip | None = None) -> list[F
 def other_chips(trace: Trace, span: Span, profile: Profile) -> list[OtherChip]:
     """The span on each chip that can run its instructions, with its code in that chip's flash."""
     own, needs = profile.chip, needs_of(profile.sums["opcode"].tolist())
-    flash = own.flash if own.is_modelled else _CODE_REGION
+    flash = own.flash if own.is_modelled else ANY_FLASH
     chips = [
         replace(chip, flash=flash, sram_banks=())
         for chip in bundled_chips()

@@ -90,6 +90,8 @@ def _notes(evaluations: Sequence[Evaluation], image: Image, chip: Chip) -> Itera
     if source := evaluations[0].run.cycles_source:
         clock_mhz = chip.clock_hz / 1e6
         yield f"Time is the worst decision's {source} cycles at {clock_mhz:g} MHz, without the link."
+        if source == "modelled":
+            yield chip.accuracy
         partly = (e for e in evaluations if e.run.frames_timed != e.outcomes.has_face.sum())
         for timed in dict.fromkeys(evaluation.timed_decisions for evaluation in partly):
             yield f"That is the worst of {timed}."

@@ -60,6 +60,8 @@ def test_with_no_model_there_are_instructions_and_no_cycles(renode, tmp_path, pl
     cost = firmware.measure_first_call("work")
     assert cost.cycles is cost.cycles_low is cost.profile.as_json()["functions"][0]["cycles"] is None
     assert "one cycle an instruction" in cost.remark
+    page = write_profile(cost.profile, tmp_path / "page", "work").read_text()
+    assert ">Instructions by cause<" in page and "Modelled cycles" not in page
     with pytest.raises(BudgetError, match=r"no timing model for .*Instructions Should Be At Most"):
         cost.at_most(10**9)
     cost.instructions_at_most(cost.instructions)
@@ -78,6 +80,9 @@ def test_a_named_chips_costs_can_still_be_had(renode, tmp_path):
     asked = Firmware(image, "cortex_m7", chip="STM32F401RE", target=renode).measure_first_call("work")
     assert asked.cycles == Firmware(image, target=renode).measure_first_call("work").cycles
     assert "Error against silicon" in asked.remark
+    # Its flash is at address 0, and this image's is not.
+    nordic = Firmware(image, chip="nRF52840", target=renode).measure_first_call("work")
+    assert nordic.cycles > asked.cycles >= nordic.cycles_low
 
 
 @pytest.mark.parametrize(

@@ -130,3 +130,20 @@ def test_a_target_that_cannot_time_still_checks_the_rest(project):
     assert project.run("robot", "-v", "TARGET:qemu", "robot") == 1
     assert [test["status"] for test in project.summary["tests"]] == ["skip", "fail"]
     assert "Flash: expected at most 1" in project.failures["Rest"]
+
+
+def test_with_no_model_a_cycle_budget_fails_and_one_of_instructions_holds(project):
+    steps = (
+        "Boot Firmware    app.elf    platform=stm32f4_discovery",
+        "${c}=    Measure First Call    fill_crc_table",
+    )
+    budgets = {"Cycles": "Cycles", "Loose": "Instructions", "Tight": "Instructions"}
+    tests = (
+        (name, *steps, f"{unit} Should Be At Most    ${{c}}    {10 if name == 'Tight' else 10**9}")
+        for name, unit in budgets.items()
+    )
+    project.write("robot/speed.robot", suite(*tests))
+    assert project.robot() == 2
+    assert re.search("no timing model for the platform stm32f4_discovery.*`chip`", project.failures["Cycles"])
+    assert re.search(r"at most 10, but it is [\d,]+ instructions", project.failures["Tight"])
+    assert "one cycle an instruction.</li>" in project.page
