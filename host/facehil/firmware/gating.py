@@ -192,8 +192,10 @@ class ReadingGate(Gate):
         return replace(measured, page=self._profile_pages[profile])
 
     def page_name(self, what: str, is_numbered: bool = False) -> str:
+        # Only this test's figures count, so that its pages have the same names when suites run in parallel.
+        number = sum((each.suite, each.source, each.test) == self.place for each in self.record.figures)
         digest = hashlib.sha256(
-            repr((self.place, what, len(self.record.figures) if is_numbered else 0)).encode(errors="replace")
+            repr((self.place, what, number * is_numbered)).encode(errors="replace")
         ).hexdigest()
         return f"{re.sub(r'[^a-z0-9]+', '-', what.lower())[:40].strip('-')}-{digest[:8]}"
 
