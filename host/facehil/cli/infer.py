@@ -1,6 +1,7 @@
 """`facehil infer` and `facehil merge`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -87,7 +88,7 @@ def infer(
     options.check_page_name(html)
     if shard != "1/1" and (min_accuracy is not None or max_cycles is not None):
         raise FacehilError("A shard has only a part of the samples. Give the budgets to `facehil merge`.")
-    with open_target(target, baud) as opened:
+    with open_target(target, baud) as opened, ExitStack() as stack:
         # Imported while Renode starts.
         from facehil import inference
         from facehil.firmware import Firmware
@@ -95,16 +96,11 @@ def infer(
 
         if save:
             check_can_save(save)
+        firmware = Firmware(
+            elf, platform, uart, baud=baud, target=opened, wait_states=wait_states, vector_table=vector_table
+        )
         result = inference.infer(
-            Firmware(
-                elf,
-                platform,
-                uart,
-                baud=baud,
-                target=opened,
-                wait_states=wait_states,
-                vector_table=vector_table,
-            ),
+            stack.enter_context(firmware),
             data,
             function,
             input,

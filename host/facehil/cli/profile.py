@@ -61,9 +61,10 @@ def profile(
             vector_table=vector_table,
         )
         try:
-            cost = firmware.measure_first_call(
-                function, limit_instructions, "flash settings" if out else "other chips"
-            )
+            with firmware:
+                cost = firmware.measure_first_call(
+                    function, limit_instructions, "flash settings" if out else "other chips"
+                )
         except FirmwareError as error:
             raise FirmwareError(f"Cannot profile {error}") from error
     assert cost.profile

@@ -65,6 +65,7 @@ def run(
             vector_table=vector_table,
             host_folder=host_folder,
         )
+        stack.enter_context(firmware)
         counted = Coverage(*source or ()).follow(firmware) if coverage else None
         debugger = stack.enter_context(Debugger(firmware)) if gdb else None
         ended = firmware.run_to_end(timeout, _show, debugger)

@@ -1,8 +1,9 @@
 """The Python face of the harness for firmware that knows nothing of it."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -27,6 +28,7 @@ from facehil.targets.base import REPLY_START, Answer, Exchange, Target
 from facehil.targets.capabilities import (
     CallsFunctions,
     CountsResets,
+    Finding,
     HasBench,
     HasProbe,
     require_calls,
@@ -34,6 +36,7 @@ from facehil.targets.capabilities import (
     require_tracing,
 )
 from facehil.targets.diagnosis import Examiner
+from facehil.util.text import printable
 
 if TYPE_CHECKING:
     from facehil.firmware.debugger import Debugger
@@ -92,9 +95,11 @@ class Firmware(Wiring):
             vector_table=board.vector_table if vector_table is None else vector_table,
         )
         self._stack_record = StackRecord()
+        self._notes: dict[Finding, None] = {}
         with ExitStack() as owned:
             self.target = owned.enter_context(open_target(target)) if isinstance(target, str) else target
             self._examiner = Examiner(self.target, self.image)
+            self._booted = None if boot else self.target.board
             self._console = Console(self.target, self.diagnose, self._has_stopped, describe_traffic)
             if isinstance(self.target, HasBench) and boot:
                 self.target.bench.unwire()
@@ -108,7 +113,9 @@ class Firmware(Wiring):
 
     def power_cycle(self) -> None:
         """Load the image afresh."""
+        self.notes()
         self.target.boot(self.image, self.board)
+        self._booted = self.target.board
         self.board = self.target.board or self.board  # QEMU has only some boards
         self._console.unread.clear()
         self._examiner = Examiner(self.target, self.image)
@@ -118,13 +125,14 @@ class Firmware(Wiring):
     def twin_on(self, target: Target) -> "Firmware":
         """The same image and board, booted on another target."""
         twin = Firmware(self.image, target=target, boot=False)
-        twin.board = self.board
+        twin.board, twin._booted = self.board, None
         twin.power_cycle()
         return twin
 
     def reset(self) -> None:
         """Pull the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
         self._stack_record.keep(self.target)
+        self.notes()
         self.target.reset()
         self._console.unread.clear()
         self._examiner = Examiner(self.target, self.image)
@@ -155,6 +163,13 @@ class Firmware(Wiring):
     def diagnose(self) -> str:
         """A sentence on where the core is, or on how it crashed."""
         return self._examiner.diagnose()
+
+    def notes(self) -> list[Finding]:
+        """What the firmware has used that has no model, and its likely mistakes, over all its starts."""
+        if self._booted and self._booted is self.target.board:  # or another image has taken the target
+            with suppress(FacehilError, OSError):  # the emulator has gone, and that has its own error
+                self._notes |= dict.fromkeys(self._examiner.notes())
+        return list(self._notes)
 
     def describe_state(self) -> str:
         """Where the core is, and the UART's last traffic. For a failure's message, so it never fails."""
@@ -381,7 +396,10 @@ class Firmware(Wiring):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        """With no report to hold them, the notes go to the log, which is standard error by default."""
+        for note in () if error_type else self.notes():
+            logging.getLogger("facehil").warning("Note: %s", printable(note.text))
         self.close()
 
     def _start_up(self) -> None:

@@ -22,7 +22,6 @@ from facehil.results.figure import Context, Measurement
 from facehil.results.gate import Gate
 from facehil.results.record import EndedTest, Note
 from facehil.targets.base import Target
-from facehil.targets.diagnosis import Examiner
 
 Result = TypeVar("Result")
 
@@ -81,13 +80,10 @@ class ReadingGate(Gate):
         self._profile_pages: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
     def collect_notes(self, is_last: bool = False) -> None:
-        """Call it before the firmware in use is restarted or replaced, since that forgets them."""
+        """Call it before the firmware in use is replaced, since the target then forgets them."""
         if firmware := self.in_use:
-            with suppress(FacehilError, OSError):  # the emulator has gone, and the test has said so
-                for finding in Examiner(firmware.target, firmware.image).notes():
-                    note = Note(self.relative(firmware.image), finding.text, finding.block)
-                    if note not in self.record.notes:
-                        self.record.notes.append(note)
+            notes = (Note(self.relative(firmware.image), each.text, each.block) for each in firmware.notes())
+            self.record.notes += [note for note in notes if note not in self.record.notes]
         self.in_use = None if is_last else firmware
 
     def end_test(self, status: str, message: str, skipped_on_request: bool = False) -> EndedTest:
@@ -208,14 +204,6 @@ class GatedFirmware(Firmware):
         gate.collect_notes(is_last=True)
         super().__init__(*arguments, **options)
         gate.use(self)
-
-    def power_cycle(self) -> None:
-        self._gate.collect_notes()
-        super().power_cycle()
-
-    def reset(self) -> None:
-        self._gate.collect_notes()
-        super().reset()
 
     def close(self) -> None:
         self._gate.collect_notes(is_last=self._gate.in_use is self)

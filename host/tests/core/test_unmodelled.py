@@ -1,5 +1,9 @@
 """A block with no model is named: in the report, and in the error if the run hangs."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from board_programs import build_program
@@ -52,6 +56,26 @@ def test_the_report_of_a_run_that_passed_has_the_notes(tmp_path, runner, file, t
     assert project.summary["unmodelled_blocks"] == ["SDIO"]
     assert "SDIO has no model" in project.page and "in start_card" in project.page
     assert "TIM2 was used while its clock was off" in project.page
+
+
+def test_a_command_that_succeeds_says_what_had_no_model(tmp_path):
+    elf = build_program(tmp_path, "int main(void) { R(0x40023844) |= 1 << 11; return R(0x40012C00); }")
+    for command in (["run"], ["profile", "--function", "main"]):
+        program = Path(sys.executable).with_name("facehil")
+        done = subprocess.run([program, *command, elf], capture_output=True, text=True, check=True)
+        assert done.stderr.count("Note: SDIO has no model") == 1
+
+
+def test_what_is_not_modelled_outlasts_a_reset_and_other_notes(renode, tmp_path):
+    source = """int main(void) {
+        if (R(0x40023874) >> 28 & 1) return 0;
+        for (int n = 0; n < 4; n++) { R(0x40000000 + n * 1024); R(0x40020400 + n * 1024); }
+        R(0x40023840) |= 1 << 14; R(0x40003800) = 0x40;
+        R(0xE000ED0C) = 0x05FA0004; }"""
+    firmware = Firmware(build_program(tmp_path, source), target=renode)
+    firmware.run_for(0.002)
+    assert renode.resets() == 1
+    assert any("SPI2 was set up for slave mode" in note.text for note in firmware.notes())
 
 
 def test_where_the_map_is_not_complete_a_peripheral_reads_zero(renode, tmp_path):

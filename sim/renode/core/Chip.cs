@@ -23,6 +23,9 @@ namespace Facehil
             }
         }
 
+        // What the simulation could not do. A reset keeps it, and other notes cannot crowd it out.
+        public void NoteUnmodelled(string what) => Unmodelled.TryAdd(what, Pc());
+
         // While a block's clock is off, it reads as zero and ignores writes. `origin` is that of its kilobyte.
         public void SetGate(uint origin, bool isOn, string name, string enableBit)
         {
@@ -70,6 +73,8 @@ namespace Facehil
         public (string Cause, uint Pc)? Failure { get; private set; }
 
         public Dictionary<string, uint> Notes { get; } = new Dictionary<string, uint>();
+
+        public Dictionary<string, uint> Unmodelled { get; } = new Dictionary<string, uint>();
 
         private Chip(IMachine machine)
         {

@@ -17,7 +17,7 @@ namespace Facehil
             Model = new TimingModel(modelPath, modelAtReset, Tlib, machine.SystemBus);
             shared = Model.Shared;
             Model.Reset(Clock.Cycles);
-            Timers = new CoreTimers(machine, defaultHz);
+            Timers = new CoreTimers(machine, Architecture.Of(cpu), defaultHz);
             Map = new MemoryMap(this);
             Corrections = Corrections.Apply(this, Map);
             Timers.Interrupts = Corrections?.Interrupts;

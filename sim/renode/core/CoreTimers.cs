@@ -11,8 +11,9 @@ namespace Facehil
     {
         public static bool Has(uint address) => address - TickControl < 12 || address - DwtControl < 8 || (address & ~3u) == Demcr;
 
-        public CoreTimers(IMachine machine, double defaultHz) : base(machine)
+        public CoreTimers(IMachine machine, Architecture architecture, double defaultHz) : base(machine)
         {
+            hasCycleCounter = !architecture.IsBaseline;
             (nvic, this.defaultHz) = (machine.GetPeripheralsOfType<NVIC>().First(), defaultHz);
             tick = new Alarm(Clock, OnZero);
             Clock.CoreHzChanged += Schedule;
@@ -86,6 +87,11 @@ namespace Facehil
                 var status = control | (hasWrapped ? CountFlag : 0);
                 hasWrapped = false;
                 return status;
+            case CycleCount when !hasCycleCounter:
+                Chip.Note("DWT_CYCCNT reads as zero, since this core has no cycle counter");
+                return 0;
+            case DwtControl when !hasCycleCounter:
+                return 0;
             case CycleCount when (dwtControl & 1) != 0 && !IsCounting:
                 Chip.Note("DWT_CYCCNT does not count, since TRCENA in DEMCR is off");
                 return count;
@@ -103,7 +109,7 @@ namespace Facehil
             case TickControl: control = Merged(control, written, mask & 7); break;
             case TickReload: reload = Merged(reload, written, mask & 0xFF_FFFF); break;
             case TickValue: (value, hasWrapped) = (0, false); break;
-            case DwtControl: dwtControl = Merged(dwtControl, written, mask & 0x7F_1FFF); break;
+            case DwtControl: dwtControl = Merged(dwtControl, written, hasCycleCounter ? mask & 0x7F_1FFF : 0); break;
             case CycleCount: count = Merged(count, written, mask); break;
             default: demcr = Merged(demcr, written, mask); break;
             }
@@ -171,6 +177,7 @@ namespace Facehil
         private readonly NVIC nvic;
         private readonly Alarm tick;
         private readonly double defaultHz;
+        private readonly bool hasCycleCounter;
 
         private const uint TickControl = 0xE000_E010, TickReload = 0xE000_E014, TickValue = 0xE000_E018;
         private const uint DwtControl = 0xE000_1000, CycleCount = 0xE000_1004, Demcr = 0xE000_EDFC;

@@ -12,7 +12,7 @@ namespace Facehil
         {
             (this.nvic, this.controller, this.exceptions, this.protection) = (nvic, controller, exceptions, protection);
             state = (CpuState*)core.Tlib.Registers;
-            var architecture = Architecture.Of(core.Cpu);
+            architecture = Architecture.Of(core.Cpu);
             ccrAtReset = StackAlign | (architecture.IsBaseline ? UnalignedTrap : 0) | (core.Cpu.IsV8 ? 1u : 0);
             ccrWritable = architecture.IsBaseline ? 0 : 0x31Bu | (architecture.HasCaches ? 0x7_0000u : 0);
             hasFaultHandlers = !architecture.IsBaseline;
@@ -20,7 +20,14 @@ namespace Facehil
 
         // Renode ignores a VTOR that is not in memory, which stands in for the boot alias that its platforms lack.
         public bool Has(uint offset) =>
-            offset - Iser < 0x500 || offset - Icsr < 0x38 && ((offset & ~3u) != Vtor || protection.Map.IsComplete) || protection.HasRegister(offset) || (offset & ~3u) is Stir or Fpdscr;
+            offset - Iser < 0x500 || protection.HasRegister(offset) || (offset & ~3u) switch
+            {
+                Cpuid => architecture.Cpuid != 0,
+                Vtor => protection.Map.IsComplete || !architecture.HasVtorAndMpu,
+                >= Mvfr0 and <= Mvfr2 => !architecture.HasVectors,
+                >= Icsr and <= Bfar or Stir or Fpdscr => true,
+                _ => false,
+            };
 
         public override void Reset()
         {
@@ -38,6 +45,9 @@ namespace Facehil
             < Iabr => Bits(controller.Pending, offset),
             < Iabr + 0x80 => Bits(controller.Active, offset),
             < Ipr => 0,
+            Cpuid => architecture.Cpuid,
+            >= Mvfr0 and <= Mvfr2 => architecture.FpuFeatures[(offset - Mvfr0) / 4],
+            _ when IsAbsent(offset) => 0,
             < Icsr => PriorityBytes(FirstInterrupt + (int)(offset - Ipr)),
             Icsr => state->Ipsr | Bit(controller.Active.Count <= 1, 11) | (uint)controller.NextUnmasked << 12 | Bit(AnInterruptIsPending, 22)
                 | Bit(controller.Pending[SysTick], 26) | Bit(controller.Pending[PendSv], 28) | Bit(controller.Pending[Nmi], 31),
@@ -66,7 +76,13 @@ namespace Facehil
             case < Ispr: ForEach(offset, value, number => controller.Enabled[number] = false); break;
             case < Icpr: ForEach(offset, value, controller.Pend); break;
             case < Iabr: ForEach(offset, value, controller.Unpend); break;
-            case < Ipr: break;
+            case < Ipr or Cpuid or >= Mvfr0: break;
+            case var _ when IsAbsent(offset):
+                if(offset == Vtor ? value != state->Vtor : value != 0)
+                {
+                    Chip.Note($"a write to {(offset == Vtor ? "VTOR" : "the MPU")} changed nothing, since the Cortex-M0 has none");
+                }
+                break;
             case < Icsr: SetPriorities(FirstInterrupt + (int)(offset - Ipr), merged); break;
             case Icsr: WriteIcsr(value); break;
             case Vtor: state->Vtor = merged & ~0x7Fu; break;
@@ -94,6 +110,8 @@ namespace Facehil
         }
 
         public const uint Origin = 0xE000_E000;
+
+        private bool IsAbsent(uint offset) => !architecture.HasVtorAndMpu && (offset == Vtor || protection.HasRegister(offset));
 
         private void WriteIcsr(uint value)
         {
@@ -200,6 +218,7 @@ namespace Facehil
 
         private uint scr, ccr;
 
+        private readonly Architecture architecture;
         private readonly NVIC nvic;
         private readonly InterruptController controller;
         private readonly Exceptions exceptions;
@@ -213,6 +232,7 @@ namespace Facehil
         public const uint Iser = 0x100, Icer = 0x180, Ispr = 0x200, Icpr = 0x280, Iabr = 0x300, Ipr = 0x400;
         public const uint Icsr = 0xD04, Vtor = 0xD08, Aircr = 0xD0C, Scr = 0xD10, Ccr = 0xD14, Shpr = 0xD18, Shcsr = 0xD24;
         private const uint Cfsr = 0xD28, Hfsr = 0xD2C, Dfsr = 0xD30, Mmfar = 0xD34, Bfar = 0xD38, Stir = 0xF00, Fpdscr = 0xF3C;
+        private const uint Cpuid = 0xD00, Mvfr0 = 0xF40, Mvfr2 = 0xF48;
         private const uint UnalignedTrap = 8, DivisionTrap = 0x10, StackAlign = 0x200; // CCR
     }
 }

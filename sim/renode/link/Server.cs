@@ -372,7 +372,7 @@ namespace Facehil
             {
                 Write(false, 0, core.Chip.Limitation);
             }
-            foreach(var (text, pc) in core.Chip.Notes)
+            foreach(var (text, pc) in core.Chip.Unmodelled.Concat(core.Chip.Notes))
             {
                 Write(false, pc, text);
             }

@@ -34,7 +34,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         protected bool Has(uint offset, uint bits) => (this[offset] & bits) != 0;
 
-        protected void NoteUnmodelled(string feature) => Chip.Note($"{Name} was set up for {feature}, which is not modelled");
+        protected void NoteUnmodelled(string feature) => Chip.NoteUnmodelled($"{Name} was set up for {feature}, which is not modelled");
 
         protected bool Reaches(Signal signal)
         {

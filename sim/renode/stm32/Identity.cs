@@ -19,7 +19,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             _ => ~0u,
         };
 
-        public override void Write(uint offset, uint value, uint mask) => Chip.Note("programming the OTP area is not modelled");
+        public override void Write(uint offset, uint value, uint mask) => Chip.NoteUnmodelled("programming the OTP area is not modelled");
 
         private readonly uint flashKib;
 
