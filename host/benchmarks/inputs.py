@@ -42,7 +42,7 @@ def faces(folder, photos_each):
     for person in range(PEOPLE):
         (folder / str(person)).mkdir(parents=True)
         for photo in range(photos_each):
-            picture = portrait(person, photo)
+            picture = portrait(person, photo and 1 + photo % 6)  # a repeat of the first would be no probe
             noise = random.integers(0, 12, picture.shape, np.uint8)
             cv2.imwrite(str(folder / f"{person}/{photo}.pgm"), cv2.add(picture, noise))
     return folder

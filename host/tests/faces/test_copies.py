@@ -46,6 +46,16 @@ def test_every_kind_of_copy_is_found_and_other_photos_are_not(tmp_path, portrait
     assert find_copies([*copies, *others], originals) == dict.fromkeys(copies, originals[1])
 
 
+def test_converted_colour_photos_are_found(tmp_path, data_dir):
+    originals, expected = sorted((data_dir / "scenes").rglob("*.jpg"))[:3], {}
+    for original in originals:
+        photo = Image.open(original)
+        for ending in ("webp", "gif", "jpg"):
+            photo.save(copy := tmp_path / f"{original.stem}.{ending}", quality=40)
+            expected[copy] = original
+    assert find_copies(list(expected), originals) == expected != {}
+
+
 def test_the_next_frame_of_a_burst_is_no_copy(tmp_path, portrait, save):
     def frame(name, shift=0, **options):
         scene = np.tile(np.linspace(40, 200, 640).astype(np.uint8), (480, 1))

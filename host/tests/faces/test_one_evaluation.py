@@ -41,15 +41,21 @@ def test_faceless_crowded_and_unreadable_files_count_alike(photos, save, group_p
 
 def test_a_videos_frames_stay_on_one_side_of_a_suites_split(tmp_path, portrait):
     (tmp_path / "ada").mkdir()
-    writer = cv2.VideoWriter(str(tmp_path / "ada/1.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (92, 112))
-    for _ in range(10):
-        writer.write(cv2.merge([portrait(1, 1)] * 3))
-    writer.release()
+
+    def film(photo):
+        writer = cv2.VideoWriter(
+            f"{tmp_path}/ada/{photo}.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (92, 112)
+        )
+        for _ in range(10):
+            writer.write(cv2.merge([portrait(1, photo)] * 3))
+        writer.release()
+
+    film(1)
     with pytest.raises(FacehilError, match="none to probe with"):
         suite_split(tmp_path, "haar", 12, 5)
-    shutil.copy(tmp_path / "ada/1.avi", tmp_path / "ada/2.avi")
+    film(3)
     split = suite_split(tmp_path, "haar", 12, 5)
-    assert [path.name for path in split.enrolled.paths + split.probes.paths] == ["1.avi"] * 5 + ["2.avi"] * 10
+    assert [path.name for path in split.enrolled.paths + split.probes.paths] == ["1.avi"] * 5 + ["3.avi"] * 10
 
 
 def test_an_added_photo_changes_a_data_sets_version_and_not_its_name(photos):

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.frontends.inputs.kinds import Kind, kind_of
-from facehil.frontends.inputs.pictures import Header, read_header, read_picture
+from facehil.frontends.inputs.pictures import read_header, read_picture
 from facehil.util.files import UnreadableError
 from facehil.util.parallel import map_in_threads
 from facehil.util.progress import with_progress
@@ -26,10 +26,10 @@ _THUMBNAIL_TOLERANCE = 0.15  # RMS difference, over the thumbnail's standard dev
 _CANDIDATES = 3
 _ORIENTATIONS = 8
 _CELL_PIXELS = 4
-_MOST_CELLS_A_SIDE = 192
-_RECODED_LEVELS = 4  # grey levels by which a cell may differ
-_RESIZED_LEVELS = 15  # a resize may alias, and the frames of a burst have one size
-_LEVELS_A_JPEG_STEP = 1 / 6
+# Cells along the longer side at most, and the grey levels by which one may differ.
+_STRICT = 192, 4  # for files that were saved alike, as the frames of a burst are
+_LOOSE = 24, 15  # a conversion blurs, dithers and aliases
+_ALIKE_BYTES_RATIO = 1.25
 
 
 def find_copies(files: Sequence[Path], originals: Sequence[Path]) -> dict[Path, Path]:
@@ -81,25 +81,18 @@ def _cached_thumbnail(path: Path, changed_ns: int) -> NDArray[np.float32]:
 
 
 def _is_copy(path: Path, way: int, original: Path) -> bool:
-    headers = read_header(path), read_header(original)
-    if len({header.taken for header in headers} - {""}) > 1 and _is_same_size(*headers):
+    one, other = read_header(path), read_header(original)
+    if any(a and b and a != b for a, b in zip(one.taken, other.taken, strict=False)):
         return False
-    copy, source = (
-        read_picture(file, enough_pixels=_CELL_PIXELS * _MOST_CELLS_A_SIDE) for file in (path, original)
-    )
+    fewer, more = sorted(file.stat().st_size for file in (path, original))
+    saved_alike = one.encoding == other.encoding and more <= _ALIKE_BYTES_RATIO * fewer
+    most_cells, allowed_levels = _STRICT if saved_alike else _LOOSE
+    copy, source = (read_picture(file, enough_pixels=_CELL_PIXELS * most_cells) for file in (path, original))
     copy = _oriented(copy, way)
     shape = min(copy.shape, source.shape)
-    cell_pixels = max(_CELL_PIXELS, max(shape) / _MOST_CELLS_A_SIDE)
+    cell_pixels = max(_CELL_PIXELS, max(shape) / most_cells)
     rows, columns = (max(int(side / cell_pixels), 1) for side in shape)
-    worst_levels = np.abs(_grid(copy, columns, rows) - _grid(source, columns, rows)).max()
-    allowed_levels: float = _RECODED_LEVELS if _is_same_size(*headers) else _RESIZED_LEVELS
-    if len(steps := {header.jpeg_step for header in headers}) > 1:
-        allowed_levels += _LEVELS_A_JPEG_STEP * max(steps)
-    return bool(worst_levels <= allowed_levels)
-
-
-def _is_same_size(one: Header, other: Header) -> bool:
-    return one.pixels == other.pixels or not (one.pixels and other.pixels)
+    return bool(np.abs(_grid(copy, columns, rows) - _grid(source, columns, rows)).max() <= allowed_levels)
 
 
 def _oriented(picture: np.ndarray, way: int) -> np.ndarray:

@@ -34,21 +34,18 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 class Header(NamedTuple):
     """Each field is empty where the file does not say."""
 
-    pixels: int = 0
-    taken: str = ""  # the camera's time, with its fraction of a second
-    jpeg_step: int = 0  # the quantisation step of a block's mean
+    encoding: tuple[object, ...] = ()  # the format, size and JPEG quantisation tables
+    taken: tuple[object, ...] = ()  # the camera's time and its fraction of a second, or None for either
 
 
 def read_header(path: Path) -> Header:
     try:
         with Image.open(path) as image:
             exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
-            time, fraction = (
-                exif.get(ExifTags.Base.DateTimeOriginal),
-                exif.get(ExifTags.Base.SubsecTimeOriginal),
-            )
-            step = getattr(image, "quantization", {}).get(0, [0])[0]
-            return Header(image.width * image.height, f"{time}.{fraction}" if time and fraction else "", step)
+            time = exif.get(ExifTags.Base.DateTimeOriginal)
+            fraction = exif.get(ExifTags.Base.SubsecTimeOriginal)
+            encoding = image.format, sorted(image.size), getattr(image, "quantization", None)
+            return Header(encoding, (time, fraction))
     except _DECODING_ERRORS:
         return Header()
 
