@@ -1,8 +1,10 @@
 /*
- * Compares a view with a slab of 16, 4 or 1 patterns. docs/recognisers/paper.md derives the method.
+ * Compares a view with a slab of 16, 4 or 1 patterns.
  *
- * Bits are taken in pairs, and a pair is odd when its two bits differ. Each pair gets one mark, such that
+ * Bits are taken in pairs, and a pair is odd when its two bits differ. Two pairs that are both odd or both even
+ * differ in 0 or 2 bits, and any others in exactly 1. The table holds (second, odd) in place of each pair. With
  *
+ *     mark = ((pattern's second ^ view's first) & ~(pattern's odd ^ view's odd)) ^ view's odd,
  *     differing bits = 2 × marks + the pattern's odd pairs - the view's odd pairs,
  *
  * so there are half as many bits to count. Lane l of every table word belongs to pattern l % width. A tile has
