@@ -15,6 +15,7 @@ from facehil.firmware.console import growing_steps
 from facehil.firmware.unit_tests import Results, UnitTest
 from facehil.targets.capabilities import HasProbe, InspectsCore, ModelsTheChip, VirtualTime
 from facehil.targets.diagnosis import Examiner
+from facehil.targets.diagnosis.halts import gave_up
 from facehil.targets.diagnosis.snapshot import Snapshot
 from facehil.targets.renode.probe import LR, SP, Probe
 from facehil.util.text import LineSplitter
@@ -124,6 +125,8 @@ class Runner:
         results, is_whole = self._best, not status
         if is_whole:
             status, cause = self._exit() or (0, "The tests have ended.")
+            if status and (core := self._core()) and (fatal := gave_up(core)):  # as abort ends in _exit
+                cause = f"{cause} {fatal.message}"
             if (results.tests or results.running) and not results.is_closed:
                 status, cause, is_whole = status or 1, f"{cause} Its tests had not ended.", False
         results.cut_short(cause)
@@ -172,10 +175,12 @@ class Runner:
 
     def _is_idle_for_ever(self) -> bool:
         """A loop that sleeps may be that of an RTOS, whose threads have more to do."""
-        if not isinstance(self._target, InspectsCore):
-            return False
-        core = Snapshot(self._target, self._elf, self._target.registers())
-        return [instruction.mnemonic for instruction in core.code.dead_loop(core.pc)] in (["b"], ["nop", "b"])
+        loop = core.code.dead_loop(core.pc) if (core := self._core()) else []
+        return [instruction.mnemonic for instruction in loop] in (["b"], ["nop", "b"])
+
+    def _core(self) -> Snapshot | None:
+        target = self._target
+        return Snapshot(target, self._elf, target.registers()) if isinstance(target, InspectsCore) else None
 
     def _watch_for_the_end(self, probe: Probe, elf: Elf) -> None:
         names = ("main", "exit", "_exit", "_Exit")

@@ -32,6 +32,10 @@ CRASHES = {
         "int main(void) { if (!zero) { MASK(); for (;;) {} } IDLE(); }",
         r"spins for ever with interrupts off.* in main\+",
     ),
+    "a return through a smashed stack": (
+        'int main(void) { __asm__("ldr r0, =0x41414141; push {r0}; mov lr, #0; pop {pc}"); }',
+        r"Hard fault \(code was fetched.* at PC 0x41414140",
+    ),
     "one that raises BASEPRI": (
         "int main(void) { for (;;) if (!zero) { RAISE_BASEPRI(); for (;;) {} } }",
         "spins for ever with interrupts off",
@@ -206,6 +210,13 @@ STACKS = {
         30,
         "has met the heap",
     ),
+    "a frame with no branch in it": (
+        "char big[90000]; NOINLINE void leaf(void) { volatile char a[DEPTH]; a[0] = 1; }"
+        "int main(void) { leaf(); zero = big[zero]; }",
+        4000,
+        12000,
+        r"has grown into big.*deepest at .* in leaf",
+    ),
     "an array of run-time size": (
         "char big[90000]; int main(void) { volatile char a[zero + DEPTH]; a[0] = big[zero]; delay(); }",
         4000,
@@ -262,3 +273,9 @@ def test_the_mark_outlasts_a_reset_but_not_a_power_cycle(renode, tmp_path):
     firmware.power_cycle()
     firmware.run_for(0.001)
     assert firmware.stack().value < 120
+
+
+def test_a_test_image_that_aborts_says_where(renode, tmp_path):
+    elf = build_program(tmp_path, f"{PRELUDE}int main(void) {{ if (!zero) abort(); }}", *NEWLIB)
+    run = Firmware(elf, target=renode).run_to_end()
+    assert run.status and "stopped in abort" in run.cause and " in main+" in run.cause

@@ -159,8 +159,10 @@ namespace Facehil
         private void ShowRegistersToTheHost()
         {
             var bus = core.Machine.SystemBus;
-            bus.SetHookAfterPeripheralRead<byte>(nvic, (value, offset) => Registers.Has((uint)offset) ? Registers.ReadByte(offset) : value);
-            bus.SetHookAfterPeripheralRead<uint>(nvic, (value, offset) => Registers.Has((uint)offset) ? Registers.ReadDoubleWord(offset) : value);
+            // The host needs the table's place even where the core has no VTOR.
+            bool IsOurs(long offset) => Registers.Has((uint)offset) && (offset & ~3) != SystemControl.Vtor;
+            bus.SetHookAfterPeripheralRead<byte>(nvic, (value, offset) => IsOurs(offset) ? Registers.ReadByte(offset) : value);
+            bus.SetHookAfterPeripheralRead<uint>(nvic, (value, offset) => IsOurs(offset) ? Registers.ReadDoubleWord(offset) : value);
             bus.SetHookBeforePeripheralWrite<uint>(nvic, (value, offset) =>
             {
                 When(Registers.Has((uint)offset), () => Registers.WriteDoubleWord(offset, value));

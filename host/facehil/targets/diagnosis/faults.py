@@ -24,6 +24,8 @@ _FAULT_CAUSES = {
 _FAULT_ADDRESSES = {7: 0xE000ED34, 15: 0xE000ED38}  # MMFAR and BFAR, by the bit that says each is valid
 _NO_ROOM_FOR_THE_FRAME = 1 << 4 | 1 << 12
 _INVALID_STATE = 17
+_BAD_FETCH = 1 << 0 | 1 << 8
+_THUMB, _EXECUTION_STATE = 1 << 24, 0x07F0_FC00  # of xPSR; the second has T, IT and the reserved bits
 _IMPRECISE = 1 << 10  # the only fault whose instruction does not run again
 _RETURNS_TO_THE_PROCESS_STACK = 4
 
@@ -77,13 +79,16 @@ def stacked_lr_and_pc(core: Snapshot) -> tuple[int, int] | None:
     stack = core.stack
     if came_from_process_stack(core):
         stack = core.words(core.registers["psp"], 8) if "psp" in core.registers else []
-    for lr, pc, xpsr in zip(stack[5:], stack[6:], stack[7:], strict=False):
+    frames = list(zip(stack[5:], stack[6:], stack[7:], strict=False))
+    for lr, pc, xpsr in frames:
         state = xpsr >> 20 & 0x1F  # the Thumb bit, and four that are always clear
         has_caller = lr & 1 and (lr | 0x1C == 0xFFFFFFFD or core.read(lr - 1, 2))
         is_thumb = state == 0x10 and (has_caller or core.read(pc, 2))
         if not pc & 1 and (is_thumb or (state == 0 and may_be_in_arm_state and has_caller)):
             return lr, pc
-    return None
+    # After a return through a smashed stack, neither register need point to code.
+    astray = ((lr, pc) for lr, pc, xpsr in frames if not pc & 1 and xpsr & _EXECUTION_STATE == _THUMB)
+    return next(astray, None) if _status(core) & _BAD_FETCH else None
 
 
 def _status(core: Snapshot) -> int:

@@ -77,8 +77,8 @@ def on_access(live: Any, pc: int, operation: int, address: int, size_bytes: int,
     digest = (live.loop.digest + address) * _MIX + value
     live.loop.digest = digest ^ digest >> 29
     if operation & 1:
-        if address < live.stack_low and instruction_at(live.decoded).written_back == _SP_BIT:
-            call(live.on_stack_moved, address, record.pc, 0)  # a push that the same block may pop
+        if address < live.stack_low and instruction_at(live.decoded).address_registers == _SP_BIT:
+            call(live.on_stack_moved, address, record.pc, 0)  # into a frame that the same block may give up
         if address & ~3 == flash.control_register:
             call(live.on_watched_store, address, size_bytes, value)
 
