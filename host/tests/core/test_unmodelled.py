@@ -78,6 +78,12 @@ def test_what_is_not_modelled_outlasts_a_reset_and_other_notes(renode, tmp_path)
     assert any("SPI2 was set up for slave mode" in note.text for note in firmware.notes())
 
 
+def test_the_dwts_other_counters_are_named(renode, tmp_path):
+    firmware = Firmware(build_program(tmp_path, "int main(void) { R(0xE0001014); }"), target=renode)
+    firmware.run_for(0.001)
+    assert ["profiling counters are not modelled" in note.text for note in firmware.notes()] == [True]
+
+
 def test_where_the_map_is_not_complete_a_peripheral_reads_zero(renode, tmp_path):
     source = "int main(void) { R(0x20000000) = R(0x50060804) + R(0x1FFF7A10) + 5; }"
     Firmware(build_program(tmp_path, source), target=renode, platform="cortex_m4").run_for(0.001)

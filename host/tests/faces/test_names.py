@@ -27,6 +27,7 @@ from facehil.recognisers.gallery_file import load_gallery
 from facehil.results.comparison import compare
 from facehil.results.comparison_text import as_markdown, as_text
 from facehil.results.figure import Context, Definition, Figure, Measurement
+from facehil.results.record import Record
 from facehil.util.text import table
 from robot_runs import RobotRun
 
@@ -125,8 +126,8 @@ def test_a_symbols_name_stays_text_in_tables_and_markdown():
     assert table(("Symbol", "Flash"), [(symbol, 1)]).split("\n")[1].endswith("  \\x1b[2J|*a*\\n<b>")
     context, definition = Context("renode", "none", "gcc", "a.elf"), Definition("Flash", better="lower")
     old, new = ([Figure("a", "A", context, definition, Measurement(n, {symbol: n}))] for n in (1, 2))
-    assert "\\x1b[2J|*a*" in as_text(compare(old, new))
-    assert as_markdown(compare(old, new)).endswith(r"| \\x1b\[2J\|\*a\* \<b\> +1 |")
+    assert "\\x1b[2J|*a*" in as_text(compare(old, Record(new)))
+    assert as_markdown(compare(old, Record(new))).endswith(r"| \\x1b\[2J\|\*a\* \<b\> +1 |")
 
 
 def test_a_name_is_no_markup_in_robots_log_and_cannot_break_it(tmp_path):

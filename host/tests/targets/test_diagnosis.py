@@ -275,6 +275,15 @@ def test_the_mark_outlasts_a_reset_but_not_a_power_cycle(renode, tmp_path):
     assert firmware.stack().value < 120
 
 
+@pytest.mark.parametrize(("offset_bytes", "is_aligned"), [(0, True), (128, False), (256, True)])
+def test_a_vector_table_must_be_aligned_to_its_size(renode, tmp_path, offset_bytes, is_aligned):
+    source = f"""uint32_t room[128] __attribute__((aligned(512))), *table = room + {offset_bytes} / 4;
+    int main(void) {{ table[54] = (uint32_t)delay; R(0xE000ED08) = (uint32_t)table;
+        ISER(38); ISPR(38); SYNC(); return !count; }}"""
+    run = Firmware(build_program(tmp_path, PRELUDE + source), target=renode).run_to_end()
+    assert (not run.status, "wrong vector for IRQ 38" not in run.cause) == (is_aligned, is_aligned)
+
+
 def test_a_test_image_that_aborts_says_where(renode, tmp_path):
     elf = build_program(tmp_path, f"{PRELUDE}int main(void) {{ if (!zero) abort(); }}", *NEWLIB)
     run = Firmware(elf, target=renode).run_to_end()

@@ -9,7 +9,7 @@ namespace Facehil
     // Its offsets are addresses.
     public sealed class CoreTimers : RegisterBlock
     {
-        public static bool Has(uint address) => address - TickControl < 12 || address - DwtControl < 8 || (address & ~3u) == Demcr;
+        public static bool Has(uint address) => address - TickControl < 12 || address - DwtControl < DwtBytes || (address & ~3u) == Demcr;
 
         public CoreTimers(IMachine machine, Architecture architecture, double defaultHz) : base(machine)
         {
@@ -92,6 +92,9 @@ namespace Facehil
                 return 0;
             case DwtControl when !hasCycleCounter:
                 return 0;
+            case > CycleCount and < DwtControl + DwtBytes:
+                Chip.NoteUnmodelled(RestOfTheDwt);
+                return 0;
             case CycleCount when (dwtControl & 1) != 0 && !IsCounting:
                 Chip.Note("DWT_CYCCNT does not count, since TRCENA in DEMCR is off");
                 return count;
@@ -111,7 +114,8 @@ namespace Facehil
             case TickValue: (value, hasWrapped) = (0, false); break;
             case DwtControl: dwtControl = Merged(dwtControl, written, hasCycleCounter ? mask & 0x7F_1FFF : 0); break;
             case CycleCount: count = Merged(count, written, mask); break;
-            default: demcr = Merged(demcr, written, mask); break;
+            case < DwtControl + DwtBytes when written != 0: Chip.NoteUnmodelled(RestOfTheDwt); break;
+            case Demcr: demcr = Merged(demcr, written, mask); break;
             }
             Schedule();
         }
@@ -180,7 +184,8 @@ namespace Facehil
         private readonly bool hasCycleCounter;
 
         private const uint TickControl = 0xE000_E010, TickReload = 0xE000_E014, TickValue = 0xE000_E018;
-        private const uint DwtControl = 0xE000_1000, CycleCount = 0xE000_1004, Demcr = 0xE000_EDFC;
+        private const uint DwtControl = 0xE000_1000, CycleCount = 0xE000_1004, DwtBytes = 0x60, Demcr = 0xE000_EDFC;
+        private const string RestOfTheDwt = "the DWT's comparators and profiling counters are not modelled";
         private const uint CountFlag = 1 << 16, TraceEnable = 1 << 24, FourComparators = 4u << 28;
         private const ulong RenodeDefaultHz = 50 * 0x80_0000;
         private const double SlowestCoreHz = 2e6; // a slower SysTick has a reference clock of its own

@@ -302,6 +302,10 @@ namespace Facehil
                 LockUp();
                 return;
             }
+            if((state->Vtor & 4 * (uint)number) != 0) // the chip joins the two with an OR
+            {
+                core.Chip.Fail($"the vector table at 0x{state->Vtor:x8} is not aligned to its size, so the chip would take the wrong vector for IRQ {number - InterruptController.FirstInterrupt}");
+            }
             var vector = (uint)load.Call(state->Vtor + 4 * (uint)number);
             state->SelectStack(false);
             (state->Lr, state->Pc, state->Thumb, state->ItState, state->Ipsr) = (way, vector & ~1u, vector & 1, 0, (uint)number);

@@ -7,12 +7,13 @@ from facehil.elf import read_elf
 from facehil.elf.image_file import is_hex
 from facehil.elf.stacks import main_stack
 from facehil.targets.base import Target
-from facehil.targets.capabilities import Finding, HasProbe, InspectsCore, ModelsTheChip
+from facehil.targets.capabilities import Finding, HasProbe, InspectsCore, ModelsTheChip, VirtualTime
 from facehil.targets.diagnosis.faults import (
     FAULTS,
     describe_causes,
     describe_fault,
     fatal_fault,
+    fault_status,
     stacked_lr_and_pc,
 )
 from facehil.targets.diagnosis.halts import gave_up, masked_spin, stuck_handler
@@ -21,6 +22,7 @@ from facehil.targets.diagnosis.snapshot import SYSTEM_ADDRESSES, Crash, Snapshot
 
 _WFI = b"\x30\xbf"
 _BOOT_LOOP_RESETS = 3
+_LOOKS_FOR_A_HANDLER = 8
 _LOCKUP = "which locks the core up"
 
 
@@ -53,6 +55,10 @@ class Examiner:
     def find_crash(self) -> Crash | None:
         """A boot loop, a stack overflow, a fault or a fatal error, if the target can see one."""
         core = self._snapshot()
+        for _ in range(0 if isinstance(self._target, VirtualTime) else _LOOKS_FOR_A_HANDLER):
+            # A free-running core is often caught between a fault's return and its next coming.
+            if core and core.exception not in FAULTS and fault_status(core):
+                core = self._snapshot()
         return self._crash(core) if core else None
 
     def find_hang(self) -> Crash | None:

@@ -37,7 +37,7 @@ def fatal_fault(core: Snapshot) -> Crash | None:
     handler = core.vectors(core.exception + 1)[core.exception :]
     if not handler or core.pc < 2 or core.code.dead_loop(core.pc):
         return Crash(describe_fault(core))
-    if core.code.only_returns(handler[0]) and not _status(core) & _IMPRECISE:
+    if core.code.only_returns(handler[0]) and not fault_status(core) & _IMPRECISE:
         return Crash(f"{describe_fault(core)} Its handler only returns, so it comes again for ever.")
     if not (core.code.may_return(handler[0]) and core.code.may_return(core.pc)):
         return Crash(describe_fault(core), stopped=False)
@@ -45,7 +45,7 @@ def fatal_fault(core: Snapshot) -> Crash | None:
 
 
 def describe_fault(core: Snapshot) -> str:
-    fault, status = FAULTS[core.exception], _status(core)
+    fault, status = FAULTS[core.exception], fault_status(core)
     if status & _NO_ROOM_FOR_THE_FRAME:
         return f"Stack overflow: a stack has left the SRAM or reached its guard ({fault.lower()})."
     headline = f"{fault} ({causes})" if (causes := _causes(core)) else fault
@@ -64,7 +64,7 @@ def describe_causes(core: Snapshot) -> str:
 
 
 def _causes(core: Snapshot) -> str:
-    status, hard_status = _status(core), core.words(_CFSR + 4, 1)[0]
+    status, hard_status = fault_status(core), core.words(_CFSR + 4, 1)[0]
     return "; ".join(cause for bit, cause in _FAULT_CAUSES.items() if (hard_status << 32 | status) >> bit & 1)
 
 
@@ -75,7 +75,7 @@ def came_from_process_stack(core: Snapshot) -> bool:
 
 def stacked_lr_and_pc(core: Snapshot) -> tuple[int, int] | None:
     """From the frame that the core pushed. The handler may have pushed more since, and called on."""
-    may_be_in_arm_state = _status(core) >> _INVALID_STATE & 1
+    may_be_in_arm_state = fault_status(core) >> _INVALID_STATE & 1
     stack = core.stack
     if came_from_process_stack(core):
         stack = core.words(core.registers["psp"], 8) if "psp" in core.registers else []
@@ -88,8 +88,8 @@ def stacked_lr_and_pc(core: Snapshot) -> tuple[int, int] | None:
             return lr, pc
     # After a return through a smashed stack, neither register need point to code.
     astray = ((lr, pc) for lr, pc, xpsr in frames if not pc & 1 and xpsr & _EXECUTION_STATE == _THUMB)
-    return next(astray, None) if _status(core) & _BAD_FETCH else None
+    return next(astray, None) if fault_status(core) & _BAD_FETCH else None
 
 
-def _status(core: Snapshot) -> int:
+def fault_status(core: Snapshot) -> int:
     return core.words(_CFSR, 1)[0]
