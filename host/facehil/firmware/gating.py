@@ -27,18 +27,30 @@ Result = TypeVar("Result")
 
 
 class NotMeasured:
-    """Stands for what the target cannot measure, so that the test's other checks still run."""
+    """Stands for what the target cannot measure, so that the test's other checks still run.
+
+    Each use tells the gate anew, since a fixture or a suite's variable may carry it to other tests.
+    """
+
+    def __init__(self, gate: Gate, error: NotMeasurableError) -> None:
+        self._gate, self._error = gate, error
+        self.mark_used()
 
     def __getattr__(self, name: str) -> "NotMeasured":
         if name.startswith("_"):
             raise AttributeError(name)
-        return self
+        return self.mark_used()
 
     def __call__(self, *_: object, **__: object) -> "NotMeasured":
-        return self
+        return self.mark_used()
 
     def __repr__(self) -> str:
-        return type(self).__name__
+        return type(self.mark_used()).__name__
+
+    def mark_used(self) -> "NotMeasured":
+        if self._error not in self._gate.unmeasured:
+            self._gate.unmeasured.append(self._error)
+        return self
 
 
 def measurement_of(reading: Reading) -> Measurement:
@@ -131,22 +143,25 @@ class ReadingGate(Gate):
         try:
             return measure()
         except NotMeasurableError as error:
-            self.unmeasured.append(error)
-            return NotMeasured()
+            return NotMeasured(self, error)
 
-    def stumbled(self, message: str) -> bool:
+    def is_of_unmeasured(self, message: str) -> bool:
         """Whether this error is only that of a test's own arithmetic on a NotMeasured."""
         return bool(self.unmeasured) and NotMeasured.__name__ in message
 
     def check_figure(self, name: str, value: Reading | Measurement | float | None, **definition: Any) -> None:
         if value is None:
             self.unmeasured.append(NotMeasurableError(f"These inputs or this target cannot give {name}."))
-        elif not isinstance(value, NotMeasured):
-            if isinstance(value, Reading):
-                value.require_a_model()
-            self.check(name, self.measured(value) if isinstance(value, Reading) else value, **definition)
+        elif isinstance(value, NotMeasured):
+            value.mark_used()
+        elif isinstance(value, Reading):
+            value.require_a_model()
+            self.check(name, self.measured(value), **definition)
+        else:
+            self.check(name, value, **definition)
 
     def check_reading(self, reading: Reading, budget: float, tolerance: float) -> None:
+        """As a figure that has the reading's own name."""
         definition = {"title": reading.what, "unit": reading.unit, "better": "lower", "tolerance": tolerance}
         definition["noise"] = reading.noise
         self.check_figure(f"{self.place.suite}: {reading.what}", reading, at_most=budget, **definition)

@@ -9,6 +9,7 @@ from robotlibcore import DynamicCore
 
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.gating import NotMeasured
+from facehil.keywords.recorder import is_in_suite_teardown
 from facehil.keywords.rig import Rig
 from facehil.results.figure import BudgetError
 from facehil.util.text import printable_lines
@@ -87,8 +88,9 @@ class FaceHil(DynamicCore):
     def run_keyword(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> Any:
         gate = self.rig.gate
         figures_before = len(gate.record.figures)
-        if any(isinstance(argument, NotMeasured) for argument in (*args, *(kwargs or {}).values())):
-            return NotMeasured()
+        for argument in (*args, *(kwargs or {}).values()):
+            if isinstance(argument, NotMeasured):
+                return argument.mark_used()
         try:
             try:
                 return super().run_keyword(name, args, kwargs)
@@ -98,9 +100,10 @@ class FaceHil(DynamicCore):
                 for check in self.rig.after_keyword:
                     check()
         except NotMeasurableError as error:
-            gate.unmeasured.append(error)
-            if hasattr(self.keywords[name], "measures"):
-                return NotMeasured()
+            stand_in = NotMeasured(gate, error)
+            # A skip in a suite's teardown would turn its failed tests into skipped ones.
+            if hasattr(self.keywords[name], "measures") or is_in_suite_teardown():
+                return stand_in
             raise SkipExecution(_plain(error)) from error
         except BudgetError as error:
             self.rig.link_from_log(gate.record.figures[-1:])

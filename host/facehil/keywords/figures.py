@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Literal
 
-from robot.api import SkipExecution, logger
+from robot.api import logger
 from robotlibcore import keyword
 
-from facehil.errors import FacehilError, NotSelectedError
+from facehil.errors import FacehilError, NotMeasurableError, NotSelectedError
 from facehil.firmware import Reading
 from facehil.keywords.rig import Topic, measures
 from facehil.results.comparison import Comparison, compare
@@ -41,7 +41,8 @@ class FigureKeywords(Topic):
         """
         budget = {"at_most": at_most, "at_least": at_least, "tolerance": tolerance}
         given = {**budget, "better": better, "title": title, "unit": unit}
-        self.rig.check(name, value, **{key: setting for key, setting in given.items() if setting is not None})
+        settings = {key: setting for key, setting in given.items() if setting is not None}
+        self.rig.gate.check_figure(name, value, **settings)
 
     @keyword
     @measures
@@ -70,7 +71,7 @@ class FigureKeywords(Topic):
         own = [figure for figure in gate.record.figures if figure.source == gate.place.source]
         comparison = compare(gate.accepted, replace(gate.record, figures=own))
         if comparison.no_baseline:
-            raise SkipExecution(no_baseline_reason(comparison.no_baseline))
+            raise NotMeasurableError(no_baseline_reason(comparison.no_baseline))
         if not own:
-            raise SkipExecution("This suite measured nothing to compare with the baseline.")
+            raise NotMeasurableError("This suite measured nothing to compare with the baseline.")
         logger.info(as_text(Comparison(comparison.changes, comparison.added)))

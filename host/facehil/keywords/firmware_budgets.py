@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.firmware import Cost, Reading
+from facehil.firmware import Cost
 from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
 from facehil.firmware.gating import NotMeasured
 from facehil.firmware.readings import TOLERANCE
@@ -89,7 +89,7 @@ class FirmwareBudgetKeywords(Topic):
         The run also fails if it has grown over its baseline by more than ``tolerance``, a fraction.
         ``name`` is what the report calls it. It fails if the chip has no timing model.
         """
-        self._check(replace(_as_cost(cost), what=name or cost.what), budget, tolerance)
+        self.rig.gate.check_reading(replace(_as_cost(cost), what=name or cost.what), budget, tolerance)
 
     @keyword
     @measures
@@ -106,17 +106,17 @@ class FirmwareBudgetKeywords(Topic):
         """As `Cycles Should Be At Most`, for the most instructions of any run. It needs no timing model."""
         count = self.rig.gate.attempt(lambda: _as_cost(cost).instruction_count)
         if not isinstance(count, NotMeasured):
-            self._check(replace(count, what=name or count.what), budget, tolerance)
+            self.rig.gate.check_reading(replace(count, what=name or count.what), budget, tolerance)
 
     @keyword
     def flash_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
         """Checks the bytes of code, constants and first values, as `Cycles Should Be At Most` does cycles."""
-        self._check(self.rig.firmware.flash(), budget, tolerance)
+        self.rig.gate.check_reading(self.rig.firmware.flash(), budget, tolerance)
 
     @keyword("SRAM Should Be At Most")
     def sram_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
         """Checks the bytes of variables and reserved stacks. It needs an ELF."""
-        self._check(self.rig.firmware.sram(), budget, tolerance)
+        self.rig.gate.check_reading(self.rig.firmware.sram(), budget, tolerance)
 
     @keyword
     def stack_should_be_at_most(
@@ -128,11 +128,7 @@ class FirmwareBudgetKeywords(Topic):
         | `Stack Should Be At Most` | 900 | array=z_main_stack |
         | `Stack Should Be At Most` | 400 | thread=control |
         """
-        self._check(self.rig.firmware.stack(array, thread=thread), budget, tolerance)
-
-    def _check(self, reading: Reading, budget: int, tolerance: float) -> None:
-        if not isinstance(reading, NotMeasured):
-            self.rig.gate.check_reading(reading, budget, tolerance)
+        self.rig.gate.check_reading(self.rig.firmware.stack(array, thread=thread), budget, tolerance)
 
 
 def _as_cost(cost: object) -> Cost:

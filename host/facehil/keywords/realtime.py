@@ -10,7 +10,6 @@ from robot.utils import escape, timestr_to_secs
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.firmware import Reading
 from facehil.firmware.gating import NotMeasured
 from facehil.firmware.readings import TOLERANCE
 from facehil.keywords.rig import Topic, measures
@@ -89,7 +88,7 @@ class RealTimeKeywords(Topic):
             share = -1
         if not 0 <= share <= 1:
             raise FacehilError(f"A load's budget is a share, such as 40% or 0.4, not {budget!r}.")
-        self._check(self._measured.load(thread), share, tolerance)
+        self.rig.gate.check_reading(self._measured.load(thread), share, tolerance)
 
     @keyword
     @measures
@@ -99,49 +98,51 @@ class RealTimeKeywords(Topic):
         For an interrupt it runs from pending to the handler's return. Here and in the other checks, a plain
         number is cycles, and anything else a time such as ``250 us``.
         """
-        self._check(self._measured.response_time(thread), self._cycles(budget), tolerance)
+        self.rig.gate.check_reading(self._measured.response_time(thread), self._cycles(budget), tolerance)
 
     @keyword
     @measures
     def deadlines_should_be_met(self, thread: str, deadline: str, missed: int = 0) -> None:
         """Fails if more than ``missed`` of its jobs had a response time over the deadline."""
-        self._check(self._measured.deadlines_missed(thread, self._cycles(deadline)), missed, 0)
+        self.rig.gate.check_reading(
+            self._measured.deadlines_missed(thread, self._cycles(deadline)), missed, 0
+        )
 
     @keyword
     @measures
     def period_should_be_at_most(self, thread: str, budget: str, tolerance: float = TOLERANCE) -> None:
         """Checks the longest time from the start of one of its jobs to the start of the next."""
-        self._check(self._measured.period(thread), self._cycles(budget), tolerance)
+        self.rig.gate.check_reading(self._measured.period(thread), self._cycles(budget), tolerance)
 
     @keyword
     @measures
     def jitter_should_be_at_most(self, thread: str, budget: str, tolerance: float = TOLERANCE) -> None:
         """Checks its longest period less its shortest."""
-        self._check(self._measured.jitter(thread), self._cycles(budget), tolerance)
+        self.rig.gate.check_reading(self._measured.jitter(thread), self._cycles(budget), tolerance)
 
     @keyword
     @measures
     def latency_should_be_at_most(self, interrupt: str, budget: str, tolerance: float = TOLERANCE) -> None:
         """Checks the longest time from pending to the handler's first instruction."""
-        self._check(self._measured.latency(interrupt), self._cycles(budget), tolerance)
+        self.rig.gate.check_reading(self._measured.latency(interrupt), self._cycles(budget), tolerance)
 
     @keyword
     @measures
     def masked_time_should_be_at_most(self, budget: str, tolerance: float = TOLERANCE) -> None:
         """Checks the longest time for which interrupts were masked."""
-        self._check(self._measured.masked_time(), self._cycles(budget), tolerance)
+        self.rig.gate.check_reading(self._measured.masked_time(), self._cycles(budget), tolerance)
 
     @keyword
     @measures
     def heap_growth_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
         """Checks the most bytes that were allocated during the measurement and not yet freed."""
-        self._check(self._measured.heap_growth(), budget, tolerance)
+        self.rig.gate.check_reading(self._measured.heap_growth(), budget, tolerance)
 
     @keyword
     @measures
     def heap_should_be_at_most(self, budget: int, tolerance: float = TOLERANCE) -> None:
         """Checks the heap's high-water mark since start-up, in bytes. It needs no measurement."""
-        self._check(self.rig.firmware.heap(), budget, tolerance)
+        self.rig.gate.check_reading(self.rig.firmware.heap(), budget, tolerance)
 
     @keyword
     @measures
@@ -188,7 +189,3 @@ class RealTimeKeywords(Topic):
         if duration_s < 0:
             raise FacehilError(f"{budget!r} is neither a whole number of cycles nor a time, such as 250 us.")
         return self._measured.cycles_in(duration_s)
-
-    def _check(self, reading: Reading, budget: float, tolerance: float) -> None:
-        if not isinstance(reading, NotMeasured):
-            self.rig.gate.check_reading(reading, budget, tolerance)

@@ -1,7 +1,7 @@
 """Follows a Robot run for the gate, fails it on what no test has failed on, and writes the report."""
 
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,17 +16,19 @@ from facehil.errors import FacehilError
 from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
 from facehil.keywords.scope import list_tests, top_sources
-from facehil.results.gate import Failure, Place, project_folder
+from facehil.results.gate import LAST_TEST, STOPPED, Failure, Place, project_folder
 from facehil.results.record import Record, Scope
 from facehil.results.report import STAGING_DIR, ReportFolders
 
-LAST_TEST = "Every figure meets the baseline"
 _KEYWORD = "Nothing Should Be Worse Than The Baseline"
-_STOPPED = "It was stopped before its last test."
 
 
 def variable(name: str, default: Any = None) -> Any:
     return BuiltIn().get_variable_value(f"${{{name}}}", default)
+
+
+def is_in_suite_teardown() -> bool:
+    return variable("SUITE_STATUS") is not None
 
 
 class Recorder:
@@ -83,7 +85,7 @@ class Recorder:
 
     def place_for_tests(self) -> tuple[Any, int] | None:
         """The running suite, and the index of its next test. In a teardown it can take no more."""
-        if self._suite is None or variable("SUITE_STATUS") is not None:
+        if self._suite is None or is_in_suite_teardown():
             return None
         return self._suite, 0 if self._test is None else list(self._suite.tests).index(self._test) + 1
 
@@ -108,21 +110,26 @@ class Recorder:
             return
         on_request = result.message.startswith("Test skipped using") and not result.tags.robot("skip")
         status = "skip" if result.status == "NOT RUN" else result.status.lower()
-        stumbled = status == "fail" and self.gate.stumbled(result.message)
-        ended = self.gate.end_test("pass" if stumbled else status, result.message, on_request)
+        verdict = self._status_without_the_unmeasured(result) or status
+        ended = self.gate.end_test(verdict, result.message, on_request)
         if ended.status != status:
             result.status, result.message = ended.status.upper(), ended.message
         if ended.status == "fail" and self.gate.in_use and is_truthy(variable("GDB", False)):
             debug_failure(self.gate.in_use, result.message)
         if result.tags.robot("exit") or "terminated by signal" in result.message:
-            self.gate.record.unfinished = _STOPPED
+            self.gate.record.unfinished = STOPPED
         is_last = test is [each for each in test.parent.tests if not each.tags.robot("exclude")][-1]
         if is_last and test.parent is self._root and not self._is_last_test and self._needs_last_test():
             self._root.tests.create(LAST_TEST).body.create_keyword(_KEYWORD)
         self._enter(test.parent)
 
     def end_suite(self, suite: Any, result: Any) -> None:
-        if BuiltIn().dry_run_active or suite is self._root or suite is self._last_suite:
+        if BuiltIn().dry_run_active:
+            return
+        if self.gate.unmeasured:
+            logger.warn(f"The teardown of {suite.name} has left a check out. {self.gate.why_unmeasured}")
+            self.gate.unmeasured.clear()
+        if suite is self._root or suite is self._last_suite:
             return
         if result.has_teardown and result.teardown.failed:
             self._note_failure(f"The teardown of {suite.name}", result.teardown.message)
@@ -143,7 +150,7 @@ class Recorder:
             gate.stage_coverage()
             if (
                 not self._is_last_test
-                and gate.record.unfinished != _STOPPED
+                and gate.record.unfinished != STOPPED
                 and (failure := self._judge_the_run())
             ):
                 self._fail_afterwards(failure.message)
@@ -154,6 +161,15 @@ class Recorder:
             logger.console(f"facehil: {gate.folders.report / 'index.html'}")
         if not gate.folders.shared:
             shutil.rmtree(gate.folders.staging.parent, ignore_errors=True)
+
+    def _status_without_the_unmeasured(self, result: Any) -> str | None:
+        """Robot lets a skip outrank any failure before it, and fails arithmetic on a NotMeasured."""
+        if not self.gate.unmeasured:
+            return None
+        steps = list(_steps_that_ended(result))
+        if any(step.failed and not self.gate.is_of_unmeasured(step.message) for step in steps):
+            return "fail" if any(step.skipped for step in steps) else None
+        return "pass" if result.failed and self.gate.is_of_unmeasured(result.message) else None
 
     def _enter(self, suite: Any, test: str = "", seen: bool = True) -> None:
         gate = self.gate
@@ -183,10 +199,10 @@ class Recorder:
     def _needs_last_test(self) -> bool:
         gate = self.gate
         try:  # finds a full disk while a test can still fail on it
-            gate.folders.stage(replace(gate.record, unfinished=_STOPPED))
+            gate.folders.stage(replace(gate.record, unfinished=STOPPED))
         except OSError as error:
             gate.record.unfinished = f"The results could not be written: {error}"
-        return gate.record.unfinished != _STOPPED and self._judge_the_run() is not None
+        return gate.record.unfinished != STOPPED and self._judge_the_run() is not None
 
     def _note_failure(self, name: str, message: str) -> None:
         self.gate.place = self.gate.place._replace(test=name)
@@ -198,3 +214,13 @@ class Recorder:
         self._note_failure(LAST_TEST, message)
         if self._root_result:
             self._root_result.tests.create(LAST_TEST, status="FAIL", message=message)
+
+
+def _steps_that_ended(parent: Any) -> Iterator[Any]:
+    """The innermost that failed or skipped. A failure that was caught lies within a step that passed."""
+    fixtures = (
+        getattr(parent, name) for name in ("setup", "teardown") if getattr(parent, f"has_{name}", False)
+    )
+    for step in (*fixtures, *getattr(parent, "body", ())):
+        if getattr(step, "status", "") in ("FAIL", "SKIP"):
+            yield from list(_steps_that_ended(step)) or [step]

@@ -5,17 +5,16 @@ import os
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from robot.api import logger
 
 from facehil.errors import FacehilError
-from facehil.firmware import Firmware, Reading
+from facehil.firmware import Firmware
 from facehil.firmware.gating import ReadingGate
 from facehil.keywords.recorder import Recorder, variable
-from facehil.results.figure import HOST_ONLY, Context, Figure, Measurement
+from facehil.results.figure import HOST_ONLY, Figure
 from facehil.targets import open_target
 from facehil.targets.base import Target
 
@@ -37,10 +36,6 @@ class Rig:
     @property
     def gate(self) -> ReadingGate:
         return self.recorder.gate
-
-    @property
-    def context(self) -> Context:
-        return self.gate.context
 
     @property
     def target(self) -> Target:
@@ -83,32 +78,12 @@ class Rig:
         """A test that fails while it measures leaves the trace running."""
         self.recording.__exit__(GeneratorExit, GeneratorExit(), None)
 
-    def run_on(
-        self, firmware: Firmware | None, kernel: str, compiler: str, data: str, data_version: str = ""
-    ) -> None:
-        """An application has booted its own image, and the figures from here on are of that and of `data`."""
-        self.firmware = firmware
-        if firmware is None:
-            self.gate.set_context(Context(self.target.name, kernel, compiler, data, data_version))
-        else:
-            self.gate.use(firmware, kernel=kernel, compiler=compiler, data=data, data_version=data_version)
-
     def run_on_host(self, data: str) -> None:
         self.gate.set_context(replace(HOST_ONLY, data=data))
 
     def count_replies(self, replies: int, mismatches: int) -> None:
         self.gate.record.replies_checked += replies
         self.gate.record.mismatches += mismatches
-
-    def page(self, name: str) -> tuple[Path, str]:
-        """Where to write a page of details, and its link from the report."""
-        return self.gate.folders.page(name)
-
-    def measured(self, reading: Reading, page: str = "") -> Measurement:
-        return self.gate.measured(reading, page)
-
-    def check(self, name: str, value: Reading | Measurement | float | None, **definition: Any) -> None:
-        self.gate.check_figure(name, value, **definition)
 
     def link_from_log(self, figures: list[Figure]) -> None:
         """To what the report says of these."""

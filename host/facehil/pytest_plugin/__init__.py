@@ -116,8 +116,7 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    fixtures = {name for item in session.items for name in getattr(item, "fixturenames", ())}
-    if fixtures & {"facehil_target", "check_figure"}:
+    if any(map(uses_fixtures, session.items)):
         _recorder(session.config)
 
 
@@ -126,6 +125,11 @@ def pytest_testnodedown(node: Any) -> None:
     """pytest-xdist: a worker has ended."""
     if "facehil" in getattr(node, "workeroutput", ()):
         _recorder(node.config)
+
+
+def uses_fixtures(item: pytest.Item) -> bool:
+    """Each of the others asks for one of these two."""
+    return not {"facehil_target", "check_figure"}.isdisjoint(getattr(item, "fixturenames", ()))
 
 
 def _target(config: pytest.Config) -> "Target":

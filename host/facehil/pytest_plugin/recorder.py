@@ -14,11 +14,10 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
 from facehil.firmware.readings import Reading
-from facehil.results.gate import Place, project_folder
+from facehil.pytest_plugin import uses_fixtures
+from facehil.results.gate import LAST_TEST, STOPPED, Place, project_folder
 from facehil.results.record import Record, Scope
 from facehil.results.report import STAGING_DIR, ReportFolders
-
-_FIXTURES = {"facehil_target", "check_figure"}
 
 
 class Recorder:
@@ -28,7 +27,7 @@ class Recorder:
         self._config, self._reports, self._collected = config, reports, collected
         self._is_worker = hasattr(config, "workerinput")
         self._outcome = ("pass", "")
-        self._last_words: list[str] = []
+        self._summary_lines: list[str] = []
         if not config.getoption("collectonly"):
             self.gate  # noqa: B018  (from now on, the last run's report is gone)
 
@@ -70,13 +69,13 @@ class Recorder:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report, gate = (yield), self.gate
-        if report.failed and _uses_fixtures(item) and (state := gate.describe_device()):
+        if report.failed and uses_fixtures(item) and (state := gate.describe_device()):
             report.sections.append(("The core and the UART", state))
         if not report.passed and self._outcome[0] != "fail":
             crash = getattr(report.longrepr, "reprcrash", None)
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else crash and crash.message
             self._outcome = ("fail" if report.failed else "skip", reason or report.longreprtext)
-        if report.failed and gate.in_use and _uses_fixtures(item) and item.config.getoption("--facehil-gdb"):
+        if report.failed and gate.in_use and uses_fixtures(item) and item.config.getoption("--facehil-gdb"):
             debug_failure(gate.in_use, f"{item.nodeid}: {self._outcome[1]}")
         if report.when == "teardown":
             has_baseline = any((figure.source, figure.test) == gate.place[1:] for figure in gate.accepted)
@@ -92,7 +91,7 @@ class Recorder:
             exitstatus not in (ending.OK, ending.TESTS_FAILED, ending.NO_TESTS_COLLECTED)
             or session.shouldfail
         ):
-            gate.record.unfinished = gate.record.unfinished or "It was stopped before its last test."
+            gate.record.unfinished = gate.record.unfinished or STOPPED
         try:
             gate.stage_coverage()
             gate.folders.stage(gate.record)
@@ -102,18 +101,18 @@ class Recorder:
             run = gate.folders.gather()
             if failure := gate.judge(run=run):
                 self._fail(session, failure.message)
-                gate.place = Place("Baseline", "Baseline", "Every figure meets the baseline")
+                gate.place = Place("Baseline", "Baseline", LAST_TEST)
                 gate.end_test("fail", failure.message)
             gate.folders.publish(gate.record, gate.accepted)
-            self._last_words.append(f"facehil: {gate.folders.report / 'index.html'}")
+            self._summary_lines.append(f"facehil: {gate.folders.report / 'index.html'}")
         except (FacehilError, OSError) as error:
             self._fail(session, f"The report could not be written: {error}")
         if not self._is_worker:
             shutil.rmtree(gate.folders.staging.parents[1], ignore_errors=True)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for words in self._last_words:
-            terminalreporter.write_line(words)
+        for line in self._summary_lines:
+            terminalreporter.write_line(line)
 
     def _run_phase(self, item: pytest.Item) -> Generator[None, None, None]:
         """A test that needs what its target cannot give is skipped, with the reason."""
@@ -123,7 +122,7 @@ class Recorder:
         except Exception as error:
             if isinstance(error, NotMeasurableError) and _uses_facehil(item):
                 gate.unmeasured.append(error)
-            elif not gate.stumbled(str(error)):
+            elif not gate.is_of_unmeasured(str(error)):
                 raise
             pytest.skip(gate.why_unmeasured)
 
@@ -139,14 +138,10 @@ class Recorder:
         gate.record.scope = replace(gate.record.scope, tests=tests)
 
     def _fail(self, session: pytest.Session, message: str) -> None:
-        self._last_words.append(message)
+        self._summary_lines.append(message)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def _uses_facehil(item: pytest.Item) -> bool:
-    return _uses_fixtures(item) or bool(item.get_closest_marker("unit_tests"))
-
-
-def _uses_fixtures(item: pytest.Item) -> bool:
-    return not _FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
+    return uses_fixtures(item) or bool(item.get_closest_marker("unit_tests"))

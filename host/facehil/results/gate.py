@@ -21,6 +21,8 @@ from facehil.results.history import lines_since
 from facehil.results.record import EndedTest, Record, Scope
 from facehil.results.report import ReportFolders, failure_link
 
+LAST_TEST = "Every figure meets the baseline"
+STOPPED = "It was stopped before its last test."
 _MOST_EXCERPTS = 3
 
 

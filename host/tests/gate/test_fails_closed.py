@@ -238,3 +238,42 @@ def test_pabot_judges_as_robot_does(project, change, exit_code):
     robot = ("--command", sys.executable, "-m", "robot", "--end-command")
     assert bool(project.run("pabot", *robot, "--no-pabotlib", "--processes", "2", "robot")) == exit_code
     assert project.summary["passed"] == (not exit_code)
+
+
+OVER_BUDGET = figure("b", 900, "at_most=800")
+GOING_ON = "[Tags]    robot:continue-on-failure"
+
+
+@pytest.mark.parametrize(
+    ("steps", "settings"),
+    [
+        ((OVER_BUDGET,), f"Test Teardown    {COMPARE[1]}"),
+        ((OVER_BUDGET,), f"Suite Teardown    {COMPARE[1]}"),
+        ((GOING_ON, OVER_BUDGET, COMPARE[1]), ""),
+        ((GOING_ON, OVER_BUDGET, "${x}=    Get Figure    absent", "Should Be True    ${x} < 3"), ""),
+    ],
+    ids=["test teardown", "suite teardown", "later step", "arithmetic"],
+)
+def test_what_cannot_be_measured_or_compared_hides_no_failure(tmp_path, steps, settings):
+    project = Project(tmp_path)
+    project.write("robot/a.robot", suite(("Over", *steps), settings=settings))
+    assert project.robot() == 1
+    assert "expected at most 800" in project.failures["Over"]
+    assert project.facehil("accept") != 0
+
+
+def test_each_test_that_uses_what_was_not_measured_is_skipped(tmp_path):
+    project = Project(tmp_path)
+    project.write(
+        "robot/a.robot",
+        suite(
+            ("Measures", "${x}=    Get Figure    absent", "VAR    ${X}    ${x}    scope=SUITE"),
+            ("Checks", figure("a", "${X}", "at_most=1")),
+            ("Calculates", "Should Be True    ${X} < 3"),
+            ("Unrelated", figure("b", 1)),
+            settings="Suite Teardown    Get Figure    absent",
+        ),
+    )
+    project.write("robot/b.robot", suite(("Later", figure("c", 1))))
+    assert project.robot() == 0
+    assert [test["status"] for test in project.summary["tests"]] == ["skip"] * 3 + ["pass"] * 2

@@ -3,6 +3,7 @@
 import pytest
 
 from gate_projects import SLOW_LOOP, Project, checksum_bytes
+from own_images import needs_qemu
 
 ON_FIRMWARE = """
 def test_reply(boot_firmware):
@@ -80,3 +81,30 @@ def test_other_projects_get_no_report(tmp_path):
     project.write("test_plain.py", "def test_plain():\n    assert True\n")
     assert project.run("pytest") == 0
     assert not (tmp_path / "reports").exists()
+
+
+SHARED_COST = """
+import pytest
+
+@pytest.fixture(scope="module")
+def cost(boot_firmware):
+    return boot_firmware("app.elf").measure_first_call("fill_crc_table")
+
+def test_first(cost):
+    cost.at_most(1)
+
+def test_second(cost):
+    cost.at_most(1)
+
+def test_third(cost, check_figure):
+    check_figure("cost", cost, at_most=1)
+"""
+
+
+@needs_qemu
+def test_each_test_of_a_shared_cost_that_was_not_measured_is_skipped(tmp_path):
+    project = Project(tmp_path)
+    project.write("test_firmware.py", SHARED_COST)
+    project.write("app.elf", checksum_bytes())
+    assert project.run("pytest", "--facehil-target", "qemu") == 0
+    assert [test["status"] for test in project.summary["tests"]] == ["skip"] * 3

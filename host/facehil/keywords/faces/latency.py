@@ -88,7 +88,7 @@ class LatencyKeywords(FaceTopic):
         variant = run.variant.name.lower().replace("_", " ")
         worst = replace(worst, what=f"The worst {session.recogniser.name} decision, {variant}")
         if page:
-            self.rig.measured(worst, page)
+            self.rig.gate.measured(worst, page)
         worst_ms = session.firmware.board.chip.milliseconds(worst.value)
         return Cycles(
             latency.mean,

@@ -126,7 +126,7 @@ class OwnFaceKeywords(FaceTopic):
         logger.info(result.as_text())
         link = ""
         if page is not None:
-            path, link = self.rig.page("evaluation-" + re.sub(r"\W", "-", page) + ".html")
+            path, link = self.rig.gate.folders.page("evaluation-" + re.sub(r"\W", "-", page) + ".html")
             write_evaluation_page(result, path)
         figures = {
             key: figure

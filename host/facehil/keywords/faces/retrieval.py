@@ -28,7 +28,7 @@ class RetrievalKeywords(FaceTopic):
         from facehil.papers.dendrograms import write_dendrograms
 
         enrolled = self.faces.split.enrolled
-        path, link = self.rig.page("dendrograms.html")
+        path, link = self.rig.gate.folders.page("dendrograms.html")
         write_dendrograms(path, enrolled.faces, enrolled.names)
         return Measurement(len(enrolled.faces), page=link)
 

@@ -92,7 +92,9 @@ class FaceRig:
         self._session = session = Session(
             self._rig.target, recogniser, gallery, defines, firmware_dir, baud or self._rig.baud
         )
-        self._rig.run_on(session.firmware, session.device.hello.rtos, session.image.compiler, *data)
+        self._rig.firmware, (name, version) = session.firmware, data
+        rtos, compiler = session.device.hello.rtos, session.image.compiler
+        self._rig.gate.use(session.firmware, kernel=rtos, compiler=compiler, data=name, data_version=version)
         self.data = data
         return session
 
