@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facehil.elf.dwarf import declared
+from facehil.elf.dwarf import declared, text_of, value_of
 from facehil.elf.reader import Elf, Symbol
 
 _KINDS = {2: "u", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}  # by DW_ATE_*
@@ -38,7 +38,7 @@ class CType:
         """Of a struct: each one's offset and type."""
         children = self.entry.iter_children() if self.entry and not self.is_pointer else ()
         return {
-            _name(child): (_value(child, "DW_AT_data_member_location") or 0, _type_of(child))
+            text_of(child): (value_of(child, "DW_AT_data_member_location") or 0, _type_of(child))
             for child in children
             if child.tag == "DW_TAG_member" and "DW_AT_declaration" not in child.attributes
         }
@@ -65,7 +65,7 @@ def variable_type(elf: Elf, variable: Symbol) -> CType | None:
 def prototype(elf: Elf, function: Symbol) -> Prototype | None:
     with elf.debug.reading():
         entry = elf.debug.function_entry(function.address)
-        if entry is None or _value(entry.cu.get_top_DIE(), "DW_AT_language") == 0x8001:  # assembly
+        if entry is None or value_of(entry.cu.get_top_DIE(), "DW_AT_language") == 0x8001:  # assembly
             return None
         if "DW_AT_abstract_origin" in entry.attributes:  # a copy may list its parameters in another order
             entry = entry.get_DIE_from_attribute("DW_AT_abstract_origin")
@@ -83,9 +83,9 @@ def _type_of(owner: Any) -> CType:
     if "DW_AT_type" not in owner.attributes:
         return VOID
     entry = owner.get_DIE_from_attribute("DW_AT_type")
-    name, size_bytes = _name(entry), _value(entry, "DW_AT_byte_size")
+    name, size_bytes = text_of(entry), value_of(entry, "DW_AT_byte_size")
     if entry.tag == "DW_TAG_base_type":
-        kind = _KINDS.get(_value(entry, "DW_AT_encoding"))
+        kind = _KINDS.get(value_of(entry, "DW_AT_encoding"))
         return CType(name, np.dtype(f"<{kind}{size_bytes}") if kind and size_bytes <= 8 else None)
     if entry.tag in _POINTERS:
         return CType("a pointer", np.dtype("<u4"), is_pointer=True, entry=entry)
@@ -96,7 +96,7 @@ def _type_of(owner: Any) -> CType:
         return CType(name, np.dtype(f"<i{size_bytes}"))
     if entry.tag == "DW_TAG_array_type":
         lengths = (
-            _value(each, "DW_AT_count") or (_value(each, "DW_AT_upper_bound") or 0) + 1
+            value_of(each, "DW_AT_count") or (value_of(each, "DW_AT_upper_bound") or 0) + 1
             for each in entry.iter_children()
         )
         return replace(inner, shape=(*lengths, *inner.shape))
@@ -107,11 +107,3 @@ def _record(record: CType) -> CType:
     """One that only wraps an array, as std::array does, is that array."""
     members = [member for _, member in record.members.values()] if "array<" in record.name else []
     return members[0] if len(members) == 1 and members[0].shape else record
-
-
-def _name(entry: Any) -> str:
-    return (_value(entry, "DW_AT_name") or b"").decode(errors="replace")
-
-
-def _value(entry: Any, attribute: str) -> Any:
-    return entry.attributes[attribute].value if attribute in entry.attributes else None

@@ -68,8 +68,7 @@ class _Abbreviations:
 
     def get_abbrev(self, code: int) -> AbbrevDecl:
         while code not in self._declarations and (found := _ABBREVIATION.match(self._content, self._offset)):
-            number = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1]))
-            self._declarations[number], self._offset = found[2], found.end()
+            self._declarations[_leb128(found[1])], self._offset = found[2], found.end()
         return AbbrevDecl(code, self._parse(self._declarations[code]))
 
 
@@ -107,7 +106,7 @@ class DebugInfo:
         """The source file that was compiled into the code here, or into the variable that starts here."""
         with self.reading():
             if unit := self._unit_of_code(address) or self._units_by_variable.get(address):
-                name = _text(unit.get_top_DIE(), "DW_AT_name")
+                name = text_of(unit.get_top_DIE())
                 # gcc's link-time optimiser merges all files into one unit, and rustc those of a crate.
                 crate_root, is_crate, _ = name.replace("\\", "/").partition("/@/")
                 if name != "<artificial>" and not is_crate:
@@ -121,7 +120,7 @@ class DebugInfo:
         """Only gcc records its options."""
         with self.reading():
             if unit := self._unit_of_code(address):
-                producer = _text(unit.get_top_DIE(), "DW_AT_producer")
+                producer = text_of(unit.get_top_DIE(), "DW_AT_producer")
                 return " -mthumb" in producer and re.findall(r" -O(\S*)", producer)[-1:] in ([], ["0"])
         return False
 
@@ -157,7 +156,7 @@ class DebugInfo:
             for unit in filter(None, (self._unit_of_code(used_at), *self._units)):
                 for entry in unit.get_top_DIE().iter_children():
                     is_defined = entry.tag == "DW_TAG_structure_type" and entry.has_children
-                    if is_defined and _text(entry, "DW_AT_name") == structure:
+                    if is_defined and text_of(entry) == structure:
                         return dict(_members(entry, "", 0))
         return {}
 
@@ -218,8 +217,7 @@ class DebugInfo:
         """The entry's code. Linkers move discarded code to address 0, where a Cortex-M has its vectors."""
         attributes = entry.attributes
         if "DW_AT_ranges" in attributes:
-            unit_start = entry.cu.get_top_DIE().attributes.get("DW_AT_low_pc")
-            base = unit_start.value if unit_start else 0
+            base = value_of(entry.cu.get_top_DIE(), "DW_AT_low_pc") or 0
             lists = self._dwarf.range_lists()
             for item in lists.get_range_list_at_offset(attributes["DW_AT_ranges"].value, entry.cu):
                 if isinstance(item, BaseAddressEntry):
@@ -294,8 +292,16 @@ def _read(section: Any, offset: int, size_bytes: int) -> bytes:
     return section.stream.read(size_bytes)
 
 
-def _text(entry: Any, attribute: str) -> str:
+def value_of(entry: Any, attribute: str) -> Any:
+    return entry.attributes[attribute].value if attribute in entry.attributes else None
+
+
+def text_of(entry: Any, attribute: str = "DW_AT_name") -> str:
     return entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else ""
+
+
+def _leb128(encoded: Iterable[int]) -> int:
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(encoded))
 
 
 def _members(kind: Any, path: str, offset: int) -> Iterator[tuple[str, Member]]:
@@ -306,15 +312,13 @@ def _members(kind: Any, path: str, offset: int) -> Iterator[tuple[str, Member]]:
             length, last = extent.get("DW_AT_count"), extent.get("DW_AT_upper_bound")
             count *= length.value if length else last.value + 1 if last else 0
         kind = kind.get_DIE_from_attribute("DW_AT_type")
-    size = kind.attributes.get("DW_AT_byte_size")
     for member in (child for child in kind.iter_children() if child.tag == "DW_TAG_member"):
-        place = member.attributes.get("DW_AT_data_member_location")
-        at = place.value if place else 0
+        at = value_of(member, "DW_AT_data_member_location") or 0
         if isinstance(at, list):  # before DWARF 3: DW_OP_plus_uconst and its operand
-            at = sum((byte & 0x7F) << 7 * number for number, byte in enumerate(at[1:]))
-        inner = f"{path}.{_text(member, 'DW_AT_name')}".strip(".")
+            at = _leb128(at[1:])
+        inner = f"{path}.{text_of(member)}".strip(".")
         yield from _members(member.get_DIE_from_attribute("DW_AT_type"), inner, offset + at)
-    yield path, Member(offset, count * size.value if size else 0)
+    yield path, Member(offset, count * (value_of(kind, "DW_AT_byte_size") or 0))
 
 
 def declared(entry: Any, attribute: str) -> Any:
@@ -326,7 +330,7 @@ def declared(entry: Any, attribute: str) -> Any:
 
 
 def _declared_name(entry: Any) -> str:
-    return _text(declared(entry, "DW_AT_name"), "DW_AT_name")
+    return text_of(declared(entry, "DW_AT_name"))
 
 
 def _file_names(unit: Any, program: Any) -> list[str]:
@@ -341,5 +345,5 @@ def _file_names(unit: Any, program: Any) -> list[str]:
 
 def _absolute(unit: Any, path: str) -> str:
     """With forward slashes, even if it was built on Windows."""
-    joined = posixpath.join(_text(unit.get_top_DIE(), "DW_AT_comp_dir"), path).replace("\\", "/")
+    joined = posixpath.join(text_of(unit.get_top_DIE(), "DW_AT_comp_dir"), path).replace("\\", "/")
     return posixpath.normpath(re.sub(r".*/(?=[A-Za-z]:/)", "", joined))

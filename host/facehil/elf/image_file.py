@@ -9,7 +9,7 @@ from typing import NamedTuple
 from intelhex import IntelHex, IntelHexError
 
 from facehil.chip import Region
-from facehil.elf import read_elf
+from facehil.elf import Elf, read_elf
 from facehil.errors import FacehilError
 from facehil.util.files import read_limited
 
@@ -49,13 +49,15 @@ def is_hex(image: Path) -> bool:
     return image.suffix.lower() in (".hex", ".ihex")
 
 
+def elf_of(image: Path) -> Elf | None:
+    return None if is_hex(image) else read_elf(image)
+
+
 def read_blocks(image: Path) -> list[Block]:
     """In address order. SRAM gets nothing, since it would lose it, unless the whole program lies there."""
     blocks: list[Block] = []
-    if is_hex(image):
-        pieces = _hex_pieces(image, read_limited(image, MAX_HEX_BYTES))
-    else:
-        pieces = read_elf(image).stored_pieces()
+    elf = elf_of(image)
+    pieces = elf.stored_pieces() if elf else _hex_pieces(image, read_limited(image, MAX_HEX_BYTES))
     for address, data in sorted(pieces):
         end = blocks[-1].address + len(blocks[-1].data) if blocks else -1
         if address < end:
@@ -67,7 +69,7 @@ def read_blocks(image: Path) -> list[Block]:
     if not blocks:
         raise FacehilError(f"{image} holds nothing to load.")
     kept = [block for block in blocks if block.address not in ARCHITECTURAL_SRAM]
-    starts_in_sram = not is_hex(image) and read_elf(image).entry in ARCHITECTURAL_SRAM
+    starts_in_sram = elf and elf.entry in ARCHITECTURAL_SRAM
     return blocks if starts_in_sram or all(block.is_configuration for block in kept) else kept
 
 
@@ -82,10 +84,10 @@ def read_content(image: Path) -> IntelHex:
 def check_fit(image: Path, memories: Sequence[Region]) -> None:
     """What is reserved with NOLOAD outside the SRAM loads nothing, and so needs no memory."""
     regions = [block.region for block in read_blocks(image) if not block.is_configuration]
-    if not is_hex(image):
+    if elf := elf_of(image):
         regions += [
             Region(section.address, section.size_bytes)
-            for section in read_elf(image).sections
+            for section in elf.sections
             if section.load_address != section.address
             or section.address in ARCHITECTURAL_SRAM
             or (section.address in SRAM_ADDRESSES and not section.stored)

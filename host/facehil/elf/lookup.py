@@ -15,6 +15,11 @@ _FILE_LAST = re.compile(
 _CHOICES_SHOWN = 8
 
 
+def as_place(text: str) -> str | int:
+    """An address, if it is written as one. Otherwise it names a symbol."""
+    return int(text, 0) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", text) else text
+
+
 def find_function(elf: Elf, wanted: str) -> Symbol:
     """By symbol, or by as much of its C++ or Rust name as picks it; `file.c:name` picks among files."""
     parts = _FILE_FIRST.fullmatch(wanted) or _FILE_LAST.fullmatch(wanted)

@@ -32,6 +32,11 @@ def demangle(symbol: str) -> str:
     return (_unescape_rust(path) if is_legacy_rust else name) + parts[2]
 
 
+def unnumbered(label: str) -> str:
+    """Without the numbers that gcc appends to local names, which change from build to build."""
+    return re.sub(r"\.\d+\b", "", label)
+
+
 def bare_name(label: str) -> str:
     """`dsp::Fir::step` for `void dsp::Fir<8>::step(int) const.isra.0`."""
     label = label.replace(_ANONYMOUS, "")

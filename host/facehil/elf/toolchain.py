@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from facehil.elf import read_elf
-from facehil.elf.image_file import is_hex
+from facehil.elf.image_file import elf_of
 
 _UNKNOWN = "unknown"
 _RTOS_BY_SYMBOL = {
@@ -27,9 +26,8 @@ _COMPILERS = {
 
 
 def rtos_of(image: Path) -> str:
-    if is_hex(image):
+    if (elf := elf_of(image)) is None:
         return _UNKNOWN
-    elf = read_elf(image)
     return next((name for symbol, name in _RTOS_BY_SYMBOL.items() if elf.find_symbol(symbol)), _UNKNOWN)
 
 

@@ -1,14 +1,20 @@
 """Finds the vector table that an image starts from."""
 
-import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from facehil.chip import Region
-from facehil.elf import read_elf
-from facehil.elf.image_file import SRAM_ADDRESSES, Block, check_fit, check_region_fits, is_hex, read_blocks
+from facehil.elf.image_file import (
+    SRAM_ADDRESSES,
+    Block,
+    check_fit,
+    check_region_fits,
+    elf_of,
+    read_blocks,
+)
+from facehil.elf.lookup import as_place
 from facehil.errors import FacehilError
 
 _ALIGNMENT_BYTES = 128  # VTOR has no lower bits
@@ -28,7 +34,7 @@ class VectorTable(NamedTuple):
 def find_vector_table(image: Path, named: str | int | None = None) -> VectorTable:
     """The lowest one, since a chip starts in its bootloader, unless a symbol or an address names another."""
     blocks = [block for block in read_blocks(image) if not block.is_configuration] or read_blocks(image)
-    elf = None if is_hex(image) else read_elf(image)
+    elf = elf_of(image)
     code = [block.region for block in blocks]
     code += [Region(s.address, s.size_bytes) for s in elf.sections if s.executable] if elf else []
 
@@ -45,7 +51,7 @@ def find_vector_table(image: Path, named: str | int | None = None) -> VectorTabl
         return None
 
     if named is not None:
-        address = _address_of(image, named)
+        address = _address_of(image, as_place(named) if isinstance(named, str) else named)
         table = next((_table_at(block, address) for block in blocks if address in block.region), None)
         if table is None or (cause := flaw(table, needs_stack=False)):
             why = cause if table else "the image stores nothing there"
@@ -82,11 +88,10 @@ def check_boots(image: Path, named: str | int | None, memories: Sequence[Region]
 
 
 def _address_of(image: Path, named: str | int) -> int:
-    if isinstance(named, int) or re.fullmatch(r"0[xX][0-9a-fA-F]+|[1-9]\d*|0", named):
-        return named if isinstance(named, int) else int(named, 0)
-    if is_hex(image):
+    if isinstance(named, int):
+        return named
+    if (elf := elf_of(image)) is None:
         raise FacehilError(f"A HEX file has no symbols. Give the address of {named}, such as 0x08008000.")
-    elf = read_elf(image)
     symbol = elf.symbol(named)
     moved_by = (s.load_address - s.address for s in elf.sections if s.index == symbol.section_index)
     return symbol.address + next(moved_by, 0)

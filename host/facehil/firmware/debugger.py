@@ -14,16 +14,17 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
+from facehil.chip import Region
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.console import growing_steps
-from facehil.targets.capabilities import require_probe
+from facehil.targets.base import room_bytes
+from facehil.targets.capabilities import CallsFunctions, require_probe
 from facehil.targets.diagnosis import Examiner
 from facehil.targets.diagnosis.snapshot import Snapshot
 from facehil.util.text import printable_lines
 
 if TYPE_CHECKING:
     from facehil.firmware.firmware import Firmware
-    from facehil.targets.renode import RenodeTarget
 
 # tlib's numbers, in the order of the description below. MSP and PSP are SP or the other one.
 _SP, _IS_ON_PROCESS_STACK, _OTHER_SP = 13, 21, 22
@@ -37,7 +38,7 @@ _TYPES = {"sp": "data_ptr", "msp": "data_ptr", "psp": "data_ptr", "pc": "code_pt
 _PACKET = re.compile(rb"\$([^#]*)#..", re.DOTALL)
 _PACKET_BYTES = 0x4000
 _INTERRUPT = b"\x03"
-_REGISTERS = (range(0x4000_0000, 0x6000_0000), range(0xE000_0000, 0xE010_0000))
+_REGISTERS = (Region(0x4000_0000, 0x2000_0000), Region(0xE000_0000, 0x10_0000))
 _MOST_WATCHED_BYTES = 256
 _HANG_UP_S = 2
 _ERROR = "E01"
@@ -60,7 +61,7 @@ class Debugger:
 
     def __init__(self, firmware: "Firmware", announce: Callable[[str], object] | None = None) -> None:
         self._probe = require_probe(firmware.target, "be debugged with gdb")
-        self._firmware, self._target = firmware, cast("RenodeTarget", firmware.target)
+        self._firmware, self._target = firmware, cast(CallsFunctions, firmware.target)
         self._announce = announce or _say
         self._gdb: socket.socket | None = None
         self._unread, self._stop_reply = b"", ""
@@ -124,7 +125,7 @@ class Debugger:
 
     def serve(self) -> None:
         """From where the firmware is now, until gdb detaches or quits."""
-        examiner = Examiner(self._target, self._firmware.image)
+        examiner = Examiner(self._firmware.target, self._firmware.image)
         self.halt_now()
         steps = growing_steps(float("inf"))
         while not self._has_left:
@@ -194,7 +195,7 @@ class Debugger:
             span = range(address := _address(fields[1]), address + int(fields[2], 16))
             if (
                 len(span) > min(self._room_bytes(address), _MOST_WATCHED_BYTES)
-                or address >= _REGISTERS[0].start
+                or address >= _REGISTERS[0].origin
             ):
                 return _ERROR
             (self._watched.update if kind == "Z" else self._watched.subtract)(span)
@@ -227,8 +228,7 @@ class Debugger:
                 self._probe.write_register(number, value)
 
     def _room_bytes(self, address: int) -> int:
-        memories = (range(each.origin, each.origin + each.size_bytes) for each in self._target.memories)
-        return next((span.stop - address for span in (*memories, *_REGISTERS) if address in span), 0)
+        return room_bytes((*self._target.memories, *_REGISTERS), address)
 
     def _receive(self) -> str:
         assert self._gdb

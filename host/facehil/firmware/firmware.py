@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from facehil.chip import load_board
-from facehil.elf import Elf, read_elf
-from facehil.elf.image_file import is_hex, read_blocks
+from facehil.elf import Elf
+from facehil.elf.image_file import elf_of, read_blocks
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.aapcs import Argument, encode_variable
 from facehil.firmware.calls import START_UP_S, Returned, call_function
@@ -24,7 +24,7 @@ from facehil.firmware.wiring import Wiring
 from facehil.profile.interrupts import FIRST_IRQ, Interrupts
 from facehil.profile.rtos import Thread
 from facehil.targets import open_target
-from facehil.targets.base import REPLY_START, Answer, Exchange, Target
+from facehil.targets.base import REPLY_START, Answer, Exchange, Target, room_bytes
 from facehil.targets.capabilities import (
     CallsFunctions,
     CountsResets,
@@ -83,7 +83,7 @@ class Firmware(Wiring):
         if host_folder is not None and not Path(host_folder).is_dir():
             raise FacehilError(f"The host folder {host_folder} is not a folder.")
         self._named_uart, self._named_baud = uart, baud
-        self._elf = None if is_hex(self.image) else read_elf(self.image)
+        self._elf = elf_of(self.image)
         board = load_board(platform)
         self.board = replace(
             board,
@@ -272,9 +272,7 @@ class Firmware(Wiring):
                     f"{place} has {symbol.size_bytes:,} bytes, so {len(content):,} do not fit."
                 )
             place = symbol.address
-        if not any(
-            place in memory and place + max(len(content) - 1, 0) in memory for memory in target.memories
-        ):
+        if max(len(content), 1) > room_bytes(target.memories, place):
             raise FacehilError(f"No memory holds {len(content):,} bytes at {place:#010x}.")
         self._start_up()
         target.write_memory(place, content)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from facehil.elf import Elf, read_elf
-from facehil.elf.image_file import is_hex
+from facehil.elf import Elf
+from facehil.elf.image_file import elf_of
 from facehil.elf.toolchain import compiler_of, rtos_of
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.coverage import Coverage
@@ -94,8 +94,8 @@ class ReadingGate(Gate):
     def collect_notes(self, is_last: bool = False) -> None:
         """Call it before the firmware in use is replaced, since the target then forgets them."""
         if firmware := self.in_use:
-            notes = (Note(self.relative(firmware.image), each.text, each.block) for each in firmware.notes())
-            self.record.notes += [note for note in notes if note not in self.record.notes]
+            for each in firmware.notes():
+                self.record.add_note(Note(self.relative(firmware.image), each.text, each.block))
         self.in_use = None if is_last else firmware
 
     def end_test(self, status: str, message: str, skipped_on_request: bool = False) -> EndedTest:
@@ -116,8 +116,7 @@ class ReadingGate(Gate):
         self.set_context(self._contexts[image])
         self.describe_device, self.in_use = firmware.describe_state, firmware
         if target.cycle_source == "modelled" and (no_model := firmware.board.chip.no_model):
-            note = Note(image=self.relative(image), text=no_model, block="")
-            self.record.notes += [note] * (note not in self.record.notes)
+            self.record.add_note(Note(self.relative(image), no_model))
 
     def start_coverage(self, target: Target, *sources: str | Path) -> Coverage:
         """It counts from now on. Where the target cannot, its checks are skipped."""
@@ -133,7 +132,7 @@ class ReadingGate(Gate):
             if self._coverage and self._coverage.has_counts:
                 self.folders.stage_coverage(self._coverage.files())
         except FacehilError as error:
-            self.record.notes.append(Note("coverage", str(error), ""))
+            self.record.add_note(Note("coverage", str(error)))
 
     def new_page(self, what: str) -> tuple[Path, str]:
         return self.folders.page(f"{self.page_name(what, is_numbered=True)}.html")
@@ -169,15 +168,15 @@ class ReadingGate(Gate):
     def measured(self, reading: Reading, page: str = "") -> Measurement:
         """`page` names the folder of a cost's profile."""
         measured = replace(measurement_of(reading), context=self._contexts.get(reading.image))
+        elf = elf_of(reading.image) if reading.parts or reading.page_writer else None
+        if elf:
+            measured = replace(measured, find_source=partial(find_source, elf, reading))
         if reading.page_writer:
-            path, link = self.folders.page(f"{page or self.page_name(reading.what, is_numbered=True)}.html")
+            path, link = self.folders.page(f"{page}.html") if page else self.new_page(reading.what)
             reading.write_page(path)
-            source = None if is_hex(reading.image) else partial(find_source, read_elf(reading.image), reading)
-            return replace(measured, page=link, find_source=source)
-        if not reading.parts or is_hex(reading.image):
+            return replace(measured, page=link)
+        if elf is None:
             return measured
-        elf = read_elf(reading.image)
-        measured = replace(measured, find_source=partial(find_source, elf, reading))
         if isinstance(reading, Cost):
             return self._with_profile(measured, reading, page or self.page_name(reading.what))
         if self._footprint_page[0] is not elf:

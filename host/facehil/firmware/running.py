@@ -3,13 +3,14 @@
 import signal
 from collections import defaultdict
 from collections.abc import Callable
+from ctypes import c_int32
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from facehil.elf import Elf, read_elf
+from facehil.elf import Elf
 from facehil.elf.c_types import VOID, prototype
-from facehil.elf.image_file import is_hex
+from facehil.elf.image_file import elf_of
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.console import growing_steps
 from facehil.firmware.unit_tests import Results, UnitTest
@@ -56,7 +57,7 @@ class Runner:
         self._on_output, self._debugger = on_output, debugger
         self._examiner = Examiner(self._target, firmware.image)
         self._probe = self._target.probe if isinstance(self._target, HasProbe) else None
-        self._elf = None if is_hex(firmware.image) else read_elf(firmware.image)
+        self._elf = elf_of(firmware.image)
         self._output = bytearray()
         self._splitters = defaultdict[int, LineSplitter](LineSplitter)
         self._results = defaultdict[int, Results](Results)
@@ -187,8 +188,7 @@ class Runner:
         found = {name: s.address for name in names if (s := elf.find_symbol(name)) and s.kind == "function"}
 
         def status() -> int:
-            (word,) = probe.read_registers([0])
-            return word - (word >> 31 << 32)
+            return c_int32(*probe.read_registers([0])).value
 
         def mains_status() -> int:
             declared = prototype(elf, elf.symbol("main"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from facehil.elf import Elf, Symbol
 from facehil.elf.dwarf import SourceLine, read_source
+from facehil.elf.names import unnumbered
 from facehil.firmware.readings import Cost, Reading
 from facehil.results.figure import FLASH_SETTING, Excerpt
 
@@ -24,7 +25,7 @@ def find_source(elf: Elf, reading: Reading, part: str) -> Excerpt | None:
         paths = [path.index for path in profile.paths if profile.function_names[path.function] == part]
         sums = profile.sums[[index in paths for index in profile.sums["path"].tolist()]]
         return _code(elf, dict(zip(sums["pc"].tolist(), sums["by_cause"].sum(axis=1).tolist(), strict=True)))
-    named = (symbol for symbol in elf.symbols if re.sub(r"\.\d+\b", "", symbol.label) == part)
+    named = (symbol for symbol in elf.symbols if unnumbered(symbol.label) == part)
     if (symbol := max(named, key=lambda symbol: symbol.size_bytes, default=None)) is None:
         return None
     if symbol.kind == "object":
@@ -57,7 +58,7 @@ def _declaration(elf: Elf, symbol: Symbol) -> Excerpt | None:
     """Without its first value, which may be a face template or a key."""
     if (file := elf.debug.file_at(symbol.address)) is None:
         return None
-    name = re.sub(r"\.\d+$", "", symbol.label).replace("::", ".").rpartition(".")[2]
+    name = unnumbered(symbol.label).replace("::", ".").rpartition(".")[2]
     declared = re.compile(rf"^[^=/]*[\w*&]\s+\**{re.escape(name)}\b[^=]*")
     for number, line in enumerate(read_source(Path(file)), 1):
         if found := declared.match(line):

@@ -1,7 +1,6 @@
 """The modelled cycles of a part of the firmware's run."""
 
 import os
-import re
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +12,7 @@ import numpy as np
 
 from facehil.chip import Board
 from facehil.elf import Elf
-from facehil.elf.lookup import find_function
+from facehil.elf.lookup import as_place, find_function
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Cost, Detail
 from facehil.firmware.realtime import Observation, RealTime
@@ -190,8 +189,8 @@ class Stopwatch:
         return []
 
     def _address(self, symbol: str) -> int:
-        if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}", symbol):
-            return int(symbol, 16) & ~1
+        if isinstance(address := as_place(symbol), int):
+            return address & ~1
         if self.elf is None:
             raise FacehilError(f"A HEX file has no symbols. Give the ELF, or the address of {symbol}.")
         return find_function(self.elf, symbol).address & ~1

@@ -1,11 +1,12 @@
 """A footprint is a list of parts that tile the image's sections. Every view is a sum over them."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from facehil.elf.names import unnumbered
 
 Memory = Literal["flash", "sram"]
 TITLES: dict[Memory, str] = {"flash": "Flash", "sram": "SRAM"}
@@ -57,8 +58,8 @@ class Footprint:
         return sum(part.size_bytes for part in self.parts if part.memory == "sram")
 
     def symbol_bytes(self, memory: Memory) -> dict[str, int]:
-        """Largest first, for comparing builds: the numbers that gcc appends to local names are dropped."""
-        sizes = self._sum(memory, lambda part: (re.sub(r"\.\d+\b", "", part.symbol),))
+        """Largest first, for comparing builds."""
+        sizes = self._sum(memory, lambda part: (unnumbered(part.symbol),))
         return {name: size_bytes for (name,), size_bytes in sizes.most_common()}
 
     def rows(self, *fields: str) -> list[Row]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from robot.api import logger
 from robotlibcore import keyword
 
+from facehil.elf.lookup import as_place
 from facehil.errors import FacehilError
 from facehil.firmware.console import show
 from facehil.firmware.firmware import TIMEOUT_S
@@ -23,10 +24,6 @@ def as_bytes(data: bytes | str) -> bytes:
         return bytes.fromhex(data)
     except ValueError:
         raise FacehilError(f"{data!r} is not bytes in hexadecimal, such as 01 03 0c 00.") from None
-
-
-def as_place(place: str) -> str | int:
-    return int(place, 0) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[1-9]\d{0,9}|0", place) else place
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from facehil.elf import Elf
+from facehil.elf.thumb import FIRST_WIDE_HALFWORD
 from facehil.profile.stacks import StackFrame
 from facehil.profile.threads import Core, Names, moves_thread_registers, queue_at, queue_operation
 from facehil.timing.rows import Cause, Flag
@@ -29,7 +30,7 @@ _TRANSFERS = int(Flag.CALL | Flag.RETURN | Flag.EXCEPTION_RETURN)
 
 
 def instruction_bytes(opcodes: np.ndarray) -> np.ndarray:
-    return np.where(opcodes & 0xFFFF >= 0xE800, 4, 2)
+    return np.where(opcodes & 0xFFFF >= FIRST_WIDE_HALFWORD, 4, 2)
 
 
 class Collector:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 from facehil.elf import Elf, Symbol
 from facehil.elf.dwarf import SourceLine
+from facehil.elf.thumb import FIRST_WIDE_HALFWORD, Instruction, decode, new_decoder
 from facehil.results.coverage import FileCoverage, SourceCoverage
-from facehil.targets.diagnosis.control_flow import Instruction
 from facehil.targets.renode.probe import Block
 
 _IT = re.compile("it[te]{0,3}")
-_WIDE_HALFWORD = 0xE800
 
 
 def cover(elf: Elf, blocks: Mapping[Block, int], is_wanted: Callable[[str], bool]) -> SourceCoverage:
@@ -93,19 +92,17 @@ def _ways(elf: Elf, instruction: Instruction, is_conditional: bool) -> list[int]
 
 
 def _instructions(elf: Elf, function: Symbol) -> Iterator[Instruction]:
-    from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
-
-    decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
+    decoder = new_decoder()
     address, end = function.address, function.address + function.size_bytes
     while address < end:
         if data_bytes := elf.data_bytes_at(address):
             address += data_bytes
             continue
         size_bytes = _size_bytes(elf, address)
-        decoded = next(decoder.disasm_lite(elf.read(address, size_bytes), address), (0, 0, "", ""))
-        yield Instruction(address, size_bytes, decoded[2].removesuffix(".w"), decoded[3])
+        unknown = Instruction(address, size_bytes, "", "")
+        yield from decode(decoder, elf.read(address, size_bytes), address) or [unknown]
         address += size_bytes
 
 
 def _size_bytes(elf: Elf, address: int) -> int:
-    return 4 if int.from_bytes(elf.read(address, 2), "little") >= _WIDE_HALFWORD else 2
+    return 4 if int.from_bytes(elf.read(address, 2), "little") >= FIRST_WIDE_HALFWORD else 2

@@ -9,12 +9,13 @@ import numpy as np
 
 from facehil.elf import Elf
 from facehil.elf.dwarf import SourceLine
+from facehil.elf.thumb import new_decoder
 from facehil.profile.collect import instruction_bytes
 from facehil.profile.loops import find_loops
 from facehil.profile.model import Cost, Profile
 
 _MAX_FUNCTIONS = 12
-_MAX_INSTRUCTIONS = 1000  # in a function's listing; a longer one keeps its costliest address_range
+_MAX_INSTRUCTIONS = 1000  # in a function's listing; a longer one keeps its costliest address range
 _SMALLEST_SHARE = 0.005
 
 
@@ -54,7 +55,7 @@ def hot_listings(profile: Profile) -> list[Listing]:
     listings = []
     for name, cycles in list(profile.function_cycles.items())[:_MAX_FUNCTIONS]:
         if cycles >= _SMALLEST_SHARE * profile.cycles:
-            shown = _costliest_stretch(executed[name])
+            shown = _costliest_range(executed[name])
             _disassemble(profile.elf, shown)
             loops = _loops(name, shown, profile.jumps)
             listings.append(Listing(name, cycles, shown, len(executed[name]) - len(shown), loops))
@@ -74,7 +75,7 @@ def _executed_by_function(profile: Profile) -> dict[str, list[Instruction]]:
     return {name: list(instructions.values()) for name, instructions in functions.items()}
 
 
-def _costliest_stretch(instructions: list[Instruction]) -> list[Instruction]:
+def _costliest_range(instructions: list[Instruction]) -> list[Instruction]:
     if len(instructions) <= _MAX_INSTRUCTIONS:
         return instructions
     running = np.cumsum([0] + [instruction.cost.cycles for instruction in instructions])
@@ -92,7 +93,7 @@ def _disassemble(elf: Elf, instructions: list[Instruction]) -> None:
         else:
             instruction.follows_gap = bool(ranges)
             ranges.append([instruction])
-    decoder = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+    decoder = new_decoder()
     decoder.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
     for address_range in ranges:  # decoded whole, so that an IT block's conditions carry over
         decoded = decoder.disasm_lite(

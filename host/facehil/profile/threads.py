@@ -5,7 +5,6 @@ This needs nothing from the RTOS; its symbols only give the names.
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,11 +13,11 @@ import numpy as np
 from facehil.elf import Elf
 from facehil.profile.interrupts import Interrupts
 from facehil.profile.rtos import FreeRtos, Thread, Zephyr
+from facehil.profile.rtos.base import distinct, owning_thread
 from facehil.profile.stacks import CallTree, Stack
 from facehil.profile.timeline import Event, Lane, Timeline
 
 _SWITCHING_HANDLERS = ("PendSV", "SVCall")
-_ZEPHYR_THREAD = re.compile(r"_k_thread_(?:obj|stack)_(\w+)|z_(main|idle)_(?:thread|stack)s?")
 _OPERATIONS = {*Zephyr.operations, *FreeRtos.operations}
 _CONTROL_BLOCK_BYTES = 128  # Zephyr saves the registers within these
 
@@ -39,7 +38,7 @@ def queue_at(elf: Elf, address: int) -> str:
     if (
         variable is None
         or re.search("^_kernel$|stack|^ucHeap$|^(px|ux|x)(Current|Scheduler|Critical)", variable.name)
-        or _ZEPHYR_THREAD.match(variable.name)
+        or owning_thread(variable)
     ):
         return ""
     return variable.label
@@ -122,11 +121,9 @@ class Core:
             stack.pop_to(0, now)
         self._hand_over(now)
         self.lanes = [lane for lane in self.lanes if lane.has_run]
-        uses: Counter[str] = Counter()
-        for lane in self.lanes:
-            name = lane.name or self._thread_at(first_push_address) or "thread mode"
-            uses[name] += 1
-            lane.name = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        unnamed = self._thread_at(first_push_address) or "thread mode"
+        for lane, name in zip(self.lanes, distinct(each.name or unnamed for each in self.lanes), strict=True):
+            lane.name = name
 
     def _hand_over(self, now: int) -> None:
         self.timeline.add(Event(self._running_since, now, self.running.lane))
@@ -137,8 +134,7 @@ class Core:
         if name := self._names.thread_at(address):
             return name
         variable = self._elf.variable_at(address)
-        match = _ZEPHYR_THREAD.match(variable.name) if variable else None
-        return (match[1] or match[2]) if match else None
+        return owning_thread(variable) if variable else None
 
     def _lane(self, name: str = "", is_handler: bool = False) -> Lane:
         self.lanes.append(Lane(name, is_handler))

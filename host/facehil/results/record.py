@@ -69,6 +69,10 @@ class Record:
         statuses = [item.status for items in (self.tests, self.figures) for item in items]
         return "fail" not in statuses and not self.mismatches and not self.unfinished
 
+    def add_note(self, note: Note) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
 
 def merge(records: Iterable[Record]) -> Record:
     whole = Record()

@@ -2,12 +2,12 @@
 
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from facehil.chip import DEFAULT_BAUD, DEFAULT_BOARD, Board
+from facehil.chip import DEFAULT_BAUD, DEFAULT_BOARD, Board, Region
 from facehil.errors import NotMeasurableError
 
 _BITS_A_BYTE = 10  # with its start and stop bits
@@ -16,6 +16,11 @@ REPLY_START = -1
 
 def wire_time_s(byte_count: float, baud: int = DEFAULT_BAUD) -> float:
     return byte_count * _BITS_A_BYTE / baud
+
+
+def room_bytes(memories: Iterable[Region], address: int) -> int:
+    """From the address to the end of its memory, or 0 if it lies in none."""
+    return next((each.origin + each.size_bytes - address for each in memories if address in each), 0)
 
 
 def describe_exit(emulator: str, code: int, output: str) -> str:

@@ -5,9 +5,11 @@ import io
 import os
 import struct
 from collections.abc import Callable
+from ctypes import c_int32
 from pathlib import Path
 from typing import IO, Protocol
 
+from facehil.targets.base import room_bytes
 from facehil.targets.capabilities import ChangesMemory
 
 _CONSOLE, _FEATURES = b":tt", b":semihosting-features"
@@ -162,7 +164,7 @@ class Semihosting:
         return 0
 
     def _exit(self, reason: int, status: int = 0) -> int:
-        signed = status - (status >> 31 << 32)
+        signed = c_int32(status).value
         self.exit_status = signed if reason == _APPLICATION_EXIT else signed or 1
         self._host.park()
         return 0
@@ -186,8 +188,7 @@ class Semihosting:
         return self._files[handle]
 
     def _room_bytes(self, address: int) -> int:
-        ends = (memory.origin + memory.size_bytes for memory in self._memory.memories if address in memory)
-        return next(ends, address) - address
+        return room_bytes(self._memory.memories, address)
 
     def _word(self, address: int) -> int:
         return int.from_bytes(self._load(address, 4), "little")

@@ -113,11 +113,15 @@ def stack_between(bottom: int, top: int) -> Region | None:
     return Region(bottom, top - bottom) if bottom and 0 < top - bottom <= MOST_STACK_BYTES else None
 
 
+def owning_thread(variable: Symbol) -> str | None:
+    """As K_THREAD_DEFINE and Zephyr's own threads name their control blocks and stacks."""
+    found = re.match(r"_k_thread_(?:obj|stack)_(\w+)|z_(main|idle)_(?:thread|stack)s?", variable.name)
+    return found[1] or found[2] if found else None
+
+
 def name_by_symbol(elf: Elf, address: int) -> str:
-    """As K_THREAD_DEFINE and Zephyr's own threads name their variables."""
     variable = elf.variable_at(address)
     if variable is None:
         return f"thread at {address:#010x}"
-    known = re.match(r"_k_thread_(?:obj|stack)_(\w+)|z_(main|idle)_(?:thread|stack)s?", variable.name)
     offset = f"+{address - variable.address:#x}" if address > variable.address else ""
-    return known[1] or known[2] if known else variable.label + offset
+    return owning_thread(variable) or variable.label + offset

@@ -1,6 +1,7 @@
 """The stand-in kernel, whose structures firmware/standin/include/zephyr/kernel.h lays out."""
 
 from collections.abc import Iterable
+from ctypes import c_int32
 
 from facehil.chip import Region
 from facehil.elf import Elf
@@ -28,7 +29,7 @@ class StandIn(Rtos):
 
     def identify(self, word: Words, address: int) -> Thread:
         name = self._names.get(address) or name_by_symbol(self._elf, address)
-        return Thread(name, (word(address + _PRIORITY) ^ 2**31) - 2**31, name == "idle", address)
+        return Thread(name, c_int32(word(address + _PRIORITY)).value, name == "idle", address)
 
     def stack(self, memory: Memory, address: int) -> Region | None:
         bottom = memory.word(address + _STACK_START)

@@ -1,6 +1,7 @@
 """Zephyr on one core. Its structures change with the version and the configuration, so most needs DWARF."""
 
 from collections.abc import Iterable, Iterator
+from ctypes import c_int8
 from typing import ClassVar
 
 from facehil.chip import Region
@@ -69,7 +70,7 @@ class Zephyr(Rtos):
         by_symbol = name_by_symbol(self._elf, address)
         return Thread(
             (text_at(word, address + name.offset, name.size_bytes) if name else "") or by_symbol,
-            (byte_at(word, address + priority.offset) ^ 0x80) - 0x80 if priority else None,
+            c_int8(byte_at(word, address + priority.offset)).value if priority else None,
             by_symbol == "idle",
             address,
         )

@@ -5,35 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from facehil.elf.thumb import CONDITION, Instruction, decode, new_decoder
+
 _CHUNK_BYTES = 128
 _MOST_INSTRUCTIONS = 4000
 _MOST_NESTED_CALLS = 12
-_CONDITION = "(?P<condition>eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
-_BRANCH = re.compile(rf"b{_CONDITION}|cbn?z")
-_CALL = re.compile(rf"blx?{_CONDITION}")
 _MEMORY_ACCESS = re.compile("v?(ld|st|push|pop)|svc")
-
-
-class Instruction(NamedTuple):
-    address: int
-    size_bytes: int
-    mnemonic: str
-    operands: str
-
-    @property
-    def is_call(self) -> bool:
-        return bool(_CALL.fullmatch(self.mnemonic))
-
-    @property
-    def destination(self) -> int | None:
-        _, immediate, address = self.operands.rpartition("#")
-        return int(address, 0) if immediate and (self.is_call or _BRANCH.fullmatch(self.mnemonic)) else None
-
-    @property
-    def leaves(self) -> bool:
-        """It returns, or jumps to a place that only its data tells."""
-        loads_pc = self.operands.startswith("pc,") or self.operands.endswith("pc}")
-        return loads_pc or self.mnemonic.startswith(("bx", "tbb", "tbh"))
 
 
 class Step(NamedTuple):
@@ -132,27 +109,23 @@ class Code:
             return Step(instruction, ())
         following, destination = address + instruction.size_bytes, instruction.destination
         if instruction.leaves:
-            is_conditional = re.fullmatch(f"(bx|pop){_CONDITION}", instruction.mnemonic)
+            is_conditional = re.fullmatch(f"(bx|pop){CONDITION}", instruction.mnemonic)
             return Step(instruction, (following,) if is_conditional and is_conditional["condition"] else ())
         if destination is None:
             return Step(instruction, (following,))
         if instruction.is_call:
-            goes_on = instruction.mnemonic != "bl" or self.may_return(destination)
-            return Step(instruction, (following,) if goes_on else ())
+            returns = instruction.mnemonic != "bl" or self.may_return(destination)
+            return Step(instruction, (following,) if returns else ())
         return Step(instruction, (destination,) if instruction.mnemonic == "b" else (following, destination))
 
     def _instruction(self, address: int) -> Instruction | None:
         if address not in self._instructions:
-            from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
-
             # A run at a time, since only an IT before it shows that an instruction is conditional.
-            decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
-            run = list(decoder.disasm_lite(self._read(address, _CHUNK_BYTES), address))
-            while len(run) > 4 and any(mnemonic.startswith("it") for _, _, mnemonic, _ in run[-4:]):
+            run = decode(new_decoder(), self._read(address, _CHUNK_BYTES), address)
+            while len(run) > 4 and any(each.mnemonic.startswith("it") for each in run[-4:]):
                 run.pop()
-            for start, size_bytes, mnemonic, operands in run:
-                instruction = Instruction(start, size_bytes, mnemonic.removesuffix(".w"), operands)
-                self._instructions.setdefault(start, instruction)
+            for instruction in run:
+                self._instructions.setdefault(instruction.address, instruction)
                 if instruction.mnemonic in ("b", "bx", "pop"):
                     break  # constants may follow
         return self._instructions.get(address)

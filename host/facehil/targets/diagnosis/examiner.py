@@ -3,8 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from facehil.elf import read_elf
-from facehil.elf.image_file import is_hex
+from facehil.elf.image_file import elf_of
 from facehil.elf.stacks import main_stack
 from facehil.targets.base import Target
 from facehil.targets.capabilities import Finding, HasProbe, InspectsCore, ModelsTheChip, VirtualTime
@@ -34,7 +33,7 @@ class Examiner:
         self.open_fault = ""  # one whose handler could return, and has not at the last look
         self._faulting_pc: int | None = None
         self._target, self._image = target, image
-        self._elf = None if is_hex(image) else read_elf(image)
+        self._elf = elf_of(image)
 
     def diagnose(self) -> str:
         """One or two sentences that name the cause and the place."""
@@ -124,7 +123,7 @@ def diagnose(target: Target, image: Path) -> str:
 
 def describe_lockup(target: InspectsCore, image: Path, registers: dict[str, int]) -> str:
     """For an emulator that ends when the core locks up, and leaves only its registers."""
-    core = Snapshot(target, None if is_hex(image) else read_elf(image), registers)
+    core = Snapshot(target, elf_of(image), registers)
     if overflow := Overflows(None).find(core):
         return overflow.message
     return f"Hard fault inside its own handler, {_LOCKUP}, at {core.place(core.pc)}."

@@ -5,7 +5,7 @@ import struct
 from itertools import pairwise
 
 from facehil.elf.names import bare_name
-from facehil.targets.diagnosis.control_flow import Instruction
+from facehil.elf.thumb import Instruction
 from facehil.targets.diagnosis.snapshot import Crash, Snapshot
 
 # What libraries and RTOSes call when they give up. Some print or blink for ever.

@@ -8,6 +8,7 @@ from facehil.chip import Region
 from facehil.elf import Elf
 from facehil.elf.image_file import SRAM_ADDRESSES
 from facehil.elf.stacks import array_under, end_of_variables_below, has_heap, heap_break_variables
+from facehil.targets.base import room_bytes
 from facehil.targets.capabilities import ModelsTheChip, ReadsMemory, StackExtent
 from facehil.targets.diagnosis.faults import came_from_process_stack
 from facehil.targets.diagnosis.snapshot import Crash, Snapshot
@@ -74,7 +75,9 @@ class Overflows:
         if lowest >= top:
             return None
         whose = "the main stack" if extent.is_main else f"the thread's stack that starts at {top:#010x}"
-        if _is_in(core.target.memories, top - 1) and (start := _sram_above(core.target.memories, lowest + 1)):
+        if room_bytes(core.target.memories, top - 1) and (
+            start := _sram_above(core.target.memories, lowest + 1)
+        ):
             return f"{whose} has left the SRAM, which starts at {start:#010x}"
         if elf is None:
             return None
@@ -86,8 +89,8 @@ class Overflows:
         if floor is not None and lowest < floor:
             victims = dict.fromkeys(v.label for v in elf.variables_in(lowest, floor))
             victim = ", ".join(list(victims)[:_VICTIMS_NAMED]) or "what lies below it"
-            room_bytes = self._main.size_bytes if self._is_main_top(top) and self._main else top - floor
-            return f"{whose} has {room_bytes:,} bytes, and has grown into {victim}: it took {top - lowest:,}"
+            size_bytes = self._main.size_bytes if self._is_main_top(top) and self._main else top - floor
+            return f"{whose} has {size_bytes:,} bytes, and has grown into {victim}: it took {top - lowest:,}"
         if (end := heap_break(core.target, elf, top)) and lowest < end:
             return f"{whose} has met the heap: it took {top - lowest:,} bytes of the {top - end:,} left"
         return None
@@ -143,12 +146,6 @@ def _sram_above(memories: Sequence[Region], pointer: int) -> int | None:
     """The start of the SRAM that a stack pointer has run out of."""
     starts = (m.origin for m in memories if m.origin + m.size_bytes - 1 in SRAM_ADDRESSES)
     above = [start for start in starts if 0 < start - pointer <= _RUNAWAY_BYTES]
-    return (
-        None
-        if not above or _is_in(memories, pointer - 1)
-        else max(above, key=lambda start: start == 0x2000_0000)
-    )
-
-
-def _is_in(memories: Sequence[Region], address: int) -> bool:
-    return any(address in memory for memory in memories)
+    if room_bytes(memories, pointer - 1):
+        return None
+    return max(above, key=lambda start: start == 0x2000_0000, default=None)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from facehil.elf import Elf, Symbol
 from facehil.errors import FacehilError
+from facehil.targets.base import room_bytes
 from facehil.targets.capabilities import InspectsCore
 from facehil.targets.diagnosis.control_flow import Code
 
@@ -51,8 +52,8 @@ class Snapshot:
 
     def read(self, address: int, size_bytes: int) -> bytes:
         """Fewer bytes where the memory ends, since a read of a peripheral could change it."""
-        ends = (memory.origin + memory.size_bytes for memory in self.target.memories if address in memory)
-        size_bytes = min(size_bytes, next(ends, address + 4 * (address >> 12 == _VTOR >> 12)) - address)
+        is_core_register = address >> 12 == _VTOR >> 12
+        size_bytes = min(size_bytes, room_bytes(self.target.memories, address) or 4 * is_core_register)
         with suppress(FacehilError):
             return self.target.read_memory(address, size_bytes) if size_bytes > 0 else b""
         return b""

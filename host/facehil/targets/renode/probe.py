@@ -8,8 +8,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from facehil.elf import Elf, read_elf
-from facehil.elf.image_file import is_hex
+from facehil.elf import Elf
+from facehil.elf.image_file import elf_of
+from facehil.targets.base import room_bytes
 from facehil.targets.capabilities import ChangesMemory
 from facehil.targets.renode.channel import Channel, Operation
 from facehil.targets.semihosting import Semihosting
@@ -62,9 +63,9 @@ class Probe:
         self._forget()
 
     def after_load(self, image: Path) -> None:
-        self._elf = None if is_hex(image) else read_elf(image)
+        self._elf = elf_of(image)
         rtt = self._elf.find_symbol("_SEGGER_RTT") if self._elf else None
-        if rtt and any(rtt.address in memory for memory in self._memory.memories):
+        if rtt and room_bytes(self._memory.memories, rtt.address):
             self._call(_Command.FOLLOW_RTT, struct.pack("<I", rtt.address))
         if self._counts:
             self._switch_counting()
