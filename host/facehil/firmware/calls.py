@@ -14,6 +14,7 @@ from facehil.targets.capabilities import Calls, CallsFunctions
 from facehil.timing import Span
 
 START_UP_S = 1.0
+LIMIT_INSTRUCTIONS = 1_000_000_000
 _HANDLER_STEP_S, _HANDLER_STEPS = 20e-6, 50
 _EXCEPTION_BITS = 0x1FF  # of xPSR
 

@@ -1,13 +1,11 @@
 """The pins, voltages and sensors that a test wires to the chip."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
-from facehil.chip import Board
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
+from facehil.firmware.base import FirmwareBase
 from facehil.firmware.console import TIMEOUT_S, growing_steps
 from facehil.firmware.sensors import Sensor, check_range, register_layout
-from facehil.targets.base import Target
 from facehil.targets.capabilities import HasBench
 from facehil.targets.renode.bench import Bench, Edge, PinHistory
 
@@ -16,24 +14,19 @@ LEVEL_WORDS = {True: "high", False: "low", None: "floating"}
 _SUPPLY_V = 3.3
 
 
-class Wiring(ABC):
-    """The part of Firmware for all but the UART. What is wired stays so over a reset and a power cycle."""
+class Wiring(FirmwareBase):
+    """What is wired stays so over a reset and a power cycle."""
 
-    target: Target
-    board: Board
     _last_wait: tuple[float, float] | None = None  # when it found its level, and when it ended
 
-    @abstractmethod
-    def run_for(self, duration_s: float) -> None: ...
-
-    @abstractmethod
-    def diagnose(self) -> str: ...
+    def power_cycle(self) -> None:
+        super().power_cycle()
+        self._last_wait = None
 
     def drive_pin(self, pin: str, level: bool | None) -> None:
         """Holds a pin such as "PC13" high or low, or with None, lets go of it."""
         pin = self._find(pin, "pin", Bench.pins, "drive a pin")
-        if level not in LEVEL_WORDS:
-            raise FacehilError(f"A pin's level is True, False or None, and not {level!r}.")
+        _check_level(level)
         self._bench().drive(pin, level)
         self._last_wait = None
 
@@ -46,8 +39,7 @@ class Wiring(ABC):
 
         A wait that comes straight after another goes on from the moment that the other found.
         """
-        if level not in LEVEL_WORDS:
-            raise FacehilError(f"A pin's level is True, False or None, and not {level!r}.")
+        _check_level(level)
         now_s = self._history(pin, None).now_s
         since_s = self._last_wait[0] if self._last_wait and self._last_wait[1] == now_s else now_s
         deadline_s, steps = since_s + timeout_s, growing_steps(since_s + timeout_s - now_s)
@@ -155,6 +147,11 @@ class Wiring(ABC):
         if not isinstance(self.target, HasBench):
             raise self.target.cannot(to_do)
         return self.target.bench
+
+
+def _check_level(level: object) -> None:
+    if level not in LEVEL_WORDS:
+        raise FacehilError(f"A pin's level is True, False or None, and not {level!r}.")
 
 
 def _level(edges: Sequence[Edge]) -> bool | None:

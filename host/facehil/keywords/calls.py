@@ -6,7 +6,7 @@ from typing import Any
 from robotlibcore import keyword
 
 from facehil.firmware import Cost
-from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
+from facehil.firmware.calls import LIMIT_INSTRUCTIONS
 from facehil.keywords.rig import Topic
 
 

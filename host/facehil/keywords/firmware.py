@@ -9,8 +9,7 @@ from robotlibcore import keyword
 
 from facehil.elf.lookup import as_place
 from facehil.errors import FacehilError
-from facehil.firmware.console import show
-from facehil.firmware.firmware import TIMEOUT_S
+from facehil.firmware.console import TIMEOUT_S, show
 from facehil.firmware.gating import GatedFirmware
 from facehil.keywords.rig import Topic
 

@@ -8,7 +8,7 @@ from robotlibcore import keyword
 
 from facehil.errors import FacehilError
 from facehil.firmware import Cost
-from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
+from facehil.firmware.calls import LIMIT_INSTRUCTIONS
 from facehil.firmware.gating import NotMeasured
 from facehil.firmware.readings import TOLERANCE
 from facehil.keywords.firmware import TIMEOUT, as_bytes

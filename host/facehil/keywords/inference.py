@@ -7,8 +7,7 @@ from typing import Any
 from robotlibcore import keyword
 
 from facehil.errors import FacehilError
-from facehil.firmware.calls import START_UP_S
-from facehil.firmware.firmware import LIMIT_INSTRUCTIONS
+from facehil.firmware.calls import LIMIT_INSTRUCTIONS, START_UP_S
 from facehil.firmware.readings import TOLERANCE
 from facehil.keywords.rig import Topic
 

@@ -1,0 +1,142 @@
+"""What the topics of `Firmware` share: an image that is booted on a target, and runs there."""
+
+import logging
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from facehil.chip import load_board
+from facehil.elf.image_file import elf_of, read_blocks
+from facehil.errors import FacehilError, FirmwareError
+from facehil.firmware.chips import choose_chip
+from facehil.firmware.console import Console, Describer, growing_steps
+from facehil.firmware.memory import StackRecord
+from facehil.targets import open_target
+from facehil.targets.base import Target
+from facehil.targets.capabilities import Finding, HasBench, HasProbe
+from facehil.targets.diagnosis import Examiner
+from facehil.util.text import printable
+
+_FAULT_HANDLER_S = 0.1  # how long past the end of a run a fault's handler may take to return
+
+
+class FirmwareBase:
+    def __init__(
+        self,
+        image: str | Path,
+        platform: str | Path | None = None,
+        uart: str | None = None,
+        *,
+        baud: int | None = None,
+        target: str | Target = "renode",
+        chip: str | Path | None = None,
+        wait_states: int | None = None,
+        accelerator: bool | None = None,
+        vector_table: str | int | None = None,
+        boot: bool = True,
+        describe_traffic: Describer | None = None,
+        host_folder: str | Path | None = None,
+    ) -> None:
+        self.image = Path(image)
+        read_blocks(self.image)  # a bad file is refused before an emulator starts
+        if baud is not None and not 10 <= baud < 2**32:
+            raise FacehilError(f"The baud rate cannot be {baud}.")
+        if host_folder is not None and not Path(host_folder).is_dir():
+            raise FacehilError(f"The host folder {host_folder} is not a folder.")
+        self._named_uart, self._named_baud = uart, baud
+        self._elf = elf_of(self.image)
+        board = load_board(platform)
+        self.board = replace(
+            board,
+            uart=uart or board.uart,
+            baud=baud or board.baud,
+            chip=choose_chip(self.image, chip, board if platform else None),
+            wait_states=board.wait_states if wait_states is None else wait_states,
+            accelerator=board.accelerator if accelerator is None else accelerator,
+            vector_table=board.vector_table if vector_table is None else vector_table,
+        )
+        self._stack_record = StackRecord()
+        self._notes: dict[Finding, None] = {}
+        with ExitStack() as owned:
+            self.target = owned.enter_context(open_target(target)) if isinstance(target, str) else target
+            self._examiner = Examiner(self.target, self.image)
+            self._booted = None if boot else self.target.board
+            self._console = Console(self.target, self.diagnose, self._has_stopped, describe_traffic)
+            if isinstance(self.target, HasBench) and boot:
+                self.target.bench.unwire()
+            if isinstance(self.target, HasProbe):
+                self.target.probe.host_folder = Path(host_folder).resolve() if host_folder else None
+            if boot:
+                self.power_cycle()
+            elif running := self.target.board:
+                self.board = replace(running, chip=self.board.chip if chip or platform else running.chip)
+            self._owned = owned.pop_all()
+
+    def power_cycle(self) -> None:
+        """Load the image afresh."""
+        self.notes()
+        self.target.boot(self.image, self.board)
+        self._booted = self.target.board
+        self.board = self.target.board or self.board  # QEMU has only some boards
+        self._console.unread.clear()
+        self._examiner = Examiner(self.target, self.image)
+        self._stack_record = StackRecord()
+
+    def reset(self) -> None:
+        """Pull the reset line. Flash and SRAM keep their content, and unread bytes are dropped."""
+        self._stack_record.keep(self.target)
+        self.notes()
+        self.target.reset()
+        self._console.unread.clear()
+        self._examiner = Examiner(self.target, self.image)
+
+    def run_for(self, duration_s: float) -> None:
+        """Let it run, and fail if it has then crashed, or spins for ever with interrupts off."""
+        for step_s in growing_steps(duration_s):
+            self._run_unless_crashed(step_s)
+        for step_s in growing_steps(_FAULT_HANDLER_S):
+            if self._examiner.open_fault:
+                self._run_unless_crashed(step_s)
+        if self._examiner.open_fault or self._examiner.find_hang():
+            raise FirmwareError(self.diagnose())
+
+    def diagnose(self) -> str:
+        """A sentence on where the core is, or on how it crashed."""
+        return self._examiner.diagnose()
+
+    def notes(self) -> list[Finding]:
+        """What the firmware has used that has no model, and its likely mistakes, over all its starts."""
+        if self._booted and self._booted is self.target.board:  # or another image has taken the target
+            with suppress(FacehilError, OSError):  # the emulator has gone, and that has its own error
+                self._notes |= dict.fromkeys(self._examiner.notes())
+        return list(self._notes)
+
+    def describe_state(self) -> str:
+        """Where the core is, and the UART's last traffic. For a failure's message, so it never fails."""
+        try:
+            place = self.diagnose()
+        except (FacehilError, OSError) as error:
+            place = str(error)
+        return f"{place}\n{self._console.describe_traffic()}"
+
+    def close(self) -> None:
+        self._owned.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        """With no report to hold them, the notes go to the log, which is standard error by default."""
+        for note in () if error_type else self.notes():
+            logging.getLogger("facehil").warning("Note: %s", printable(note.text))
+        self.close()
+
+    def _run_unless_crashed(self, duration_s: float) -> None:
+        self._console.listen(duration_s)
+        if self._examiner.find_crash():
+            raise FirmwareError(self.diagnose())
+
+    def _has_stopped(self) -> bool:
+        crash = self._examiner.find_crash()
+        return crash is not None and crash.stopped
