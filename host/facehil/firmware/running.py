@@ -4,7 +4,7 @@ import signal
 from collections import defaultdict
 from collections.abc import Callable
 from ctypes import c_int32
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
@@ -40,6 +40,14 @@ class Run:
     output: str = field(repr=False)
     tests: list[UnitTest] = field(repr=False)
     is_explained_by_tests: bool = field(repr=False)  # nothing is wrong but those that failed
+    has_results: bool = field(repr=False)  # of Unity or ztest, if only their closing line
+
+    def of_unit_tests(self) -> "Run":
+        """Failed if it has printed no results, since a test image's status may say nothing of them."""
+        if self.has_results or self.status:
+            return self
+        cause = f"{self.cause} It printed no results of Unity or ztest."
+        return replace(self, status=1, cause=cause, is_explained_by_tests=False)
 
     def check(self) -> Self:
         """Raises unless the status is 0."""
@@ -139,7 +147,10 @@ class Runner:
         if status and self._probe:
             cause = f"{cause} {self._probe.semihosting.refusal}".rstrip()
         output = self._output.decode(errors="replace")
-        return Run(status, cause, output, results.tests, not status or (is_whole and failed > 0))
+        is_explained = not status or (is_whole and failed > 0)
+        return Run(
+            status, cause, output, results.tests, is_explained, bool(results.tests) or results.is_closed
+        )
 
     @property
     def _best(self) -> Results:

@@ -44,12 +44,13 @@ class UnitTestKeywords(Topic):
     def run_unit_tests(self, timeout: timedelta = TIME_LIMIT) -> Run:
         """Runs the booted image to its end, and adds each of its Unity or ztest results as a test.
 
-        The keyword itself fails on a crash, at the time limit, and on a status that no failed test explains.
+        The keyword itself fails on a crash, at the time limit, on a status that no failed test explains, and
+        if no results were printed.
 
         | `Boot Firmware` | build/tests.elf |
         | `Run Unit Tests` |
         """
-        run = self._run(timeout)
+        run = self._run(timeout).of_unit_tests()
         if not (place := self.rig.recorder.place_for_tests()):
             return run.check()
         suite, index = place

@@ -30,7 +30,7 @@ def run_unit_tests(
 ) -> list[UnitTestResult]:
     """The last one fails on whatever the others do not explain."""
     try:
-        run = boot(*arguments, **options).run_to_end(timeout_s)
+        run = boot(*arguments, **options).run_to_end(timeout_s).of_unit_tests()
     except (FacehilError, OSError) as error:
         return [UnitTestResult(WHOLE_RUN, "fail", str(error))]
     whole = UnitTestResult(WHOLE_RUN, "pass" if run.is_explained_by_tests else "fail", run.cause)

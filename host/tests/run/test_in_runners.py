@@ -8,6 +8,9 @@ import sys
 import pytest
 
 from board_programs import build_program
+from facehil import Firmware
+from facehil.pytest_plugin.unit_tests import run_unit_tests
+from gate_projects import Project, suite
 from own_images import run
 from semihosted import UNITY, gdb_command, needs_gdb
 from small_images import needs_gcc
@@ -125,3 +128,13 @@ def test_coverage_that_falls_below_the_baseline_fails(tmp_path):
     worse = run("robot", "covered.robot", cwd=tmp_path)
     assert worse.returncode == 1
     assert "main.c was 1 of 1 lines, and is now 1 of 2 lines" in worse.stdout
+
+
+def test_an_image_that_prints_no_results_has_not_passed_its_unit_tests(tmp_path, renode):
+    project = Project(tmp_path, renode)
+    build_program(tmp_path, "int main(void) { return 0; }\n", "-O0")
+    project.write("robot/a.robot", suite(("Units", "Boot Firmware    main.elf", "Run Unit Tests")))
+    assert project.robot() == 1
+    assert "printed no results of Unity or ztest" in project.failures["Units"]
+    (whole,) = run_unit_tests(Firmware, tmp_path / "main.elf", target=renode)
+    assert whole.status == "fail"
