@@ -1,7 +1,6 @@
 """A profile as text, and as a folder with a page and exports."""
 
 import json
-import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,14 +14,14 @@ from facehil.profile.model import FlashSetting, Profile
 from facehil.profile.threads import queue_operation
 from facehil.results.page import write_page
 from facehil.timing.rows import Cause
-from facehil.util.files import write_atomically
+from facehil.util.files import is_foreign, write_atomically
 from facehil.util.text import table
 
 _MAX_LINES = 300
 # How each file of a profile is known as one that facehil wrote.
 _MARKS = {
     "profile.html": rb"(?s)<!doctype html>.*?facehil</title>",
-    "profile.json": rb'\{"instructions":\d+,"cycles":\d+,"cycles_low":.*"flash_settings":',
+    "profile.json": rb'\{"instructions":\d+,"cycles":(\d+|null),"cycles_low":.*"flash_settings":',
     "profile.perfetto.json": rb'\{"traceEvents":\[\{"ph":"M","pid":1,"name":"process_name".*"name":"Core"',
     "profile.speedscope.json": rb'\{"\$schema":"[^"]*","exporter":"facehil"',
 }
@@ -112,10 +111,7 @@ def check_profile_folder(folder: Path) -> None:
     """Makes the folder, and refuses it if a profile would replace a file that facehil did not write."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, mark in _MARKS.items():
-        path = folder / name
-        if path.is_symlink() or (
-            path.exists() and not (path.is_file() and re.match(mark, path.read_bytes()))
-        ):
+        if is_foreign(path := folder / name, mark):
             raise FacehilError(
                 f"{path} exists, and facehil did not write it. Move it, or name another folder."
             )

@@ -1,6 +1,7 @@
 """Reading a file of a bounded size, and writing one so that readers never see a part of it."""
 
 import os
+import re
 import uuid
 from contextlib import suppress
 from functools import partial
@@ -28,6 +29,11 @@ def read_limited(path: Path, limit_bytes: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UnreadableError(path, str(error.strerror).lower()) from None
+
+
+def is_foreign(path: Path, mark: bytes) -> bool:
+    """Whether something is there, and is no file of facehil's, whose content starts with the pattern `mark`."""
+    return path.is_symlink() or (path.exists() and not (path.is_file() and re.match(mark, path.read_bytes())))
 
 
 def write_atomically(path: Path, content: bytes | mmap, mode: int = 0o666) -> None:

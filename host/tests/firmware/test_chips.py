@@ -60,6 +60,7 @@ def test_with_no_model_there_are_instructions_and_no_cycles(renode, tmp_path, pl
     cost = firmware.measure_first_call("work")
     assert cost.cycles is cost.cycles_low is cost.profile.as_json()["functions"][0]["cycles"] is None
     assert "one cycle an instruction" in cost.remark
+    write_profile(cost.profile, tmp_path / "page", "earlier")  # which the next may replace
     page = write_profile(cost.profile, tmp_path / "page", "work").read_text()
     assert ">Instructions by cause<" in page and "Modelled cycles" not in page
     with pytest.raises(BudgetError, match=r"no timing model for .*Instructions Should Be At Most"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from facehil.errors import FacehilError
 from facehil.recognisers.build.c_table import NOTICE
 from facehil.recognisers.build.image import Image
-from facehil.util.files import write_atomically
+from facehil.util.files import is_foreign, write_atomically
 from facehil.util.git import ignore_files, ignore_folder
 
 # How each file is known as ours. The ELF's debug information names the cache folder that it was built in.
@@ -22,7 +22,7 @@ def export_image(image: Image, folder: Path) -> Path:
     """Returns the ELF's new path. Writes nothing if a file is in the way."""
     names = [name for name in _MARKS if image.elf.with_name(name).exists()]
     for path in map(folder.joinpath, names):
-        if path.is_symlink() or (path.exists() and not _is_ours(path)):
+        if is_foreign(path, _MARKS[path.name]):
             raise FacehilError(
                 f"{path} is not a file that facehil wrote, so nothing was written. "
                 "Move it, or name another folder in --out."
@@ -34,7 +34,3 @@ def export_image(image: Image, folder: Path) -> Path:
     for name in names:
         write_atomically(folder / name, image.elf.with_name(name).read_bytes(), mode=0o600)
     return folder / image.elf.name
-
-
-def _is_ours(path: Path) -> bool:
-    return path.is_file() and re.match(_MARKS[path.name], path.read_bytes()) is not None
