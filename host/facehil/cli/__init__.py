@@ -13,13 +13,13 @@ from facehil.cli.footprint import footprint
 from facehil.cli.identify import identify
 from facehil.cli.infer import infer, merge
 from facehil.cli.learn import forget, learn
+from facehil.cli.options import say_error
 from facehil.cli.patterns import patterns
 from facehil.cli.profile import profile
 from facehil.cli.project import doctor, init
 from facehil.cli.rank import rank
 from facehil.cli.run import run
 from facehil.errors import FacehilError
-from facehil.util.text import printable_lines
 
 app = typer.Typer(
     help="Test a Cortex-M recogniser's accuracy, cycles and size without a board.",
@@ -57,5 +57,5 @@ def main() -> None:
     try:
         app()
     except (FacehilError, OSError, MemoryError) as error:
-        print(f"facehil: {printable_lines(error) or 'out of memory'}", file=sys.stderr)
+        say_error(str(error) or "out of memory")
         sys.exit(2)

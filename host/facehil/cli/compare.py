@@ -29,9 +29,7 @@ def compare(
         list[str] | None,
         typer.Option(metavar="NAME", help="With two ELF files: time its first call too. It may be repeated."),
     ] = None,
-    platform: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Where to time it, if not on the NUCLEO-F401RE.")
-    ] = None,
+    platform: options.Platform = None,
     tolerance: Annotated[
         float | None,
         typer.Option(min=0, metavar="SHARE", help="With two ELF files: the growth allowed.  [default: 0.01]"),

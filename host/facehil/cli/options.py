@@ -45,6 +45,10 @@ Cropped = Annotated[bool, typer.Option("--cropped", help="Each picture is one fa
 Far = Annotated[
     float, typer.Option(metavar="SHARE", help="The false accept rate that the threshold is set for.")
 ]
+Platform = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|FILE", help="A board or Renode platform, if not the NUCLEO-F401RE."),
+]
 VectorTable = Annotated[
     str | None,
     typer.Option(metavar="SYMBOL|ADDRESS", help="The vector table to start from, if not the image's lowest."),
@@ -75,8 +79,11 @@ def say_where(page: Path) -> None:
     print(f"Page: {printable(str(page))}", file=sys.stderr)
 
 
+def say_error(cause: object) -> None:
+    print(f"facehil: {printable_lines(cause)}", file=sys.stderr)
+
+
 def exit_on_mismatches(mismatches: int, first: str | None) -> None:
     if mismatches:
-        message = f"{mismatches:,} of the device's replies differ from the NumPy reference. {first or ''}"
-        print(f"facehil: {message}", file=sys.stderr)
+        say_error(f"{mismatches:,} of the device's replies differ from the NumPy reference. {first or ''}")
         raise typer.Exit(1)

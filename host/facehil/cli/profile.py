@@ -10,7 +10,7 @@ from facehil.cli import options
 
 
 def profile(
-    elf: Annotated[Path, typer.Argument(help="A linked Cortex-M4 image.")],
+    elf: Annotated[Path, typer.Argument(help="A linked Cortex-M image.")],
     function: Annotated[str, typer.Option(metavar="NAME", help="Its first call after reset is profiled.")],
     wait_states: Annotated[
         int | None, typer.Option(min=0, max=15, help="Flash wait states, in place of the firmware's own.")
@@ -25,10 +25,7 @@ def profile(
         typer.Option(metavar="FOLDER", help="Write a page, and exports for Perfetto and speedscope."),
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table of the text.")] = 10,
-    platform: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="A board or Renode platform, if not the NUCLEO-F401RE."),
-    ] = None,
+    platform: options.Platform = None,
     chip: Annotated[
         str | None, typer.Option(metavar="NAME|TOML", help="The chip to model, in place of the board's.")
     ] = None,

@@ -8,15 +8,11 @@ from typing import Annotated
 import typer
 
 from facehil.cli import options
-from facehil.util.text import printable_lines
 
 
 def run(
     image: Annotated[Path, typer.Argument(metavar="ELF", help="A test image.")],
-    platform: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="A board or Renode platform, if not the NUCLEO-F401RE."),
-    ] = None,
+    platform: options.Platform = None,
     target: Annotated[
         str, typer.Option(metavar="NAME", help="renode, pyrenode, qemu or serial:PORT.")
     ] = "renode",
@@ -70,7 +66,7 @@ def run(
         debugger = stack.enter_context(Debugger(firmware)) if gdb else None
         ended = firmware.run_to_end(timeout, _show, debugger)
         if ended.status:
-            print(f"facehil: {printable_lines(ended.cause)}", file=sys.stderr)
+            options.say_error(ended.cause)
         if counted and coverage:
             files = counted.files()
             print(

@@ -32,7 +32,7 @@ def read_limited(path: Path, limit_bytes: int) -> bytes:
 
 
 def is_foreign(path: Path, mark: bytes) -> bool:
-    """Whether something is there, and is no file of facehil's, whose content starts with the pattern `mark`."""
+    """Whether something is there that facehil did not write. Its own files start with the pattern `mark`."""
     return path.is_symlink() or (path.exists() and not (path.is_file() and re.match(mark, path.read_bytes())))
 
 
