@@ -19,7 +19,7 @@ Describer = Callable[[Direction, bytes], str]
 TIMEOUT_S = 1.0
 _FIRST_STEP_S = 0.002
 _LONGEST_STEP_S = 0.25
-_LONGEST_TALK_S = 0.1
+_LONGEST_OUTPUT_S = 0.1
 _MOST_UNREAD_BYTES = 16 << 20
 _BYTES_SHOWN = 200
 _TRAFFIC_LINES = 6
@@ -128,7 +128,7 @@ class Console:
     def wait_for_silence(self) -> None:
         """What the firmware is still printing is no part of a reply."""
         step_s = wire_time_s(3, self._target.board.baud) if self._target.board else _FIRST_STEP_S
-        for _ in range(math.ceil(_LONGEST_TALK_S / step_s)):
+        for _ in range(math.ceil(_LONGEST_OUTPUT_S / step_s)):
             before = len(self.unread)
             self.listen(step_s)
             if len(self.unread) == before:

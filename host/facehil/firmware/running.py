@@ -16,7 +16,7 @@ from facehil.firmware.console import growing_steps
 from facehil.firmware.unit_tests import Results, UnitTest
 from facehil.targets.capabilities import HasProbe, InspectsCore, ModelsTheChip, VirtualTime
 from facehil.targets.diagnosis import Examiner
-from facehil.targets.diagnosis.halts import gave_up
+from facehil.targets.diagnosis.halts import fatal_error
 from facehil.targets.diagnosis.snapshot import Snapshot
 from facehil.targets.renode.probe import LR, SP, Probe
 from facehil.util.text import LineSplitter
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 TIME_LIMIT_S = 60
 TIME_LIMIT_STATUS, CRASH_STATUS = 124, 125
 _NEXT_GROUP_S = 1.0  # how long after Unity's closing line another group of tests may take to show
-_SILENCE_S, _LONGEST_LAST_WORDS_S = 0.02, 2.0
+_SILENCE_S, _LONGEST_DRAIN_S = 0.02, 2.0
 _MAIN_UNSEEN = "main was never called. If it is inlined, its return cannot be seen: mark it noinline."
 _MOST_KEPT_BYTES = 16 << 20
 
@@ -84,7 +84,7 @@ class Runner:
         if self._debugger and status:
             self._debugger.halt(signal.SIGSEGV if status == CRASH_STATUS else signal.SIGALRM, cause)
         if status != TIME_LIMIT_STATUS:
-            self._hear_last_words()
+            self._drain_output()
         if self._probe:
             self._probe.unwatch()
             self._probe.ignore_uarts()
@@ -121,9 +121,9 @@ class Runner:
         crash = self._examiner.find_overflow() or (self._examiner.find_crash() if has_faulted else None)
         return (CRASH_STATUS, crash.message) if crash else (0, "")
 
-    def _hear_last_words(self) -> None:
+    def _drain_output(self) -> None:
         """A UART's interrupt or DMA may still be sending."""
-        for _ in range(round(_LONGEST_LAST_WORDS_S / _SILENCE_S)):
+        for _ in range(round(_LONGEST_DRAIN_S / _SILENCE_S)):
             if not self._listen(_SILENCE_S):
                 break
         for source, splitter in self._splitters.items():
@@ -134,7 +134,7 @@ class Runner:
         results, is_whole = self._best, not status
         if is_whole:
             status, cause = self._exit() or (0, "The tests have ended.")
-            if status and (core := self._core()) and (fatal := gave_up(core)):  # as abort ends in _exit
+            if status and (core := self._core()) and (fatal := fatal_error(core)):  # as abort ends in _exit
                 cause = f"{cause} {fatal.message}"
             if (results.tests or results.running) and not results.is_closed:
                 status, cause, is_whole = status or 1, f"{cause} Its tests had not ended.", False

@@ -19,7 +19,7 @@ _ZTEST_SUITE = re.compile(r"Running (?:TESTSUITE|test suite) (\S+)")
 _ZTEST_START = re.compile(r"START - (\S+)")
 _ZTEST_END = re.compile(r"(?P<status>PASS|FAIL|SKIP) - (?P<name>[^\s\[]+)")
 _ZTEST_CLOSING = re.compile(r"PROJECT EXECUTION (SUCCESSFUL|FAILED)")
-_MOST_SAID_LINES = 20
+_MOST_MESSAGE_LINES = 20
 _MOST_TESTS = 100_000
 
 
@@ -40,7 +40,7 @@ class Results:
         self.reports_failure = False
         self.running = ""
         self._suite = ""
-        self._said: list[str] = []
+        self._message_lines: list[str] = []
 
     def feed(self, line: str) -> None:
         if closing := _UNITY_CLOSING.search(line):
@@ -54,13 +54,13 @@ class Results:
         elif self._suite and (start := _ZTEST_START.search(line)):
             self._start(self._suite + start[1])
         elif (end := _ZTEST_END.search(line)) and self._suite + end["name"] == self.running:
-            self._end(self.running, end["status"], "\n".join(self._said))
+            self._end(self.running, end["status"], "\n".join(self._message_lines))
         else:
             self._feed_unity(line)
 
     def cut_short(self, cause: str) -> None:
         if self.running:
-            self._end(self.running, "FAIL", "\n".join([*self._said, cause]))
+            self._end(self.running, "FAIL", "\n".join([*self._message_lines, cause]))
 
     def _feed_unity(self, line: str) -> None:
         if start := _FIXTURE_START.match(line):
@@ -76,11 +76,11 @@ class Results:
         elif is_fixture and _FIXTURE_PASS.search(line):
             self._end(self.running, "PASS", "")
         elif line.strip():
-            self._said = [*self._said, line.strip()][-_MOST_SAID_LINES:]
+            self._message_lines = [*self._message_lines, line.strip()][-_MOST_MESSAGE_LINES:]
 
     def _start(self, name: str) -> None:
         self.cut_short("It gave no result.")
-        self.running, self._said, self.is_closed = name, [], False
+        self.running, self._message_lines, self.is_closed = name, [], False
 
     def _end(self, name: str, status: str, message: str) -> None:
         self.reports_failure |= status == "FAIL"

@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """A stretch of one memory. Gaps lie between sections: `size` leaves them out and objcopy fills them."""
+    """A range of one memory. Gaps lie between sections: `size` leaves them out and objcopy fills them."""
 
     memory: Memory
     address: int

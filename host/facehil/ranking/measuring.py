@@ -9,7 +9,7 @@ from facehil.evaluation import Evaluation, evaluate
 from facehil.evaluation.matching import REFERENCE, AnyTarget, opened
 from facehil.frontends.inputs.folders import list_folder
 from facehil.frontends.loading import CachedReader
-from facehil.ranking.result import COSTS, Entrant, Ranking
+from facehil.ranking.result import COSTS, Candidate, Ranking
 from facehil.recognisers import BUILT_IN, load_recogniser
 from facehil.recognisers.build import Image, build_image
 
@@ -36,7 +36,7 @@ def rank(
     list_folder(Path(folder))  # refuses a wrong path before an emulator starts
     methods = {name: load_recogniser(name) for name in recognisers or BUILT_IN}
     chip, read = load_chip(), CachedReader()
-    entrants, evaluations, left_out, faulty = [], [], {}, []
+    candidates, evaluations, left_out, faulty = [], [], {}, []
     with opened(target, baud) as boot:
         for name in sorted(methods, key=lambda name: methods[name].detector):
             on_start(name)
@@ -61,9 +61,9 @@ def rank(
                 raise FacehilError(
                     f"The {result.run.target} target counts no cycles. Use renode for a limit on time."
                 )
-            entrants.append(Entrant.of(name, result, image, chip))
+            candidates.append(Candidate.of(name, result, image, chip))
             evaluations.append(result)
-    if not entrants:
+    if not candidates:
         raise FacehilError("\n".join(dict.fromkeys(left_out.values())))
 
     first = evaluations[0]
@@ -75,7 +75,7 @@ def rank(
         "chip": chip.name,
     }
     return Ranking(
-        entrants,
+        candidates,
         left_out,
         limits,
         {**setting, "cycles_source": first.run.cycles_source, "people": people, "probes": probes},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 from markupsafe import Markup
 
-from facehil.ranking.result import COSTS, Entrant, Ranking
+from facehil.ranking.result import COSTS, Candidate, Ranking
 from facehil.results.page import write_page
 from facehil.results.plots import COLOURS, INK, plot
 
@@ -28,13 +28,13 @@ def write_ranking_page(ranking: Ranking, path: Path) -> None:
 
 def _trade_off(ranking: Ranking, key: str) -> Markup:
     cost, front, limit = COSTS[key], ranking.front(key), ranking.limits.get(key)
-    spanned = [entrant.costs[key] for entrant in ranking.entrants] + ([limit] if limit else [])
+    spanned = [candidate.costs[key] for candidate in ranking.candidates] + ([limit] if limit else [])
     left, right = min(spanned) / 1.5, max(spanned) * 1.5
     with plot(f"Rank-1 against {cost.title}", width_in=4.8, height_in=4.2) as drawing:
         axes = drawing.axes
-        for entrant in ranking.entrants:
-            _mark(axes, entrant, key, on_front=entrant in front, is_best=entrant is ranking.best)
-        steps = [(entrant.costs[key], entrant.rank1.value) for entrant in front]
+        for candidate in ranking.candidates:
+            _mark(axes, candidate, key, on_front=candidate in front, is_best=candidate is ranking.best)
+        steps = [(candidate.costs[key], candidate.rank1.value) for candidate in front]
         steps.append((right, front[-1].rank1.value))
         axes.step(*zip(*steps, strict=True), where="post", color=_FRONT_COLOUR, linewidth=1)
         if limit:
@@ -49,8 +49,8 @@ def _trade_off(ranking: Ranking, key: str) -> Markup:
     return drawing.svg
 
 
-def _mark(axes: "Axes", entrant: Entrant, key: str, on_front: bool, is_best: bool) -> None:
-    x, (rank1, low, high) = entrant.costs[key], entrant.rank1
+def _mark(axes: "Axes", candidate: Candidate, key: str, on_front: bool, is_best: bool) -> None:
+    x, (rank1, low, high) = candidate.costs[key], candidate.rank1
     colour = _FRONT_COLOUR if on_front else _OTHER_COLOUR
     axes.plot([x, x], [low, high], color=colour, alpha=0.25)
     axes.plot(x, rank1, "o", color=colour, markerfacecolor=colour if on_front else "none")
@@ -86,17 +86,17 @@ def _add_cycles_axis(axes: "Axes", cycles_per_ms: float, label: str) -> None:
     top.minorticks_off()
 
 
-def _label(axes: "Axes", entrants: list[Entrant], key: str) -> None:
+def _label(axes: "Axes", candidates: list[Candidate], key: str) -> None:
     """Each name goes in the first place where it covers no marker and no other name."""
     from matplotlib.transforms import Bbox
 
     cast("Figure", axes.figure).draw_without_rendering()
-    points = [(entrant.costs[key], entrant.rank1.value) for entrant in entrants]
+    points = [(candidate.costs[key], candidate.rank1.value) for candidate in candidates]
     pixels = axes.transData.transform(points)
     taken = [Bbox([pixel, pixel]).padded(6) for pixel in pixels]
-    for entrant, point, pixel in zip(entrants, points, pixels, strict=True):
+    for candidate, point, pixel in zip(candidates, points, pixels, strict=True):
         label = axes.annotate(
-            entrant.name.rpartition(":")[2], point, (0, 0), textcoords="offset points", va="center"
+            candidate.name.rpartition(":")[2], point, (0, 0), textcoords="offset points", va="center"
         )
         # A name goes to the left of its marker if it would stand over the next one to the right.
         right_px, up_px = (pixels - pixel).T

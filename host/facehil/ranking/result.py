@@ -27,7 +27,7 @@ COSTS = {
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Candidate:
     name: str
     detector: str
     rank1: Estimate
@@ -38,7 +38,7 @@ class Entrant:
     costs: Mapping[str, float]  # without time on a target that cannot count cycles
 
     @classmethod
-    def of(cls, name: str, evaluation: Evaluation, image: Image, chip: Chip) -> "Entrant":
+    def of(cls, name: str, evaluation: Evaluation, image: Image, chip: Chip) -> "Candidate":
         rank1, eer = evaluation.figures["rank1"], evaluation.figures["eer"]
         assert rank1
         cycles, sizes = evaluation.run.cycles_worst, (image.flash_bytes, image.sram_bytes)
@@ -49,7 +49,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Ranking:
-    entrants: list[Entrant]
+    candidates: list[Candidate]
     left_out: dict[str, str]  # by recogniser: why it could not be ranked
     limits: Mapping[str, float]  # by cost
     setting: Mapping[str, object]  # the target, kernel, chip and split, by JSON key
@@ -59,33 +59,35 @@ class Ranking:
     faulty: list[str]  # those left out because the device failed or differed from the reference
 
     @property
-    def ordered(self) -> list[Entrant]:
+    def ordered(self) -> list[Candidate]:
         """The most accurate first; of equals, the quickest, and then the smallest."""
-        return sorted(self.entrants, key=lambda entrant: (-entrant.rank1.value, *entrant.costs.values()))
+        return sorted(
+            self.candidates, key=lambda candidate: (-candidate.rank1.value, *candidate.costs.values())
+        )
 
     @property
     def costs(self) -> dict[str, Resource]:
-        return {key: cost for key, cost in COSTS.items() if all(key in e.costs for e in self.entrants)}
+        return {key: cost for key, cost in COSTS.items() if all(key in e.costs for e in self.candidates)}
 
-    def front(self, key: str) -> list[Entrant]:
+    def front(self, key: str) -> list[Candidate]:
         """The best trade-offs, cheapest first: those that no other equals on both counts and beats on one."""
-        points = [(entrant.costs[key], -entrant.rank1.value) for entrant in self.ordered]
+        points = [(candidate.costs[key], -candidate.rank1.value) for candidate in self.ordered]
         unbeaten = [
-            entrant
-            for entrant, own in zip(self.ordered, points, strict=True)
+            candidate
+            for candidate, own in zip(self.ordered, points, strict=True)
             if not any(other != own and other[0] <= own[0] and other[1] <= own[1] for other in points)
         ]
         return unbeaten[::-1]
 
-    def fronts_of(self, entrant: Entrant) -> list[str]:
-        return [key for key in self.costs if entrant in self.front(key)]
+    def fronts_of(self, candidate: Candidate) -> list[str]:
+        return [key for key in self.costs if candidate in self.front(key)]
 
-    def limits_passed(self, entrant: Entrant) -> list[str]:
-        return [key for key, limit in self.limits.items() if entrant.costs[key] > limit]
+    def limits_exceeded(self, candidate: Candidate) -> list[str]:
+        return [key for key, limit in self.limits.items() if candidate.costs[key] > limit]
 
     @property
-    def best(self) -> Entrant | None:
-        return next((entrant for entrant in self.ordered if not self.limits_passed(entrant)), None)
+    def best(self) -> Candidate | None:
+        return next((candidate for candidate in self.ordered if not self.limits_exceeded(candidate)), None)
 
     def answer(self) -> str:
         limits = [
@@ -99,7 +101,7 @@ class Ranking:
         close = [
             e.name
             for e in self.ordered
-            if e is not best and not self.limits_passed(e) and e.rank1.value >= best.rank1.low
+            if e is not best and not self.limits_exceeded(e) and e.rank1.value >= best.rank1.low
         ]
         doubt = f" Its 95% interval also holds {', '.join(close)}." if close else ""
         return f"The most accurate{within} is {best.name}, at {best.rank1.value:.1%} rank-1.{doubt}"
@@ -111,19 +113,19 @@ class Ranking:
             "best": self.best.name if self.best else None,
             "recognisers": [
                 {
-                    "recogniser": entrant.name,
-                    "detector": entrant.detector,
-                    "rank1": entrant.rank1.value,
-                    "rank1_interval": [entrant.rank1.low, entrant.rank1.high],
-                    "eer": entrant.eer,
-                    "cycles_worst": entrant.cycles_worst,
-                    "time_ms": entrant.costs.get("time_ms"),
-                    "flash_bytes": entrant.flash_bytes,
-                    "sram_bytes": entrant.sram_bytes,
-                    "best_trade_off_for": self.fronts_of(entrant),
-                    "over_limits": self.limits_passed(entrant),
+                    "recogniser": candidate.name,
+                    "detector": candidate.detector,
+                    "rank1": candidate.rank1.value,
+                    "rank1_interval": [candidate.rank1.low, candidate.rank1.high],
+                    "eer": candidate.eer,
+                    "cycles_worst": candidate.cycles_worst,
+                    "time_ms": candidate.costs.get("time_ms"),
+                    "flash_bytes": candidate.flash_bytes,
+                    "sram_bytes": candidate.sram_bytes,
+                    "best_trade_off_for": self.fronts_of(candidate),
+                    "over_limits": self.limits_exceeded(candidate),
                 }
-                for entrant in self.ordered
+                for candidate in self.ordered
             ],
             "left_out": self.left_out,
             "notes": self.notes,

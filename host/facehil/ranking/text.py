@@ -1,17 +1,20 @@
 """A ranking as a table for the terminal."""
 
-from facehil.ranking.result import COSTS, Entrant, Ranking
+from facehil.ranking.result import COSTS, Candidate, Ranking
 
 
 def as_text(ranking: Ranking) -> str:
-    width = max(len("recogniser"), *(len(entrant.name) for entrant in ranking.entrants))
+    width = max(len("recogniser"), *(len(candidate.name) for candidate in ranking.candidates))
     heads = "".join(f"{cost.title} {cost.unit} ".rjust(12) for cost in ranking.costs.values())
     return "\n".join(
         [
             ranking.summary,
             "",
             f"{'recogniser':{width}}{'rank-1':>8}{'EER':>8}{heads}".rstrip(),
-            *(f"{entrant.name:{width}}{_cells(ranking, entrant)}".rstrip() for entrant in ranking.ordered),
+            *(
+                f"{candidate.name:{width}}{_cells(ranking, candidate)}".rstrip()
+                for candidate in ranking.ordered
+            ),
             "",
             "* A best trade-off: no other is as accurate for less of this, or more accurate for the same.",
             *ranking.notes,
@@ -22,10 +25,12 @@ def as_text(ranking: Ranking) -> str:
     )
 
 
-def _cells(ranking: Ranking, entrant: Entrant) -> str:
-    cells = f"{entrant.rank1.value:8.1%}" + ("-".rjust(8) if entrant.eer is None else f"{entrant.eer:8.1%}")
+def _cells(ranking: Ranking, candidate: Candidate) -> str:
+    cells = f"{candidate.rank1.value:8.1%}" + (
+        "-".rjust(8) if candidate.eer is None else f"{candidate.eer:8.1%}"
+    )
     for key, cost in ranking.costs.items():
-        star = "*" if entrant in ranking.front(key) else " "
-        cells += f"{entrant.costs[key]:11,.{cost.decimals}f}{star}"
-    over = [COSTS[key].title for key in ranking.limits_passed(entrant)]
+        star = "*" if candidate in ranking.front(key) else " "
+        cells += f"{candidate.costs[key]:11,.{cost.decimals}f}{star}"
+    over = [COSTS[key].title for key in ranking.limits_exceeded(candidate)]
     return f"{cells}  over on {', '.join(over)}" if over else cells

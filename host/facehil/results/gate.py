@@ -96,8 +96,8 @@ class Gate:
         repeat = self._repeats[self.place, figure_id]
         self._repeats[self.place, figure_id] += 1
         figure = Figure(figure_id, suite, context, definition, measured, source, test, repeat)
-        namesakes = [*(other for other in self.record.figures if other.name == figure.name), figure]
-        so_far = replace(self.record, figures=namesakes)
+        same_name = [*(other for other in self.record.figures if other.name == figure.name), figure]
+        so_far = replace(self.record, figures=same_name)
         change = compare(self._accepted_by_name[figure.name], so_far).change_of(figure)
         causes = change.causes if change and change.verdict == "worse" else []
         if figure.status == "fail" or (change and change.verdict == "worse"):

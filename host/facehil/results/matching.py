@@ -121,7 +121,7 @@ class Matching:
             return False
         if self._is_gone(figure):
             in_scope = not figure.source or any(_is_within(figure.source, path) for path in scope.paths)
-            return in_scope and figure.test not in self._possible_heirs
+            return in_scope and figure.test not in self._possible_successors
         tests = self._tests_of(figure)
         if not tests or (any if figure.test or not figure.source else all)(test.excused for test in tests):
             return False
@@ -134,7 +134,7 @@ class Matching:
         )
 
     @cached_property
-    def _possible_heirs(self) -> set[str]:
+    def _possible_successors(self) -> set[str]:
         """Tests of new suites that this run has not ended. A run of those will judge them."""
         old_sources = {figure.source for figure in self._accepted}
         return {

@@ -16,7 +16,7 @@ from facehil.link.messages import UNSCORED
 from facehil.papers.dendrograms import write_dendrograms
 from facehil.profile.views import write_profile
 from facehil.ranking.page import write_ranking_page
-from facehil.ranking.result import Entrant, Ranking
+from facehil.ranking.result import Candidate, Ranking
 from facehil.results.coverage import FileCoverage, SourceCoverage
 from facehil.results.figure import Context, Definition, Figure, Measurement
 from facehil.results.plots import plot
@@ -212,8 +212,8 @@ def test_evaluation_page(visit, tmp_path):
 
 
 def test_ranking_plots_are_whole_on_a_phone(visit, tmp_path):
-    entrants = [
-        Entrant(
+    candidates = [
+        Candidate(
             f"number {n}",
             "haar",
             Estimate(0.7 + n / 40, 0.6, 0.99),
@@ -225,7 +225,7 @@ def test_ranking_plots_are_whole_on_a_phone(visit, tmp_path):
         )
         for n in range(1, 10)
     ]
-    ranking = Ranking(entrants, {}, {"time_ms": 10}, {"cycles_source": "modelled"}, "", [], [], [])
+    ranking = Ranking(candidates, {}, {"time_ms": 10}, {"cycles_source": "modelled"}, "", [], [], [])
     write_ranking_page(ranking, tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     page.set_viewport_size(PHONE)

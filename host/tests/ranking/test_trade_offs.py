@@ -2,13 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facehil.ranking.page import write_ranking_page
-from facehil.ranking.result import Entrant, Ranking
+from facehil.ranking.result import Candidate, Ranking
 from facehil.results.rates import Estimate
 
 
-def entrant(name, rank1, ms, flash_kb=10):
+def candidate(name, rank1, ms, flash_kb=10):
     costs = {"time_ms": ms, "flash_kb": flash_kb, "sram_kb": 8}
-    return Entrant(
+    return Candidate(
         name,
         "haar",
         Estimate(rank1, rank1 - 0.03, rank1 + 0.02),
@@ -20,16 +20,16 @@ def entrant(name, rank1, ms, flash_kb=10):
     )
 
 
-def ranking(entrants, left_out=None, **limits):
-    return Ranking(entrants, left_out or {}, limits, {"cycles_source": "modelled"}, "", [], [], [])
+def ranking(candidates, left_out=None, **limits):
+    return Ranking(candidates, left_out or {}, limits, {"cycles_source": "modelled"}, "", [], [], [])
 
 
 FIELD = [
-    entrant("tiny", 0.80, 1),
-    entrant("slow twin", 0.95, 10),
-    entrant("fair", 0.95, 9, 128),
-    entrant("large", 0.97, 5, 300),
-    entrant("slow", 0.99, 40),
+    candidate("tiny", 0.80, 1),
+    candidate("slow twin", 0.95, 10),
+    candidate("fair", 0.95, 9, 128),
+    candidate("large", 0.97, 5, 300),
+    candidate("slow", 0.99, 40),
 ]
 
 
@@ -45,13 +45,13 @@ def test_the_answer_respects_every_limit_and_a_tie_goes_to_the_quicker():
 
 @given(st.lists(st.tuples(st.sampled_from([0.5, 0.7, 0.9]), st.integers(1, 4)), min_size=1, max_size=8))
 def test_the_front_is_exactly_what_nothing_beats(points):
-    field = ranking([entrant(str(number), *point) for number, point in enumerate(points)])
+    field = ranking([candidate(str(number), *point) for number, point in enumerate(points)])
     unbeaten = [p for p in points if not any(q != p and q[0] >= p[0] and q[1] <= p[1] for q in points)]
     assert sorted((e.rank1.value, e.costs["time_ms"]) for e in field.front("time_ms")) == sorted(unbeaten)
 
 
 def test_the_page_has_three_plots_and_keeps_text_as_text(tmp_path):
-    field = ranking([*FIELD, entrant("own.py:<b>$x$", 0.9, 2)], {"huge": "needs <9> MB"}, time_ms=10)
+    field = ranking([*FIELD, candidate("own.py:<b>$x$", 0.9, 2)], {"huge": "needs <9> MB"}, time_ms=10)
     write_ranking_page(field, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert page.count('<svg class="plot"') == 3

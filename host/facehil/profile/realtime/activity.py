@@ -49,7 +49,7 @@ class Activity:
         self.whole = Instance(0, 0, 0)
 
         self._history = History()
-        self._jobs = Jobs(self._history, self._contend)
+        self._jobs = Jobs(self._history, self._track_worst)
         self._unwindowed: dict[Distribution, Instance] = {}
         self._copy = defaultdict[int, int](int)
         self._word = self._copy.__getitem__
@@ -146,7 +146,7 @@ class Activity:
         intervals = (lane.intervals for lane in self.lanes if lane.responses is distribution)
         return next((3 * each.total // (2 * each.count) for each in intervals if each.count), 0)
 
-    def _contend(self, distribution: Distribution, start: int, end: int, is_open: bool) -> None:
+    def _track_worst(self, distribution: Distribution, start: int, end: int, is_open: bool) -> None:
         if distribution.worst is None or end - start > distribution.worst.cycles:
             distribution.worst = self._unwindowed[distribution] = Instance(start, end, end - start, is_open)
 
@@ -186,10 +186,10 @@ class Activity:
         self._jobs.finish(now)
         for lane, pending_at, _is_whole in self._active:
             lane.responses.add(now - pending_at, is_whole=False)
-            self._contend(lane.responses, pending_at, now, True)
+            self._track_worst(lane.responses, pending_at, now, True)
         for lane in self.lanes:  # one that has stopped coming has a long period
             if lane.intervals.count and lane.last_start is not None:
-                self._contend(lane.intervals, lane.last_start, now, True)
+                self._track_worst(lane.intervals, lane.last_start, now, True)
 
     def _on_reset(self, *_: int) -> None:
         self.was_reset = True
@@ -208,7 +208,7 @@ class Activity:
         if number == _SYSTICK:
             self._ticks.append(pending_at)
         lane.latencies.add(waited + lead)
-        self._contend(lane.latencies, pending_at, now + lead, False)
+        self._track_worst(lane.latencies, pending_at, now + lead, False)
         self._jobs.start(lane, now + lead)
         self._history.marks.append(Mark(pending_at, now + lead, lane, "pending"))
 
@@ -216,7 +216,7 @@ class Activity:
         if self._active:
             lane, pending_at, is_whole = self._active.pop()
             lane.responses.add(now - pending_at, is_whole)
-            self._contend(lane.responses, pending_at, now, False)
+            self._track_worst(lane.responses, pending_at, now, False)
         self._resume(now)
 
     def _on_still_pending(self, now: int, number: int, waited: int, *_: int) -> None:
@@ -224,7 +224,7 @@ class Activity:
         self._history.marks.append(Mark(now - waited, now, lane, "pending"))
         for distribution in (lane.latencies, lane.responses):
             distribution.add(waited, is_whole=False)
-            self._contend(distribution, now - waited, now, True)
+            self._track_worst(distribution, now - waited, now, True)
 
     def _on_sleep(self, now: int, cycles: int, *_: int) -> None:
         running = self._running
@@ -330,7 +330,9 @@ class Activity:
         if function in self.rtos.periodic_delays:
             late = self.rtos.ticks_since(self._word, first_word + second)
             if late < 2**31 and self._ticks and not self.why_no_jobs:
-                self._jobs.go_on(self._running, self._ticks[max(-1 - late, -len(self._ticks))], now)
+                self._jobs.start_overdue_job(
+                    self._running, self._ticks[max(-1 - late, -len(self._ticks))], now
+                )
             return
         operation = self.rtos.operation(function, second, first_word)
         caused_at = self._active[-1].pending_at if self._active else now

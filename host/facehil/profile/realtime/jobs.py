@@ -9,7 +9,7 @@ from facehil.profile.realtime.records import Distribution, History, Lane, Mark
 from facehil.profile.rtos.base import Operation
 
 # Takes a distribution, the start and end of an instance that may be its worst, and whether that is open.
-Contend = Callable[[Distribution, int, int, bool], None]
+TrackWorst = Callable[[Distribution, int, int, bool], None]
 _MOST_BACKLOG = 256
 
 
@@ -30,14 +30,14 @@ class _State:
     holder: tuple[Lane, int] | None = None  # who has given that back, and where they took it
     taken: dict[int, int] = field(default_factory=dict)  # where it took each that it has not given
     sources: set[int] = field(default_factory=set)  # the queues and semaphores that have released it
-    went_on_at: int | None = None  # its latest call has probably found the next job waiting
+    overdue_start: int | None = None  # its latest call has probably found the next job waiting
 
 
 class Jobs:
     """A semaphore is a lock if the thread that took it gives it back, which shows only afterwards."""
 
-    def __init__(self, history: History, contend: Contend) -> None:
-        self._history, self._contend = history, contend
+    def __init__(self, history: History, track_worst: TrackWorst) -> None:
+        self._history, self._track_worst = history, track_worst
         self._states: dict[Lane, _State] = {}
         self._locks: set[int] = set()
         self._backlogs = defaultdict[int, deque[int]](deque)  # when each waiting message or count was sent
@@ -54,7 +54,7 @@ class Jobs:
         state = self._state(lane)
         self._confirm_start(lane)
         if sent_at is not None and subject in state.sources and subject not in self._locks:
-            self.go_on(lane, sent_at, now)
+            self.start_overdue_job(lane, sent_at, now)
         state.call = _Call(operation, subject)
         if operation.verb == "take":
             state.taken[subject] = pc
@@ -65,14 +65,14 @@ class Jobs:
                 if other.awaited and other.awaited.subject == subject:
                     other.holder = holder
 
-    def go_on(self, lane: Lane, released_at: int, now: int) -> None:
+    def start_overdue_job(self, lane: Lane, released_at: int, now: int) -> None:
         """The thread has ended its job so late that the next one is due already."""
         state = self._state(lane)
         self._confirm_start(lane)
         if state.released_at is not None:
             self._end(lane, state.released_at, now, False)
             self._count(lane, now)
-        state.released_at, state.is_whole, state.went_on_at, state.call = released_at, True, now, None
+        state.released_at, state.is_whole, state.overdue_start, state.call = released_at, True, now, None
 
     def release(self, lane: Lane, at: int, now: int, is_whole: bool = True) -> None:
         state = self._state(lane)
@@ -95,7 +95,7 @@ class Jobs:
     def start(self, lane: Lane, now: int) -> None:
         if lane.last_start is not None:
             lane.intervals.add(now - lane.last_start)
-            self._contend(lane.intervals, lane.last_start, now, False)
+            self._track_worst(lane.intervals, lane.last_start, now, False)
         lane.last_start = now
 
     def block(self, lane: Lane, now: int, waits_for: Callable[[int], bool]) -> None:
@@ -104,8 +104,8 @@ class Jobs:
         if call and call.operation.verb in ("get", "take"):
             state.blocked_on = call.subject
             self._backlogs[call.subject].clear()
-            if state.went_on_at is not None:  # what had been sent was lost, so there was no next job
-                state.released_at = state.went_on_at = None
+            if state.overdue_start is not None:  # what had been sent was lost, so there was no next job
+                state.released_at = state.overdue_start = None
         self._confirm_start(lane)
         if state.released_at is None:
             return
@@ -127,12 +127,12 @@ class Jobs:
 
     def _confirm_start(self, lane: Lane) -> None:
         state = self._states[lane]
-        if state.went_on_at is not None:
-            self.start(lane, state.went_on_at)
-        state.went_on_at = None
+        if state.overdue_start is not None:
+            self.start(lane, state.overdue_start)
+        state.overdue_start = None
 
     def _end(self, lane: Lane, released_at: int, now: int, is_open: bool) -> None:
-        self._contend(lane.responses, released_at, now, is_open)
+        self._track_worst(lane.responses, released_at, now, is_open)
         self._history.marks.append(Mark(released_at, now, lane, "job"))
 
     def _end_lock_wait(self, lane: Lane, now: int) -> bool:

@@ -100,7 +100,7 @@ class Window(NamedTuple):
 
 
 class History:
-    """The latest stretch of the timeline. Turns and marks are in the order of their ends."""
+    """The latest part of the timeline. Turns and marks are in the order of their ends."""
 
     def __init__(self) -> None:
         self.turns: list[Turn] = []

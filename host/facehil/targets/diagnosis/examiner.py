@@ -15,7 +15,7 @@ from facehil.targets.diagnosis.faults import (
     fault_status,
     stacked_lr_and_pc,
 )
-from facehil.targets.diagnosis.halts import gave_up, masked_spin, stuck_handler
+from facehil.targets.diagnosis.halts import fatal_error, masked_spin, stuck_handler
 from facehil.targets.diagnosis.overflows import Overflows
 from facehil.targets.diagnosis.snapshot import SYSTEM_ADDRESSES, Crash, Snapshot
 
@@ -102,7 +102,7 @@ class Examiner:
                 f"Boot loop: the firmware reset itself {resets} times, and is now at {core.place(core.pc)}."
                 f" {_fault_before_reset(core)}".rstrip()
             )
-        crash = fatal_fault(core) or gave_up(core) or stuck_handler(core) or _lost(core)
+        crash = fatal_fault(core) or fatal_error(core) or stuck_handler(core) or _lost(core)
         if overflow := self._overflows.find(core):
             return overflow._replace(stopped=overflow.stopped or bool(crash and crash.stopped))
         if resets > 0 and not crash and (fault := _fault_before_reset(core)):

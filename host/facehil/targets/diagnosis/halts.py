@@ -9,7 +9,7 @@ from facehil.elf.thumb import Instruction
 from facehil.targets.diagnosis.snapshot import Crash, Snapshot
 
 # What libraries and RTOSes call when they give up. Some print or blink for ever.
-_GIVES_UP = re.compile(
+_FATAL_FUNCTIONS = re.compile(
     r"_*(error_handler|assert_(func|fail|failed|no_args)|aeabi_assert|abort|stack_chk_fail|vAssertCalled"
     r"|vApplication(StackOverflow|MallocFailed)Hook|app_error_fault_handler|mbed_die|(arch|k)_(system|fatal)_halt"
     r"|panic|(\w+::)*(rust_begin_unwind|panic_fmt)|cxa_pure_virtual)",
@@ -25,7 +25,7 @@ _BX_LR, _POP_PC = 0x4770, 0xBD00
 _CPSID, _CPSIE = (0xB671, 0xB672, 0xB673), (0xB661, 0xB662, 0xB663)
 
 
-def gave_up(core: Snapshot) -> Crash | None:
+def fatal_error(core: Snapshot) -> Crash | None:
     """The core is in a function whose name says so, or in one that such a function called."""
     is_dead = bool(core.code.dead_loop(core.pc))
     # Only a stopped or masked core is searched in depth: unwritten stack may be from before a reset.
@@ -36,7 +36,7 @@ def gave_up(core: Snapshot) -> Crash | None:
     for address in chain:
         function = core.function_at(address)
         name = bare_name(function.label) if function else ""
-        if function and _GIVES_UP.fullmatch(name):
+        if function and _FATAL_FUNCTIONS.fullmatch(name):
             # Some wait for a debugger to let them return.
             waits = address == core.pc and _masks(core) is not False and core.code.is_in_loop(address)
             if waits or (is_dead and address == core.pc) or not core.code.may_return(function.address):
