@@ -2,7 +2,10 @@
 #ifndef FACEHIL_PORT_H
 #define FACEHIL_PORT_H
 
-#include "recogniser.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "match.h"
 
 #define PORT_THREADS (1 + GROUPS) /* main, front, left, right */
 

@@ -15,15 +15,7 @@
  * GALLERY_FRONT_PATTERNS, GALLERY_LEFT_PATTERNS and GALLERY_RIGHT_PATTERNS.
  */
 #include "gallery.h"
-
-#define GROUPS 3
-#define NO_PATTERN 0xFFFFu
-#define UNSCORED INT32_MIN
-
-struct match {
-	uint16_t pattern;
-	int32_t score;
-};
+#include "match.h"
 
 struct verdict {
 	struct match winner;

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from facehil.recognisers.build.c_table import make_c_table
 from facehil.recognisers.build.image import DoesNotFitError
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
 from facehil.recognisers.session import Session
+from facehil.util.paths import FIRMWARE_DIR
 from small_images import needs_gcc
 
 PAPER = load_recogniser("paper")
@@ -75,3 +77,10 @@ def test_the_command_writes_a_private_image_and_c_table(tmp_path):
     assert json.loads(result.output)["pattern_bytes"] == build_image(PAPER, GALLERY).pattern_bytes
     modes = {file.name: file.stat().st_mode & 0o777 for file in (tmp_path / "out").glob("[!.]*")}
     assert modes == dict.fromkeys(("firmware.elf", "gallery.c", "gallery.h"), 0o600)
+
+
+@needs_gcc
+def test_the_port_s_header_needs_no_gallery():
+    subprocess.run(
+        ["arm-none-eabi-gcc", "-ffreestanding", "-fsyntax-only", FIRMWARE_DIR / "core/port.h"], check=True
+    )
