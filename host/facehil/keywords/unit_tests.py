@@ -11,6 +11,7 @@ from robotlibcore import keyword
 from facehil.errors import FacehilError
 from facehil.firmware import Coverage
 from facehil.firmware.comparing import compare_images
+from facehil.firmware.gating import NotMeasured
 from facehil.firmware.readings import TOLERANCE
 from facehil.firmware.running import TIME_LIMIT_S, Run
 from facehil.firmware.unit_tests import UnitTest
@@ -110,7 +111,11 @@ class UnitTestKeywords(Topic):
         if functions:
             self.rig.gate.collect_notes(is_last=True)
             self.rig.firmware, options = None, {"target": self.rig.target, "platform": platform}
-        comparison = compare_images(old, image, functions, tolerance, **options)
+        comparison = self.rig.gate.attempt(
+            lambda: compare_images(old, image, functions, tolerance, **options)
+        )
+        if isinstance(comparison, NotMeasured):
+            comparison = compare_images(old, image, (), tolerance)
         if comparison.regressions:
             raise FacehilError(as_text(comparison))
         logger.info(as_text(comparison))

@@ -8,7 +8,8 @@ from board_programs import build_program
 from facehil import compare_images
 from facehil.errors import FacehilError
 from facehil.results.comparison_text import as_markdown, as_text
-from own_images import run
+from gate_projects import Project, suite
+from own_images import needs_qemu, run
 from small_images import needs_gcc
 
 pytestmark = needs_gcc
@@ -49,3 +50,13 @@ def test_the_command_checks(builds, tmp_path):
     assert run("facehil", "compare", *builds, "--check", "--tolerance", "2", cwd=tmp_path).returncode == 0
     mixed = run("facehil", "compare", builds[0], __file__, cwd=tmp_path)
     assert (mixed.returncode, "is not an ELF file" in mixed.stderr) == (2, True)
+
+
+@needs_qemu
+def test_a_target_that_cannot_time_still_compares_the_sizes(builds, tmp_path):
+    project, (small, large) = Project(tmp_path), builds
+    step = "Image Should Be No Worse Than    {}    {}    work".format
+    project.write("a.robot", suite(("Grown", step(large, small)), ("Shrunk", step(small, large))))
+    assert project.run("robot", "-v", "TARGET:qemu", "a.robot") == 1
+    assert [test["status"] for test in project.summary["tests"]] == ["fail", "skip"]
+    assert "table +120" in project.failures["Grown"]
