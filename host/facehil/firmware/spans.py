@@ -30,11 +30,13 @@ def address_ranges(chunks: Iterable[np.ndarray], first: int, start: int, end: in
         first += len(rows)
 
 
-def calls(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[Span]:
+def calls(chunks: Iterable[np.ndarray], first: int, entry: int, end: int = 0) -> list[Span]:
     """Each outermost call, with its callees and whatever interrupts it.
 
     A call ends at its return address, not at a count of returns, which other threads would upset.
+    One that is still running at the instruction `end` counts if it has outlasted all that returned.
     """
+    spans: list[Span] = []
     waiting: list[int] = []  # return addresses
     began: int | None = None
     depth = nested = 0
@@ -45,7 +47,7 @@ def calls(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[Span
             waiting.append(_HANDLER)
         elif began is not None and pc == return_address and after_return:
             if not nested:
-                yield Span(began, number - began)
+                spans.append(Span(began, number - began))
                 began = None
             nested -= 1
         if began is None and pc == entry:
@@ -61,10 +63,13 @@ def calls(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[Span
                 and len(waiting) == depth
                 and return_address == (_HANDLER if flags & _EXIT else None)
             ):
-                yield Span(began, number + 1 - began)
+                spans.append(Span(began, number + 1 - began))
                 began = None
             while waiting and waiting.pop() != _HANDLER and flags & _EXIT:
                 pass
+    if spans and began is not None and end - began > max(span.instructions for span in spans):
+        spans.append(Span(began, end - began))
+    return spans
 
 
 def _turning_points(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[tuple[int, ...]]:

@@ -109,10 +109,11 @@ class Stopwatch:
                     running.enter_context(self._observe(lap, folder / "events"))
                 yield lap
             if trace and addresses:
-                find = address_ranges if end else calls
-                lap.spans = list(
-                    find(model_cycles(trace, self.board.chip), trace.first_instruction, *addresses)
-                )
+                rows, first = model_cycles(trace, self.board.chip), trace.first_instruction
+                if end:
+                    lap.spans = list(address_ranges(rows, first, *addresses))
+                else:
+                    lap.spans = calls(rows, first, addresses[0], _end_of(trace))
             if trace and trace.path.stat().st_size and (lap.spans or addresses):
                 self._check_it_ran(lap, bool(lap.spans), trace.instructions or 0)
                 cost = self._prepare(
@@ -241,6 +242,7 @@ class Stopwatch:
             max(own.cycles for own in owns) if owns else profile.busiest_thread_cycles if profile else None
         )
         runs = f", the costliest of {len(spans):,} runs" if len(spans) > 1 else ""
+        runs += ", which had not returned" * bool(runs and owns and sum(spans[number]) == _end_of(trace))
         own = (
             f" {own_cycles:,} cycles are its own."
             if owns and chip.is_modelled and own_cycles != largest.cycles
@@ -267,3 +269,7 @@ class Stopwatch:
             is_self_contained=bool(owns) and all(own.stands_for_the_span for own in owns),
             most_instructions=max(span.instructions for span in spans),
         ).of_chip(chip)
+
+
+def _end_of(trace: Trace) -> int:
+    return trace.first_instruction + (trace.instructions or 0)

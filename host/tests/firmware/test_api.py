@@ -6,6 +6,7 @@ import zlib
 
 import pytest
 
+from board_programs import build_program
 from facehil import BudgetError, Firmware
 from facehil.elf.image_file import read_content
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
@@ -232,3 +233,15 @@ def test_a_file_that_is_no_image(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(FacehilError, match=name):
         Firmware(tmp_path / name)
+
+
+@needs_gcc
+def test_a_call_that_hangs_is_the_costliest(renode, tmp_path):
+    program = """volatile int calls, is_stuck;
+    __attribute__((noipa)) void step(void) { is_stuck = ++calls == 3; while (is_stuck) {} }
+    int main(void) { for (;;) step(); }"""
+    firmware = Firmware(build_program(tmp_path, program), target=renode)
+    with firmware.measure("step") as lap:
+        firmware.run_for(0.002)
+    assert lap.cost.runs == 3 and "had not returned" in lap.cost.remark
+    assert max(lap.cost.run_cycles[:2]) < 100 and lap.cost.cycles > 25_000
