@@ -77,6 +77,10 @@ def test_calls_tail_calls_recursion_and_an_exception(traced_work):
     assert profile.functions["branch"].inclusive_cycles == profile.function_cycles["branch"]
 
 
+def test_the_halt_after_the_call_is_not_sleep(traced_work):
+    assert profile_span(*traced_work).sleep_ns == 0
+
+
 def test_a_line_includes_what_it_calls_inlined_or_not(traced_work):
     profile = profile_span(*traced_work)
     lines = {line.number: cost for line, cost in profile.lines.items()}

@@ -300,7 +300,8 @@ namespace Facehil
                 Waits.Disturb();
                 shared->OtherCycles += cycles;
                 SleptCycles += cycles;
-                Clock.Cycles = Model.Ask(Request.Sleep, Clock.Picoseconds(cycles, Clock.CoreHz), cycles);
+                // A core that we have frozen is not asleep, so no profile may show that time.
+                Clock.Cycles = Model.Ask(Request.Sleep, IsFrozen ? 0 : Clock.Picoseconds(cycles, Clock.CoreHz), cycles);
             }
         }
 
