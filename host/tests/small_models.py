@@ -127,7 +127,7 @@ def labelled(count):
     return x, (scores_of(x).argmax(axis=1) + (np.arange(count) % 5 == 4)) % 3
 
 
-def write_tflite(path, scale=SCALE, zero_point=ZERO_POINT):
+def write_tflite(path, scale=SCALE, zero_point=ZERO_POINT, weight_scale=1, rows=1):
     import flatbuffers
     from ai_edge_litert import schema_py_generated as schema
 
@@ -145,7 +145,11 @@ def write_tflite(path, scale=SCALE, zero_point=ZERO_POINT):
     operator = made(schema.OperatorT, inputs=[0, 1, -1], outputs=[2])
     operator.builtinOptionsType = schema.BuiltinOptions.FullyConnectedOptions
     operator.builtinOptions = schema.FullyConnectedOptionsT()
-    tensors = [tensor([1, 6], scale, zero_point), tensor([3, 6], 1, 0, 1), tensor([1, 3], scale, zero_point)]
+    tensors = [
+        tensor([rows, 6], scale, zero_point),
+        tensor([3, 6], weight_scale, 0, 1),
+        tensor([rows, 3], scale, zero_point),
+    ]
     model = made(
         schema.ModelT,
         version=3,

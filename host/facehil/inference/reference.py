@@ -1,7 +1,10 @@
 """The model on the host, and the comparison of its outputs with the device's."""
 
+import math
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from facehil.util.files import UnreadableError, read_limited
 
 Model = str | Path | Callable[[np.ndarray], ArrayLike]
 
-_MOST_MODEL_BYTES = 256 << 20
+_MOST_MODEL_BYTES, _MOST_MODEL_VALUES = 64 << 20, 100_000_000
 _FLOAT_TOLERANCE = 1e-4  # of the largest output: sums in another order round differently
 
 
@@ -69,21 +72,28 @@ class Reference:
 
 
 class LiteReference(Reference):
-    """LiteRT's reference kernels, which TensorFlow Lite Micro's are written to match."""
+    """LiteRT's reference kernels, rounding as TensorFlow Lite Micro's do."""
 
     def __init__(self, path: Path) -> None:
         try:
             from ai_edge_litert.interpreter import Interpreter, OpResolverType
         except ModuleNotFoundError as error:
             raise FacehilError(f"{path.name} needs the package ai-edge-litert. Install it.") from error
-        try:
-            self._interpreter = Interpreter(
-                model_content=read_limited(path, _MOST_MODEL_BYTES),
-                experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-            )
+        from facehil.inference.lite_rounding import with_fixed_point_rounding
+
+        self._path, content = path, read_limited(path, _MOST_MODEL_BYTES)
+        interpret = partial(Interpreter, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+        with self._naming_the_model():
+            as_given = interpret(model_content=content)
+            shapes = (tensor["shape"].tolist() for tensor in as_given.get_tensor_details())
+            if sum(abs(math.prod(shape)) for shape in shapes) > _MOST_MODEL_VALUES:
+                raise UnreadableError(
+                    path, f"its tensors hold more than the limit of {_MOST_MODEL_VALUES:,} values"
+                )
+            as_given.allocate_tensors()
+            self.operators = tuple(operator["op_name"] for operator in as_given._get_ops_details())
+            self._interpreter = interpret(model_content=with_fixed_point_rounding(content))
             self._interpreter.allocate_tensors()
-        except (ValueError, RuntimeError) as error:
-            raise UnreadableError(path, f"LiteRT cannot run it ({str(error).strip()})") from None
         inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         if (len(inputs), len(outputs)) != (1, 1):
             raise FacehilError(
@@ -92,13 +102,20 @@ class LiteReference(Reference):
         (self._input,), (self._output,) = inputs, outputs
         self.input = _tensor(f"the input of {path.name}", self._input)
         self.output = _tensor(f"the output of {path.name}", self._output)
-        self.operators = tuple(operator["op_name"] for operator in self._interpreter._get_ops_details())
 
     def run(self, sample: np.ndarray) -> np.ndarray:
-        self._interpreter.reset_all_variables()
-        self._interpreter.set_tensor(self._input["index"], sample.reshape(self._input["shape"]))
-        self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._output["index"]).ravel()
+        with self._naming_the_model():
+            self._interpreter.reset_all_variables()
+            self._interpreter.set_tensor(self._input["index"], sample.reshape(self._input["shape"]))
+            self._interpreter.invoke()
+            return self._interpreter.get_tensor(self._output["index"]).ravel()
+
+    @contextmanager
+    def _naming_the_model(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, RuntimeError) as error:
+            raise UnreadableError(self._path, f"LiteRT cannot run it ({str(error).strip()})") from None
 
 
 def open_reference(model: Model) -> Reference:
