@@ -45,7 +45,7 @@ class Results:
     def feed(self, line: str) -> None:
         if closing := _UNITY_CLOSING.search(line):
             self.is_closed, self.running = True, ""
-            self.reports_failure |= int(closing["failures"]) > 0
+            self.reports_failure |= bool(closing["failures"].strip("0"))
         elif closing := _ZTEST_CLOSING.search(line):
             self.is_closed = self.is_final = True
             self.reports_failure |= closing[1] == "FAILED"

@@ -8,11 +8,13 @@ from unicodedata import normalize
 import numpy as np
 
 from facehil.errors import FacehilError
-from facehil.inference.samples import Arrays, Npz, Samples
+from facehil.inference.samples import Arrays, Npz, Samples, check_count
 from facehil.inference.tables import read_table
 
 Data = str | Path | tuple[np.ndarray, np.ndarray]
 
+MOST_CLASSES = 4096
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?", "inf", "-inf"}  # as tools write it among numbers
 _MLPERF_LABELS = "y_labels.csv"
 _NUMBER = re.compile(r"[-+]?\d{1,9}(\.\d*)?([eE][-+]?0?\d)?")
 
@@ -21,6 +23,7 @@ def open_data(data: Data, label: str | None = None) -> Samples:
     samples = Arrays(*data) if isinstance(data, tuple) else _open_path(Path(data), label)
     if not samples.labels:
         raise FacehilError(f"{samples.path} has no samples.")
+    check_count(samples.path, len(samples.labels))
     return samples
 
 
@@ -28,9 +31,18 @@ def number_classes(samples: Samples, names: Sequence[str] = ()) -> tuple[np.ndar
     """Each sample's class, and the classes' names. Without `names`, words count in alphabetical order."""
     spelling = {label: normalize("NFC", label) for label in set(samples.labels)}  # macOS decomposes accents
     labels, names = sorted(set(spelling.values())), [normalize("NFC", name) for name in names]
+    if max(len(labels), len(names)) > MOST_CLASSES:
+        raise FacehilError(
+            f"{samples.path} has more than the limit of {MOST_CLASSES:,} classes. "
+            "If a table has its labels in another column, name it with --label."
+        )
+    words = {label for label in labels if not _NUMBER.fullmatch(label)}
+    if len(words) < len(labels) and not names and words and all(word.lower() in _MISSING for word in words):
+        first = next(number for number, label in enumerate(samples.labels) if label in words)
+        raise FacehilError(f"In {samples.path}, {samples.name(first)} has no label.")
     if len(set(names)) < len(names):
         raise FacehilError("A class is named twice.")
-    if set(labels) <= set(names) or not all(map(_NUMBER.fullmatch, labels)):
+    if set(labels) <= set(names) or words:
         names = names or labels
         if unknown := set(labels) - set(names):
             raise FacehilError(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _READY = b"m-ready\r\n"
 _BYTES_A_COMMAND = 38  # in hexadecimal, within the firmware's 80 characters
 _COMMAND_TIMEOUT_S, _INFERENCE_TIMEOUT_S = 5, 60
 _COMPLAINT = re.compile(rb"^(e-\[[A-Za-z ]*|Supplied buffer size.*|Input db has.*)", re.MULTILINE)
-_RESULTS, _LAP = re.compile(rb"m-results-\[(.*?)\]", re.DOTALL), re.compile(rb"m-lap-us-(\d+)")
+_RESULTS, _LAP = re.compile(rb"m-results-\[(.*?)\]", re.DOTALL), re.compile(rb"m-lap-us-(\d{1,20})")
+_PRINTED = re.compile(r"\s*[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?0?\d\d?)?|nan|inf)\s*", re.IGNORECASE)
 _LOAD, _INFER = "th_load_tensor", "th_infer"
 
 
@@ -45,7 +46,8 @@ class MlperfRunner(Runner):
     def run(self, inputs: Sequence[bytes], timed: bool, names: Sequence[str]) -> Outputs:
         rows, costs = [], np.full(len(inputs), NOT_MEASURED, COST)
         for number, (content, name) in enumerate(zip(inputs, names, strict=True)):
-            reply = self._converse([*_load_commands(content), b"infer 1 0"], name)
+            self._send(content, name)
+            reply = self._converse([b"infer 1 0"], name)
             rows.append(_results(reply, name))
             if timed and self.can_time:
                 self._load_tensor()
@@ -60,11 +62,21 @@ class MlperfRunner(Runner):
         return Outputs(np.array(rows, float), costs, step if step < 1 else 0)
 
     def prepare(self, content: bytes, name: str) -> None:
-        self._converse(_load_commands(content), name)
+        self._send(content, name)
         self._load_tensor()
 
     def repeat(self, content: bytes, name: str) -> Span:
         return span_of(self._time(name))
+
+    def _send(self, content: bytes, name: str) -> None:
+        self._converse([b"db load %d" % len(content)], name)  # alone, since it may refuse the size
+        pieces = (
+            content[start : start + _BYTES_A_COMMAND] for start in range(0, len(content), _BYTES_A_COMMAND)
+        )
+        if b"m-load-done" not in self._converse([b"db " + piece.hex().encode() for piece in pieces], name):
+            raise FirmwareError(
+                f"On {name}, the firmware did not say m-load-done. The UART may have lost bytes."
+            )
 
     def _load_tensor(self) -> None:
         """Nothing runs timed, so the caches stay as start-up left them."""
@@ -109,22 +121,14 @@ class MlperfRunner(Runner):
             raise FirmwareError(
                 f"On {name}, no m-ready came after `{word}`.{advice} {self.firmware.diagnose()}"
             )
-        if len(commands) > 1 and b"m-load-done" not in replies:
-            raise FirmwareError(
-                f"On {name}, the firmware did not say m-load-done. The UART may have lost bytes."
-            )
         return answers[-1].received
-
-
-def _load_commands(content: bytes) -> list[bytes]:
-    pieces = (content[start : start + _BYTES_A_COMMAND] for start in range(0, len(content), _BYTES_A_COMMAND))
-    return [b"db load %d" % len(content), *(b"db " + piece.hex().encode() for piece in pieces)]
 
 
 def _results(reply: bytes, name: str) -> list[Decimal]:
     if found := _RESULTS.search(reply):
-        with suppress(InvalidOperation):
-            numbers = [Decimal(each) for each in found[1].decode(errors="replace").split(",")]
+        texts = found[1].decode(errors="replace").split(",")
+        if all(map(_PRINTED.fullmatch, texts)):
+            numbers = list(map(Decimal, texts))
             if any(number.is_finite() for number in numbers):
                 return numbers
     raise FirmwareError(f"On {name}, the firmware gave no m-results-[…] with numbers in it.")

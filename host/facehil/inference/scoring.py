@@ -3,6 +3,7 @@
 import numpy as np
 
 from facehil.errors import FacehilError
+from facehil.inference.data import MOST_CLASSES
 from facehil.inference.reference import Reference
 from facehil.inference.result import OUTCOME
 from facehil.inference.runner import COST, Outputs
@@ -50,6 +51,8 @@ class Scorer:
 
     def _check_labels(self, classes: range) -> None:
         self._classes, truth = classes, self.outcomes["truth"]
+        if len(classes) > MOST_CLASSES:
+            raise FacehilError(f"The model has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
         if self._names and len(self._names) != len(classes):
             raise FacehilError(
                 f"The model has {len(classes)} classes, and {self._samples.path} {len(self._names)}. "

@@ -3,33 +3,50 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from facehil.errors import FacehilError
+from facehil.inference.data import MOST_CLASSES
 from facehil.inference.result import OUTCOME, Inference
+from facehil.inference.samples import MOST_SAMPLES
 from facehil.results.figure import Context
 from facehil.util.files import UnreadableError, read_limited, write_atomically
 
-_MOST_BYTES = 1 << 30
+_MOST_BYTES = 128 << 20
+_Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 
 class _Saved(BaseModel):
     facehil_inference: Literal[1]
-    outcomes: list[tuple[int, int, int, int, int, int, int]]
-    all_samples: int
+    outcomes: list[tuple[_Int64, _Int64, _Int64, _Int64, _Int64, _Int64, _Int64]] = Field(
+        min_length=1, fail_fast=True
+    )
+    all_samples: int = Field(le=MOST_SAMPLES)
     data: str
     files: list[str]
-    class_names: dict[int, str]
+    class_names: dict[_Int64, str] = Field(max_length=MOST_CLASSES)
     differences: dict[int, str] | None
     arena: tuple[int, int] | None
     context: Context
     run_id: str
     model_error: str
     no_model: str
-    layers: dict[str, int]
+    layers: dict[str, _Int64]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        numbers = {outcome[0] for outcome in self.outcomes}
+        if not (
+            all(0 <= number < self.all_samples for number in numbers)
+            and all(outcome[1] in self.class_names for outcome in self.outcomes)
+            and numbers.issuperset(self.differences or ())
+            and len(self.files) in (0, self.all_samples)
+        ):
+            raise ValueError
+        return self
 
 
 def check_can_save(path: Path) -> None:
@@ -50,7 +67,7 @@ def merge(paths: Sequence[str | Path]) -> Inference:
         raise FacehilError("There are no saved results to merge.")
     parts = [_load(Path(path)) for path in paths]
     for path, part in zip(paths, parts, strict=True):
-        if (part.run_id, part.context.emulator) != (parts[0].run_id, parts[0].context.emulator):
+        if _identity(part) != _identity(parts[0]):
             raise FacehilError(f"{path} and {paths[0]} differ in their image, data, target or options.")
     outcomes = np.sort(np.concatenate([part.outcomes for part in parts]), order="number")
     whole, distinct = parts[0].all_samples, len(np.unique(outcomes["number"]))
@@ -67,10 +84,14 @@ def merge(paths: Sequence[str | Path]) -> Inference:
     return merged
 
 
+def _identity(part: Inference) -> object:
+    return part.run_id, part.context.emulator, part.all_samples, part.class_names, part.differences is None
+
+
 def _load(path: Path) -> Inference:
     try:
         held = dict(_Saved.model_validate_json(read_limited(path, _MOST_BYTES)))
     except ValidationError:
-        raise UnreadableError(path, "it is not what `facehil infer --save` writes") from None
+        raise UnreadableError(path, "it is damaged, or is not what `facehil infer --save` writes") from None
     del held["facehil_inference"]
     return Inference(outcomes=np.array(held.pop("outcomes"), OUTCOME), **held)

@@ -34,7 +34,8 @@ def find_buffer(elf: Elf, memory: ReadsMemory, name: str, like: Tensor | None) -
         pointee, address = type_.pointee, _word(memory, symbol.address)
         if not address:
             raise FacehilError(
-                f"{name} is a null pointer after start-up. Name the function that sets it: --setup."
+                f"{name} is a null pointer after start-up. Name the function that sets it: --setup. "
+                "If start-up had not ended, give it more time: --start-s."
             )
         if pointee.number is not None and not pointee.is_pointer:
             shape = pointee.shape or (like.shape if like else None)

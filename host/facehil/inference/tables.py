@@ -3,18 +3,23 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from facehil.inference.samples import BinaryFiles, Samples
+from facehil.inference.samples import MOST_SAMPLES, BinaryFiles, Samples, check_count
 from facehil.util.files import UnreadableError
 
 _LABEL_TITLES = ("label", "labels", "class", "target", "y")
 _DELIMITERS = "\t;|,"  # a comma may also be a decimal mark, so it comes last
 _LINES_SEARCHED = 20
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MOST_LINE_CHARACTERS, _MOST_LABEL_CHARACTERS = 4 << 20, 200
+_LEAST_NUMBERED_TITLES = 5  # fewer may be a sample's values
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_COUNT = re.compile(r"\d{1,9}")
 _COMMENT = re.compile(r"#(\s|$)")  # not a spreadsheet's #N/A
 
 
@@ -28,32 +33,51 @@ class Table(Samples):
         # A first row with a word among its numbers is a sample with its class's name, unless that is a title.
         words = [title for title in titles if not _NUMBER.fullmatch(title)]
         wanted = (label.lower(),) if label else _LABEL_TITLES
-        self._has_titles = len(words) > 1 or any(word in wanted for word in words)
+        self._has_titles = len(words) > 1 or any(word in wanted for word in words) or _are_numbered(titles)
         titled = [titles.index(title) for title in wanted if title in titles and self._has_titles]
         if titled:
             column = titled[0]
-        elif label and not (label.isdecimal() and 0 < int(label) <= len(first)):
+        elif label and not (_COUNT.fullmatch(label) and 0 < int(label) <= len(first)):
             raise UnreadableError(path, f"it has no column {label}. Give a title, or a number from 1")
         else:
             column = int(label) - 1 if label else len(first) - 1
         # pandas and R write their row numbers under an empty title.
         is_index = self._has_titles and not titles[0]
         self._width, self._columns = len(first), [n for n in range(is_index, len(first)) if n != column]
-        self.labels = [self._cells(line, row, [column])[0] for line, row in self._samples()]
+        rows = islice(self._samples(), MOST_SAMPLES + 1)
+        self.labels = [self._label(line, row, column) for line, row in rows]
+        head, *rest = self.labels or [""]
+        if (
+            not self._has_titles
+            and rest
+            and not _NUMBER.fullmatch(head)
+            and all(map(_NUMBER.fullmatch, rest))
+        ):
+            raise UnreadableError(
+                path, "only its first row has a word for a label. If that is a title, give it with --label"
+            )
 
     def read(self, numbers: Sequence[int], values: int | None = None) -> Iterator[np.ndarray]:
         rows, position = self._samples(), 0
         for number in numbers:
             line, row = next(islice(rows, number - position, None))
             position, cells = number + 1, self._cells(line, row, self._columns)
-            if not all(map(_NUMBER.fullmatch, cells)):
-                column = next(n for n in self._columns if not _NUMBER.fullmatch(row[n]))
+            if (sample := _numbers(cells)) is None:
+                column = next(n for n in self._columns if _numbers([row[n]]) is None)
                 raise UnreadableError(
                     self.path,
                     f"line {line}, column {column + 1} is no plain number. "
                     "If it is the label, say so with --label",
                 )
-            yield np.array(cells, float)
+            yield sample
+
+    def _label(self, line: int, row: list[str], column: int) -> str:
+        (label,) = self._cells(line, row, [column])
+        if len(label) > _MOST_LABEL_CHARACTERS:
+            raise UnreadableError(
+                self.path, f"line {line} has a label past the limit of {_MOST_LABEL_CHARACTERS} characters"
+            )
+        return label
 
     def _samples(self) -> Iterator[tuple[int, list[str]]]:
         return islice(_rows(self.path), self._has_titles, None)
@@ -80,11 +104,35 @@ def read_table(path: Path, label: str | None) -> Samples:
             raise UnreadableError(
                 path, "it lists sliding windows, as for anomaly detection, which is not scored"
             )
-        if len(row) != 3 or not (row[1].isdecimal() and row[2].isdecimal() and int(row[2]) < int(row[1])):
+        if len(row) != 3 or not (all(map(_COUNT.fullmatch, row[1:])) and int(row[2]) < int(row[1])):
             raise UnreadableError(path, f"line {line} is not a file, the number of classes, and one class")
         files.append(row[0])
         labels.append(row[2])
+        check_count(path, len(files))
     return BinaryFiles(path, files, labels)
+
+
+def _are_numbered(titles: list[str]) -> bool:
+    """As pandas titles the columns of an array, after those of its row numbers if it writes them."""
+    numbered = titles[not titles[0] :]
+    return len(numbered) >= _LEAST_NUMBERED_TITLES and numbered == list(map(str, range(len(numbered))))
+
+
+def _numbers(cells: list[str]) -> np.ndarray | None:
+    with suppress(ValueError):
+        numbers = np.array(cells, float)
+        if np.isfinite(numbers).all() and "_" not in "".join(cells):  # Python reads 1_0 as 10
+            return numbers
+    return None
+
+
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    while line := file.readline(_MOST_LINE_CHARACTERS + 1):
+        if len(line) > _MOST_LINE_CHARACTERS:
+            raise UnreadableError(
+                path, f"it has a line past the limit of {_MOST_LINE_CHARACTERS:,} characters"
+            )
+        yield line
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -92,13 +140,20 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             head = [
-                line for line in islice(file, _LINES_SEARCHED) if line.strip() and not _COMMENT.match(line)
+                line
+                for line in islice(_lines(path, file), _LINES_SEARCHED)
+                if line.strip() and not _COMMENT.match(line)
             ]
             delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line for line in head) > len(head)), ",")
             file.seek(0)
-            reader, has_begun = csv.reader(file, delimiter=delimiter, skipinitialspace=True), False
+            reader, has_begun = (
+                csv.reader(_lines(path, file), delimiter=delimiter, skipinitialspace=True),
+                False,
+            )
             for cells in reader:
-                row = [cell.strip() if delimiter == "," else _with_point(cell.strip()) for cell in cells]
+                row = list(map(str.strip, cells))
+                if delimiter != ",":
+                    row = list(map(_with_point, row))
                 while row and not row[-1]:
                     row.pop()
                 if len(row) > (not has_begun) and not _COMMENT.match(row[0]):
@@ -106,7 +161,7 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
                     yield reader.line_num, row
     except UnicodeError:
         raise UnreadableError(path, "it is not UTF-8. Save it as CSV UTF-8") from None
-    except csv.Error as error:
+    except (csv.Error, OSError) as error:
         raise UnreadableError(path, str(error)) from None
 
 

@@ -1,11 +1,13 @@
 """The one file format of results: summary.json, and the baselines, which are cut from it."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from facehil.errors import FacehilError
 from facehil.results.figure import HOST_ONLY, Context, Definition, Excerpt, Figure, Measurement
@@ -15,6 +17,7 @@ FORMAT_VERSION = 2
 SUMMARY_FILE = "summary.json"
 MAX_FILE_BYTES = 256 * 2**20
 _KEPT_AT_ZERO = ("value", "at_most", "at_least", "title")
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -118,13 +121,13 @@ def parse_record(text: bytes, path: Path) -> Record:
             raise FacehilError(f"{path} has format {version}, which needs a newer facehil.")
         record = Record(
             [_figure(**figure) for figure in content["figures"]],
-            [EndedTest(**test) for test in content["tests"]],
-            [Context(**context) for context in content["contexts"]],
+            [_typed(EndedTest, test) for test in content["tests"]],
+            [_typed(Context, context) for context in content["contexts"]],
             content["replies_checked"],
             content["mismatches"],
             Scope(**content.get("scope", {})),
             content.get("unfinished", ""),
-            [Note(**note) for note in content.get("notes", [])],
+            [_typed(Note, note) for note in content.get("notes", [])],
         )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
@@ -142,13 +145,33 @@ def _stored(part: object) -> dict[str, Any]:
 
 
 def _figure(context: Any, definition: Any, measured: Any, excerpts: Any = None, **names: Any) -> Figure:
-    return Figure(
-        context=Context(**context),
-        definition=Definition(**definition),
-        measured=Measurement(**measured),
-        excerpts={name: Excerpt(*excerpt) for name, excerpt in (excerpts or {}).items()},
-        **{"suite": "", **names},
-    )
+    parts = {
+        "context": _typed(Context, context),
+        "definition": _typed(Definition, definition),
+        "measured": _typed(Measurement, measured),
+        "excerpts": {name: Excerpt(*excerpt) for name, excerpt in (excerpts or {}).items()},
+    }
+    return _typed(Figure, {"suite": "", **names, **parts})
+
+
+def _typed(kind: type[Part], values: dict[str, Any]) -> Part:
+    """People edit baselines, and may put a number in quotes."""
+    if not all(_fits(value, kind.__annotations__[name]) for name, value in values.items()):
+        raise TypeError
+    return kind(**values)
+
+
+def _fits(value: object, hint: Any) -> bool:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        return value is None or _fits(value, arguments[0])
+    if origin is Literal:
+        return value in arguments
+    if origin is Mapping:
+        return isinstance(value, dict) and all(_fits(each, arguments[1]) for each in value.values())
+    if hint in (int, float):
+        return isinstance(value, int | float) and not math.isnan(value)
+    return isinstance(value, origin or hint)
 
 
 def _from_format_1(record: Record) -> Record:

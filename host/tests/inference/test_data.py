@@ -40,6 +40,9 @@ def test_tables_as_people_save_them(tmp_path, text, label):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
+        ("0,1,digit\n1,2,0\n3,4,1\n", "only its first row has a word for a label"),
+        ("1,2,0\n1,2,NA\n3,4,1\n", "sample 1 has no label"),
+        ("1,2,0\n1,1e999,0\n", "line 2, column 2 is no plain number"),
         ("1,2,0\n1,0\n", "line 2 has 2 cells, and the first row 3"),
         ("1,2,0\n1,,0\n", "line 2, column 2 is empty"),
         ("1,2,0\n1,secret,0\n", "line 2, column 2 is no plain number"),
@@ -58,6 +61,12 @@ def test_bad_tables_are_refused_without_their_values(tmp_path, text, said):
     assert "secret" not in str(error.value)
 
 
+@pytest.mark.parametrize("index", [("", ""), (",", "0,")])
+def test_the_numbers_that_pandas_gives_to_columns_are_no_sample(tmp_path, index):
+    (tmp_path / "data.csv").write_text("{}0,1,2,3,4\n{}9,8,7,6,1\n".format(*index))
+    assert read(tmp_path / "data.csv") == ([[9, 8, 7, 6]], [1])
+
+
 @pytest.mark.parametrize("x", [X, np.asfortranarray(X), X.astype(">f4")])
 @pytest.mark.parametrize("y", [[1, 0, 1], [[0, 1], [1, 0], [0, 1]], ["b", "a", "b"], [[1.0], [0.0], [1.0]]])
 def test_an_npz(tmp_path, x, y):
@@ -72,6 +81,7 @@ def test_an_npz(tmp_path, x, y):
         ({"images": X, "y": [0, 1, 2]}, "must hold x and y, and holds images, y"),
         ({"x": X, "y": [0, 1]}, r"x has the shape \(3, 2\) and y \(2,\)"),
         ({"x": X, "y": np.array([0, 1, None])}, "plain arrays"),
+        ({"x": X, "y": [0, np.nan, 1]}, "sample 1 has no label"),
     ],
 )
 def test_a_bad_npz(tmp_path, arrays, said):
