@@ -12,7 +12,7 @@ from robot.libraries.BuiltIn import BuiltIn
 from robot.running import TestSuite
 from robot.utils import is_truthy
 
-from facehil.errors import FacehilError
+from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
 from facehil.keywords.scope import list_tests, top_sources
@@ -51,6 +51,7 @@ class Recorder:
         self._suite: Any = None
         self._test: Any = None
         self._seen: set[str] = set()  # the sources whose suites have told us of themselves
+        self._setup_skips: dict[str, list[NotMeasurableError]] = {}  # by suite
 
     @cached_property
     def gate(self) -> ReadingGate:
@@ -110,6 +111,8 @@ class Recorder:
             return
         on_request = result.message.startswith("Test skipped using") and not result.tags.robot("skip")
         status = "skip" if result.status == "NOT RUN" else result.status.lower()
+        if suite := _skipped_in_setup(result.parent):  # each of its tests has the reason that the first found
+            self.gate.unmeasured = list(self._setup_skips.setdefault(suite.id, self.gate.unmeasured))
         verdict = self._status_without_the_unmeasured(result) or status
         ended = self.gate.end_test(verdict, result.message, on_request)
         if ended.status != status:
@@ -214,6 +217,13 @@ class Recorder:
         self._note_failure(LAST_TEST, message)
         if self._root_result:
             self._root_result.tests.create(LAST_TEST, status="FAIL", message=message)
+
+
+def _skipped_in_setup(suite: Any) -> Any:
+    """This suite or one above it, or None."""
+    while suite and not (suite.has_setup and suite.setup.skipped):
+        suite = suite.parent
+    return suite
 
 
 def _steps_that_ended(parent: Any) -> Iterator[Any]:

@@ -277,3 +277,15 @@ def test_each_test_that_uses_what_was_not_measured_is_skipped(tmp_path):
     project.write("robot/b.robot", suite(("Later", figure("c", 1))))
     assert project.robot() == 0
     assert [test["status"] for test in project.summary["tests"]] == ["skip"] * 3 + ["pass"] * 2
+
+
+def test_a_suite_whose_setup_lacks_an_optional_data_set_owes_no_figures(project, monkeypatch):
+    monkeypatch.delenv("FACEHIL_DATA", raising=False)
+    project.write(
+        "robot/a.robot", suite(LONG, SHORT, settings="Suite Setup    Find Faces In Synthetic Scans")
+    )
+    project.accept_a_run()
+    assert [test["status"] for test in project.summary["tests"]] == ["skip", "skip", "pass"]
+    assert "Dropped" not in project.console
+    project.write("robot/a.robot", suite(LONG, SHORT, settings="Suite Setup    Skip"))
+    assert project.robot() == 1
