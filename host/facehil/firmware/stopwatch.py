@@ -115,7 +115,8 @@ class Stopwatch:
                 else:
                     lap.spans = calls(rows, first, addresses[0], _end_of(trace))
             if trace and trace.path.stat().st_size and (lap.spans or addresses):
-                self._check_it_ran(lap, bool(lap.spans), trace.instructions or 0)
+                if not lap.spans:
+                    raise self._nothing_ran(lap, trace.instructions or 0)
                 cost = self._prepare(
                     lap.what, trace, lap.spans, is_of_one_context=bool(addresses) or lap.is_of_calls
                 )()
@@ -143,7 +144,7 @@ class Stopwatch:
         activity = lap.observations[0].activity
         instructions = activity.instructions
         if not activity.cycles:
-            self._check_it_ran(lap, False, 0)
+            raise self._nothing_ran(lap, 0)
         is_too_long = is_bounded and instructions > _MOST_PROFILED_INSTRUCTIONS
         if trace and instructions and trace.path.stat().st_size and not is_too_long:
             descriptor = os.open(trace.path, os.O_RDONLY)  # it outlives the file's name, and the emulator
@@ -165,21 +166,17 @@ class Stopwatch:
             profile=None,
             own_cycles=max(lane.cycles * lane.is_load for lane in activity.lanes if lane.kind != "handler"),
         ).of_chip(self.board.chip)
-        message = None if instructions else self._nothing_ran(lap, 0)
+        error = None if instructions else self._nothing_ran(lap, 0)
 
         def find_cost() -> Cost:
-            if message:
-                raise FirmwareError(message)
+            if error:
+                raise error
             return cost
 
         return find_cost
 
-    def _check_it_ran(self, lap: Lap, has_run: bool, instructions: int) -> None:
-        if not has_run:
-            raise FirmwareError(self._nothing_ran(lap, instructions))
-
-    def _nothing_ran(self, lap: Lap, instructions: int) -> str:
-        return (
+    def _nothing_ran(self, lap: Lap, instructions: int) -> FirmwareError:
+        return FirmwareError(
             f"{lap.what}: it did not start and end in the {instructions:,} instructions "
             f"that were measured. {diagnose(self.target, self.image)}"
         )

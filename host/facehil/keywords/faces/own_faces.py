@@ -136,7 +136,8 @@ class OwnFaceKeywords(FaceTopic):
             for key, figure in result.figures.items()
         }
         cycles, source = result.run.cycles_worst, result.run.cycles_source
-        cycles_worst = cycles and Measurement(cycles, unit=f"{source} cycles")
+        remark = f"The worst of {result.timed_decisions}."
+        cycles_worst = cycles and Measurement(cycles, unit=f"{source} cycles", remark=remark)
         return DotDict(figures, probes=result.probes, cycles_worst=cycles_worst)
 
     @keyword
