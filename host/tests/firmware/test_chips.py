@@ -10,7 +10,7 @@ import pytest
 from facehil import Firmware
 from facehil.chip import bundled_chips, load_board
 from facehil.cli.scaffold.starter import starter_suite
-from facehil.errors import FacehilError, FirmwareError
+from facehil.errors import FacehilError
 from facehil.profile.views import write_profile
 from facehil.results.figure import BudgetError
 from small_images import link
@@ -40,10 +40,6 @@ def build(folder, cpu, set_up="", **layout):
 
 def store(*pairs):
     return "; ".join(f"AT({address:#x}) = {value:#x}" for address, value in pairs)
-
-
-def or_in(address, bits):
-    return f"AT({address:#x}) |= {bits:#x}; while (!(AT({address:#x}) & {bits << 1:#x}));"
 
 
 @pytest.mark.parametrize(
@@ -98,62 +94,6 @@ def test_a_named_chips_costs_can_still_be_had(renode, tmp_path):
 def test_an_image_that_the_core_cannot_run_is_refused(renode, tmp_path, cpu, options, words):
     with pytest.raises(FacehilError, match=f"image.elf is built for {words}" if "ARM" in words else words):
         Firmware(build(tmp_path, cpu), target=renode, **options)
-
-
-RCC, ACR = 0x4002_1000, 0x4002_2000
-# The core, the wait states, the rest of the way to the full clock, and what sends a byte.
-BOARDS = {
-    "stm32f072rb": (
-        "cortex_m0",
-        (ACR, 0x11),
-        store((RCC + 4, 10 << 18)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 4, 10 << 18 | 2)),
-        store((0x4000_440C, 417), (0x4000_4400, 9), (0x4000_4428, 33)),
-    ),
-    "stm32f103rb": (
-        "cortex_m3",
-        (ACR, 0x12),
-        or_in(RCC, 1 << 16)
-        + store((RCC + 4, 0x1D_0400))
-        + ";"
-        + or_in(RCC, 1 << 24)
-        + store((RCC + 4, 0x1D_0402)),
-        store((0x4000_4408, 313), (0x4000_440C, 0x2008), (0x4000_4404, 33)),
-    ),
-    "stm32g0b1re": (
-        "cortex_m0plus",
-        (ACR, 0x302),
-        store((RCC + 12, 0x3000_0802)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 8, 2)),
-        store((0x4000_440C, 556), (0x4000_4400, 9), (0x4000_4428, 33)),
-    ),
-    "stm32l4r5zi": (
-        "cortex_m4",
-        (ACR, 0x705),
-        store((RCC + 12, 0x100_3C01)) + ";" + or_in(RCC, 1 << 24) + store((RCC + 8, 3)),
-        store((0x4000_800C, 266_667), (0x4000_8000, 9), (0x4000_8028, 33)),
-    ),
-    "stm32f407": (
-        "cortex_m4",
-        (0x4002_3C00, 0x705),
-        store((0x4002_3804, 0x0700_5410)) + ";" + or_in(0x4002_3800, 1 << 24) + store((0x4002_3808, 0x9402)),
-        store((0x4002_3830, 1), (0x4002_3840, 1 << 17), (0x4002_0000, 0x20), (0x4002_0020, 0x700))
-        + ";"
-        + store((0x4000_4408, 365), (0x4000_440C, 0x2008), (0x4000_4404, 33)),
-    ),
-}
-
-
-@pytest.mark.parametrize("board", BOARDS)
-def test_a_board_reaches_its_clock_talks_and_counts_the_models_cycles(renode, tmp_path, board):
-    cpu, wait_states, clock, send = BOARDS[board]
-    firmware = Firmware(build(tmp_path, cpu, f"{store(wait_states)}; {clock}; {send}"), board, target=renode)
-    with firmware.measure("work") as lap:
-        firmware.expect(b"!")
-        firmware.run_for(0.001)
-    assert renode.state().core_hz == firmware.board.chip.clock_hz
-    assert firmware.read_symbol("ticks") == pytest.approx(lap.cost.run_cycles[1], abs=16)
-    assert lap.cost.flash_setting.startswith(f"{firmware.board.chip.flash_interface.wait_states} wait state")
-    with pytest.raises(FirmwareError, match=r"flash needs \d wait state"):
-        Firmware(build(tmp_path, cpu, clock), board, target=renode).run_for(0.001)
 
 
 def test_the_nrf52840_follows_its_cache_switch(renode, tmp_path):

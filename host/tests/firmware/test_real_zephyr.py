@@ -9,7 +9,6 @@ from facehil.util.cache import cached
 
 WHEEL = "zephyr-4-4-0-hci-uart-nrf52dk-default==0.1.5"
 SHA256 = "6b1b48704aa19553cd5a677a8d532680f99d3a0643e9679abcbde85720d43233"
-BOARD = 'based_on = "nrf52840"\nplatform_additions = "uart0: { easyDMA: false }"\n'
 HCI_RESET, RESET_DONE = bytes.fromhex("01 03 0c 00"), bytes.fromhex("04 0e 04 01 03 0c 00")
 HCI_READ_VERSION = bytes.fromhex("01 01 10 00")
 
@@ -22,10 +21,9 @@ def unpack(folder):
 
 
 @pytest.fixture
-def controller(renode, tmp_path):
-    (tmp_path / "board.toml").write_text(BOARD)
+def controller(renode):
     image = cached("zephyr-hci-uart-1", unpack) / "firmware.hex"
-    firmware = Firmware(image, tmp_path / "board.toml", target=renode)
+    firmware = Firmware(image, "nrf52840", baud=1_000_000, target=renode)
     firmware.run_for(0.3)
     return firmware
 

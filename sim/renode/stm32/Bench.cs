@@ -7,7 +7,7 @@ using Antmicro.Renode.Core;
 using Antmicro.Renode.Exceptions;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public static class BenchCommands
     {

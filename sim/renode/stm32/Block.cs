@@ -1,9 +1,9 @@
-// What the blocks of an STM32F4 have in common: a name, a clock from the RCC, and a kilobyte of registers.
+// What the blocks of an STM32 have in common: a name, a clock from the RCC, and a kilobyte of registers.
 using System;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public abstract class Block : RegisterBlock
     {
@@ -32,6 +32,8 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         protected void Store(uint offset, uint value, uint mask) => this[offset] = Merged(this[offset], value, mask);
 
+        protected void Store((uint Offset, uint Value)[] values) => Array.ForEach(values, each => this[each.Offset] = each.Value);
+
         protected bool Has(uint offset, uint bits) => (this[offset] & bits) != 0;
 
         protected void NoteUnmodelled(string feature) => Chip.NoteUnmodelled($"{Name} was set up for {feature}, which is not modelled");
@@ -40,7 +42,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         {
             if(!signal.IsRouted)
             {
-                Chip.Note($"{signal.Name} reaches no pin (GPIO MODER and AFR)");
+                Chip.Note($"{signal.Name} reaches no pin ({Pins.Settings})");
             }
             return signal.IsRouted;
         }

@@ -3,7 +3,7 @@ using System.Numerics;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.Memory;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     // It is no second mapping of the flash, which would let an image that was linked for address 0 load.
     public sealed class BootAlias : Block

@@ -1,7 +1,7 @@
 // The CRC unit (RM0368, section 4).
 using Antmicro.Renode.Core;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Crc : Block
     {

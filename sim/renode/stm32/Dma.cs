@@ -4,7 +4,7 @@ using System.Linq;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Dma : Block, INumberedGPIOOutput
     {
@@ -95,8 +95,8 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             if(!Has(stream.At, MemoryToMemory))
             {
                 var names = Requests[number - 1][channel].Split(' ', System.StringSplitOptions.RemoveEmptyEntries)[stream.Index];
-                stream.Requests = names.Split('+').Select(name => Pins.Signal(name + "_DMA")).ToArray();
-                if(names == "-")
+                stream.Requests = names.Split('+').Select(name => name + "_DMA").Where(Pins.HasSignal).Select(Pins.Signal).ToArray();
+                if(stream.Requests.Length == 0 && names != "SDIO")
                 {
                     Chip.Note($"{Name} stream {stream.Index} has no request on channel {channel}");
                 }
@@ -237,30 +237,30 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private readonly Alarm turn;
         private readonly Stream[] streams = new Stream[8];
 
-        // By controller, channel and stream (tables 28 and 29).
+        // By controller, channel and stream (tables 28 and 29), with those that only the STM32F407 has.
         private static readonly string[][] Requests =
         {
             new[]
             {
                 "SPI3_RX   -                 SPI3_RX   SPI2_RX   SPI2_TX   SPI3_TX   -                  SPI3_TX",
-                "I2C1_RX   I2C3_RX           -         -         -         I2C1_RX   I2C1_TX            I2C1_TX",
+                "I2C1_RX   I2C3_RX           TIM7_UP   -         TIM7_UP   I2C1_RX   I2C1_TX            I2C1_TX",
                 "TIM4_CH1  -                 -         TIM4_CH2  -         -         TIM4_UP            TIM4_CH3",
                 "-         TIM2_UP+TIM2_CH3  I2C3_RX   -         I2C3_TX   TIM2_CH1  TIM2_CH2+TIM2_CH4  TIM2_UP+TIM2_CH4",
-                "-         -                 -         -         -         USART2_RX USART2_TX          -",
+                "UART5_RX  USART3_RX         UART4_RX  USART3_TX UART4_TX  USART2_RX USART2_TX          UART5_TX",
                 "-         -         TIM3_CH4+TIM3_UP  -         TIM3_CH1  TIM3_CH2  -                  TIM3_CH3",
                 "TIM5_CH3+TIM5_UP  TIM5_CH4  TIM5_CH1  TIM5_CH4  TIM5_CH2  I2C3_TX   TIM5_UP            -",
-                "-         -                 I2C2_RX   I2C2_RX   -         -         -                  I2C2_TX",
+                "-         TIM6_UP           I2C2_RX   I2C2_RX   USART3_TX -         -                  I2C2_TX",
             },
             new[]
             {
-                "ADC1      -          -          -         ADC1      -          TIM1_CH1+TIM1_CH2+TIM1_CH3  -",
+                "ADC1      -   TIM8_CH1+TIM8_CH2+TIM8_CH3  -         ADC1      -          TIM1_CH1+TIM1_CH2+TIM1_CH3  -",
                 "-         -          -          -         -         -          -          -",
                 "-         -          -          -         -         -          -          -",
                 "SPI1_RX   -          SPI1_RX    SPI1_TX   -         SPI1_TX    -          -",
                 "SPI4_RX   SPI4_TX    USART1_RX  SDIO      -         USART1_RX  SDIO       USART1_TX",
                 "-         USART6_RX  USART6_RX  SPI4_RX   SPI4_TX   -          USART6_TX  USART6_TX",
                 "-         TIM1_CH1   TIM1_CH2   TIM1_CH1  TIM1_CH4  TIM1_UP    TIM1_CH3   -",
-                "-         -          -          -         -         -          -          -",
+                "-         TIM8_UP    TIM8_CH1   TIM8_CH2  TIM8_CH3  -          -          TIM8_CH4",
             },
         };
 

@@ -4,7 +4,7 @@ using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.Memory;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class FlashInterface : Block
     {

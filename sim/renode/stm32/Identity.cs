@@ -1,19 +1,18 @@
 // What tells firmware which chip it is on (RM0368, sections 23.6 and 24).
 using Antmicro.Renode.Core;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
-    // The blank OTP area, and the words that ST writes after it.
+    // The kilobyte in which ST writes them, which on an STM32F4 begins with the blank OTP area.
     public sealed class Signature : Block
     {
-        public Signature(IMachine machine, Memory.MappedMemory flash) : base(machine, "The OTP area") => flashKib = (uint)(flash.Size >> 10);
+        public Signature(IMachine machine, Memory.MappedMemory flash, uint uniqueId = 0x210, uint flashSize = 0x220) : base(machine, "The OTP area") =>
+            (flashKib, this.uniqueId, this.flashSize) = ((uint)(flash.Size >> 10), uniqueId, flashSize);
 
         public override uint Read(uint offset) => offset switch
         {
-            UniqueId => 0x00200030, // a place on a wafer, and a lot number in ASCII
-            UniqueId + 4 => 0x43414601,
-            UniqueId + 8 => 0x4C494845,
-            FlashSize => flashKib << 16 | 0xFFFF,
+            _ when offset - uniqueId < 12 => UniqueId[(offset - uniqueId) / 4],
+            _ when offset == flashSize => flashSize == 0x220 ? flashKib << 16 | 0xFFFF : 0xFFFF_0000 | flashKib,
             Calibration => Adc.Counts(Adc.ReferenceVolts) << 16 | 0xFFFF,
             Calibration + 4 => Adc.Counts(Adc.SensorVolts(110)) << 16 | Adc.Counts(Adc.SensorVolts(30)),
             _ => ~0u,
@@ -21,9 +20,12 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override void Write(uint offset, uint value, uint mask) => Chip.NoteUnmodelled("programming the OTP area is not modelled");
 
-        private readonly uint flashKib;
+        private readonly uint flashKib, uniqueId, flashSize;
 
-        private const uint UniqueId = 0x210, FlashSize = 0x220, Calibration = 0x228;
+        // A place on a wafer, and a lot number in ASCII.
+        private static readonly uint[] UniqueId = { 0x00200030, 0x43414601, 0x4C494845 };
+
+        private const uint Calibration = 0x228;
     }
 
     public sealed class Dbgmcu : Block

@@ -1,19 +1,21 @@
-// Reset and clock control (RM0368, section 6). Oscillators and the PLL are ready as soon as they are on.
+// What every STM32's reset and clock control does: the switch, the buses' dividers, the gates, the reset flags and the limits.
+// ClockSources.cs has each family's oscillators and PLL, which are ready as soon as they are on.
 using System;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
-    public sealed class Rcc : Block
+    public abstract class Rcc : Block
     {
-        public Rcc(IMachine machine, uint hseHz, uint mostAhbHz = 84_000_000) : base(machine, "RCC")
+        protected Rcc(IMachine machine, string family, uint hseHz) : base(machine, "RCC")
         {
-            (this.hseHz, this.mostAhbHz) = (hseHz, mostAhbHz);
-            apb1TooFast = new Alarm(Clock, () => Chip.Fail($"APB1 runs at {Mhz(Apb1Hz)}, above its limit of {Mhz(MostApb1Hz)} (RCC_CFGR.PPRE1)", apb1SetAt));
+            (Family, HseHz) = (Families.Named(family), hseHz);
+            given = new (bool, double)?[Family.Gates.Length];
+            apb1TooFast = new Alarm(Clock, () => Chip.Fail($"APB1 runs at {Mhz(Apb1Hz)}, above its limit of {Mhz(Family.MostApb1Hz)} (RCC_CFGR.PPRE1)", apb1SetAt));
             (Clock.HasClockTree, Chip.SysTickDivider) = (true, 8);
             Reset();
-            this[Csr] = PowerOnFlags;
+            this[Family.Csr] = Merged(this[Family.Csr], Family.PowerOnFlags, ResetFlags);
             // The chip's notes are cleared by then.
             machine.MachineReset += _ =>
             {
@@ -27,11 +29,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override void Reset()
         {
-            var (backup, flags) = (this[Bdcr], this[Csr] & ResetFlags);
+            var (backup, flags) = (this[Family.Bdcr], this[Family.Csr] & ResetFlags);
             base.Reset();
-            (this[Cr], this[Pllcfgr], this[Plli2scfgr]) = (0x83, 0x24003010, 0x24003000);
-            (this[Ahb1lpenr], this[Ahb2lpenr], this[Apb1lpenr], this[Apb2lpenr]) = (0x0061909F, 0x80, 0x10E2C80F, 0x00077931);
-            (this[Bdcr], this[Csr]) = (backup, flags | (resetFlags ?? (Chip.ResetLineIsPulled ? 0 : SoftwareResetFlag) | PinResetFlag));
+            Store(Family.RccAtReset);
+            this[Family.Bdcr] = backup;
+            this[Family.Csr] |= flags | (resetFlags ?? (Chip.ResetLineIsPulled ? 0 : SoftwareResetFlag) | PinResetFlag);
             (resetFlags, waitStates, isStopped) = (null, 0, false);
             apb1TooFast.Cancel();
             Distribute();
@@ -39,51 +41,45 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override void Write(uint offset, uint value, uint mask)
         {
-            if(offset > Dckcfgr)
-            {
-                return;
-            }
             var old = this[offset];
             value = Merged(old, value, mask);
-            switch(offset)
+            if(Has(Cr, PllOn) && ((old ^ value) & PllSettings(offset)) != 0)
             {
-            case Cr:
-                value = value & 0x050D00F9 | InUse();
-                this[Cr] = value | (value & (HsiOn | HseOn)) << 1;
-                this[Cr] |= (this[Cr] & PllInput << 1) != 0 ? (value & (PllOn | PllI2sOn)) << 1 : 0;
-                break;
-            case Pllcfgr when (this[Cr] & PllOn) != 0:
-                if(value != old)
-                {
-                    Chip.Note("RCC_PLLCFGR was written while the PLL was on, which changes nothing");
-                }
-                return;
-            case Cfgr:
-                this[Cfgr] = Merged(value, old, 0xC);
-                break;
-            case Cir:
-                this[Cir] = value & 0x3F00;
-                if(this[Cir] != 0)
+                Chip.Note($"{(offset == Family.Pllcfgr ? "RCC_PLLCFGR" : "a setting of the PLL")} was written while the PLL was on, which changes nothing");
+                value = Merged(value, old, PllSettings(offset));
+            }
+            if(offset == Family.Cfgr)
+            {
+                this[offset] = Merged(value, old, SwitchMask << Family.SwitchBits);
+            }
+            else if(offset == Family.Bdcr)
+            {
+                WriteBackupControl(old, value);
+            }
+            else if(offset == Family.Csr)
+            {
+                this[offset] = (value & 1) * 3 | value & Family.CsrSettings | ((value & Family.RemoveFlags) != 0 ? 0 : old & ResetFlags);
+            }
+            else if(offset == Family.InterruptEnables.Offset)
+            {
+                if((this[offset] = value & Family.InterruptEnables.Mask) != 0)
                 {
                     NoteUnmodelled("an interrupt");
                 }
-                return;
-            case Bdcr:
-                WriteBackupControl(old, value);
-                break;
-            case Csr:
-                this[Csr] = (value & 1) * 3 | ((value & RemoveFlags) != 0 ? 0 : old & ResetFlags);
-                break;
-            default:
-                this[offset] = value;
+            }
+            else
+            {
+                this[offset] = Accepted(offset, value);
                 ResetBlocks(offset, value & ~old);
-                if(offset >= Ahb1lpenr && offset <= Apb2lpenr && (old & ~value) != 0)
+                if(offset >= Family.SleepEnables.First && offset <= Family.SleepEnables.Last && (old & ~value) != 0)
                 {
                     NoteUnmodelled("a clock that stops during sleep");
                 }
-                break;
             }
-            Switch();
+            if(SourceHz(this[Family.Cfgr] & SwitchMask) != null)
+            {
+                Select(this[Family.Cfgr] & SwitchMask);
+            }
             Distribute();
             Check();
         }
@@ -93,6 +89,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             waitStates = count;
             CheckWaitStates();
         }
+
+        // What the regulator's setting allows, and that setting in words. With none, the family's limits hold.
+        internal void SetVoltage((double MostHz, double HzPerWaitState, string Setting)? limits) => voltage = limits;
 
         // `flags` are for RCC_CSR. A cause is named in any error that follows.
         internal void ResetChip(uint flags, string cause = null)
@@ -104,37 +103,66 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
         }
 
-        // In Stop and Standby only the slow oscillators run, and the chip wakes on HSI.
+        // In Stop and Standby only the slow oscillators run, and the chip wakes on an internal one.
         internal void SetStopped(bool stopped)
         {
-            (this[Cr], this[Cfgr], isStopped) = (this[Cr] & 0x4FFF8 | 3 * HsiOn, this[Cfgr] & ~15u, stopped);
+            Select(WakeUpSource);
+            isStopped = stopped;
+            this[Cr] = Accepted(Cr, this[Cr] & ~(HseOn | 0x1500_0000));
             Distribute();
         }
 
-        internal Rtc Rtc { get; set; }
+        internal bool IsEnabled(string block) => Array.Exists(Family.Gates, gate => gate.Name == block && Has(gate.Enable, 1u << gate.Bit));
 
-        // PWR_CR.VOS
-        internal bool IsAtScale3 { get; set; }
+        internal Family Family { get; }
+
+        internal Rtc Rtc { get; set; }
 
         // PWR_CR.DBP
         internal bool BackupIsWritable { get; set; }
 
+        internal event Action GatesChanged;
+
         internal const uint IwdgResetFlag = 1 << 29 | PinResetFlag, WwdgResetFlag = 1 << 30 | PinResetFlag;
-        internal const double LsiHz = 32e3;
 
-        internal static string Mhz(double hz) => FormattableString.Invariant($"{hz / 1e6:0.###} MHz");
+        // By its number in RCC_CFGR.SW, or null if it is not ready.
+        protected abstract double? SourceHz(uint choice);
 
-        // The system clock's oscillators cannot be turned off.
-        private uint InUse() => Source == 0 ? HsiOn : Source == 1 ? HseOn : PllOn | PllInput;
+        // What a register holds after a write: oscillators in use stay on, and those that are on are ready.
+        protected abstract uint Accepted(uint offset, uint value);
 
-        private void Switch()
-        {
-            var wanted = this[Cfgr] & 3;
-            if(wanted != 3 && (this[Cr] & (wanted == 0 ? HsiOn : wanted == 1 ? HseOn : PllOn) << 1) != 0)
-            {
-                this[Cfgr] = Merged(this[Cfgr], wanted << 2, 0xC);
-            }
-        }
+        // The bits of a register that cannot change while the PLL is on.
+        protected abstract uint PllSettings(uint offset);
+
+        // Of a block that can have another clock than its bus's.
+        protected abstract double KernelHz(Gate gate, double busHz);
+
+        // Null unless the system clock comes from it.
+        protected abstract (double InputHz, double OscillatorHz)? Pll { get; }
+
+        protected virtual uint WakeUpSource => 0;
+
+        protected virtual double FlashHz => AhbHz;
+
+        protected uint Field(uint offset, int shift, int bits) => this[offset] >> shift & (1u << bits) - 1;
+
+        protected double TimerHz(double busHz, int factor = 2) => Math.Min(AhbHz, factor * busHz);
+
+        protected uint Source => this[Family.Cfgr] >> Family.SwitchBits & SwitchMask;
+
+        protected double SystemHz => SourceHz(Source) ?? 0;
+
+        protected double LseHz => Has(Family.Bdcr, 1) ? 32768 : 0;
+
+        protected double LsiHz => Has(Family.Csr, 1) ? Family.LsiHz : 0;
+
+        protected readonly double HseHz;
+
+        protected const uint Cr = 0, HseOn = 1 << 16, PllOn = 1 << 24;
+
+        private static string Mhz(double hz) => FormattableString.Invariant($"{hz / 1e6:0.###} MHz");
+
+        private void Select(uint source) => Store(Family.Cfgr, source << Family.SwitchBits | source, SwitchMask << Family.SwitchBits | SwitchMask);
 
         private void WriteBackupControl(uint old, uint value)
         {
@@ -148,8 +176,8 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
             // The RTC's source can be chosen once, until the backup domain is reset.
             value = (old & 0x300) != 0 ? Merged(value, old, 0x300) : value;
-            this[Bdcr] = (value & BackupReset) != 0 ? BackupReset : value & 0x8305 | (value & 1) << 1;
-            if(Has(Bdcr, BackupReset))
+            this[Family.Bdcr] = (value & BackupReset) != 0 ? BackupReset : value & 0x831D | (value & 1) << 1;
+            if(Has(Family.Bdcr, BackupReset))
             {
                 Rtc?.ResetBackupDomain();
             }
@@ -157,9 +185,9 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private void ResetBlocks(uint offset, uint bits)
         {
-            foreach(var gate in Gates)
+            foreach(var gate in Family.Gates)
             {
-                if(gate.Enable - 0x20 == offset && (bits >> gate.Bit & 1) != 0)
+                if(gate.Reset == offset && (bits >> gate.Bit & 1) != 0)
                 {
                     Machine.SystemBus.WhatPeripheralIsAt(gate.Origin)?.Reset();
                 }
@@ -173,54 +201,49 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 Clock.CoreHz = AhbHz;
             }
             Rtc?.SetClock(RtcHz);
-            for(var index = 0; index < Gates.Length; index++)
+            var changed = false;
+            for(var index = 0; index < given.Length; index++)
             {
-                var gate = Gates[index];
-                var hz = (this[gate.Enable] >> gate.Bit & 1) != 0 && IsPossible && !isStopped ? HzOf(gate) : 0;
-                if(hz == givenHz[index])
+                var gate = Family.Gates[index];
+                var isOn = Has(gate.Enable, 1u << gate.Bit) && IsPossible && !isStopped;
+                var hz = isOn ? KernelHz(gate, gate.Bus == 0 ? AhbHz : ApbHz(gate.Bus)) : 0;
+                if((isOn, hz) == given[index])
                 {
                     continue;
                 }
-                Chip.SetGate(gate.Origin, hz != 0, gate.Name, gate.EnableBit);
+                Chip.SetGate(gate.Origin, isOn, gate.Name, gate.EnableBit);
                 // A block starts with no clock, and may not be on the bus yet.
-                if((hz != 0 || givenHz[index] != null) && Machine.SystemBus.WhatPeripheralIsAt(gate.Origin) is Block block)
+                if((isOn || given[index] != null) && Machine.SystemBus.WhatPeripheralIsAt(gate.Origin) is Block block)
                 {
                     block.SetClock(hz);
                 }
-                givenHz[index] = hz;
+                (given[index], changed) = ((isOn, hz), true);
             }
-        }
-
-        private double HzOf(Gate gate)
-        {
-            var busHz = gate.Enable == Apb1enr ? Apb1Hz : gate.Enable == Apb2enr ? Apb2Hz : AhbHz;
-            var timerFactor = (this[Dckcfgr] & TimerPrescaler) != 0 ? 4 : 2;
-            return gate.Name.StartsWith("TIM", StringComparison.Ordinal) ? Math.Min(AhbHz, timerFactor * busHz) : busHz;
+            if(changed)
+            {
+                GatesChanged?.Invoke();
+            }
         }
 
         private void Check()
         {
-            if(Source == 2 && !(PllInputHz >= 0.95e6 && PllInputHz <= 2.1e6))
+            if(Pll is var (inputHz, oscillatorHz))
             {
-                Chip.Fail($"the PLL's input is {Mhz(PllInputHz)} after PLLM, outside its range of 0.95 to 2.1 MHz");
+                CheckRange($"the PLL's input is {Mhz(inputHz)} after {Family.PllFields.Divider}", inputHz, Family.PllInputHz);
+                CheckRange($"the PLL's oscillator runs at {Mhz(oscillatorHz)} after {Family.PllFields.Multiplier}", oscillatorHz, Family.PllOscillatorHz);
             }
-            // The F401's manual asks for 192 MHz, but ST's own tools go down to the 100 MHz of its siblings.
-            if(Source == 2 && !(VcoHz >= 100e6 && VcoHz <= 432e6))
+            if(AhbHz > Family.MostAhbHz * Rounding)
             {
-                Chip.Fail($"the PLL's oscillator runs at {Mhz(VcoHz)} after PLLN, outside its range of 100 to 432 MHz");
+                Chip.Fail($"the core runs at {Mhz(AhbHz)}, above its limit of {Mhz(Family.MostAhbHz)}");
             }
-            if(AhbHz > mostAhbHz * Rounding)
+            // Only a note, since code from other chips sets these and is not known to fail.
+            if(voltage is var (mostHz, _, setting) && AhbHz > mostHz * Rounding)
             {
-                Chip.Fail($"the core runs at {Mhz(AhbHz)}, above its limit of {Mhz(mostAhbHz)}");
-            }
-            // Only a note, since code from the F446 sets this and is not known to fail.
-            if(IsAtScale3 && AhbHz > MostScale3Hz * Rounding)
-            {
-                Chip.Note($"the core runs at {Mhz(AhbHz)}, above the {Mhz(MostScale3Hz)} of voltage scale 3 (PWR_CR.VOS)");
+                Chip.Note($"the core runs at {Mhz(AhbHz)}, above the {Mhz(mostHz)} of {setting}");
             }
             CheckWaitStates();
             // Older HALs and Zephyr divide APB1 just after they switch the clock, and use nothing on it between.
-            if(Apb1Hz <= MostApb1Hz * Rounding)
+            if(Apb1Hz <= Family.MostApb1Hz * Rounding)
             {
                 apb1TooFast.Cancel();
             }
@@ -231,88 +254,59 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
         }
 
-        private void CheckWaitStates()
+        private void CheckRange(string fact, double hz, (double Least, double Most) range)
         {
-            var needed = (uint)(AhbHz / (HzPerWaitState * Rounding));
-            if(waitStates < needed && !Chip.WaitStatesAreForced)
+            if(!(hz * Rounding >= range.Least && hz <= range.Most * Rounding))
             {
-                Chip.Fail($"flash needs {needed} wait state{(needed == 1 ? "" : "s")} at {Mhz(AhbHz)}, and FLASH_ACR gives it {waitStates}");
+                Chip.Fail(FormattableString.Invariant($"{fact}, outside its range of {range.Least / 1e6} to {Mhz(range.Most)}"));
             }
         }
 
-        private double ApbHz(int shift) => (this[Cfgr] >> shift & 4) == 0 ? AhbHz : AhbHz / (2 << (int)(this[Cfgr] >> shift & 3));
+        private void CheckWaitStates()
+        {
+            var hzPerWaitState = voltage?.HzPerWaitState ?? Family.HzPerWaitState;
+            var needed = (uint)(FlashHz / (hzPerWaitState * Rounding));
+            if(waitStates < needed && !Chip.WaitStatesAreForced)
+            {
+                Chip.Fail($"flash needs {needed} wait state{(needed == 1 ? "" : "s")} at {Mhz(FlashHz)}, and FLASH_ACR gives it {waitStates}");
+            }
+        }
 
-        private uint Source => this[Cfgr] >> 2 & 3;
+        private double ApbHz(int bus)
+        {
+            var setting = Field(Family.Cfgr, Family.PrescalerShifts[bus], 3);
+            return setting < 4 ? AhbHz : AhbHz / (2 << (int)(setting & 3));
+        }
 
-        private uint PllInput => (this[Pllcfgr] & 1 << 22) != 0 ? HseOn : HsiOn;
+        private uint SwitchMask => (1u << Family.SwitchBits) - 1;
 
-        private double PllInputHz => (PllInput == HseOn ? hseHz : HsiHz) / (this[Pllcfgr] & 63);
-
-        private double VcoHz => (PllInput == HseOn ? hseHz : HsiHz) * (this[Pllcfgr] >> 6 & 511) / (this[Pllcfgr] & 63);
-
-        private double SystemHz => Source == 0 ? HsiHz : Source == 1 ? hseHz : VcoHz / (2 + 2 * (this[Pllcfgr] >> 16 & 3));
-
-        private double AhbHz => SystemHz / AhbDividers[this[Cfgr] >> 4 & 15];
+        private double AhbHz => SystemHz / AhbDividers[Field(Family.Cfgr, Family.PrescalerShifts[0], 4)];
 
         private bool IsPossible => AhbHz > 0 && double.IsFinite(AhbHz);
 
-        private double Apb1Hz => ApbHz(10);
+        private double Apb1Hz => ApbHz(1);
 
-        private double Apb2Hz => ApbHz(13);
-
-        private double RtcHz => (this[Bdcr] & 0x8300) switch
+        // Of the STM32F4, the one family whose RTC is modelled.
+        private double RtcHz => (this[Family.Bdcr] & 0x8300) switch
         {
-            0x8100 when Has(Bdcr, 1) => LseHz,
-            0x8200 when Has(Csr, 1) => LsiHz,
-            0x8300 when Has(Cr, HseOn) && Has(Cfgr, 30 << 16) => hseHz / (this[Cfgr] >> 16 & 31),
+            0x8100 => LseHz,
+            0x8200 => LsiHz,
+            0x8300 when Has(Cr, HseOn) && Has(Family.Cfgr, 30 << 16) => HseHz / Field(Family.Cfgr, 16, 5),
             _ => 0,
         };
 
         private uint waitStates, apb1SetAt;
         private uint? resetFlags;
         private (string Cause, uint Pc)? resetCause;
+        private (double MostHz, double HzPerWaitState, string Setting)? voltage;
         private bool isStopped;
 
-        private readonly double hseHz, mostAhbHz;
         private readonly Alarm apb1TooFast;
-        private readonly double?[] givenHz = new double?[Gates.Length];
+        private readonly (bool IsOn, double Hz)?[] given;
 
-        internal static readonly int[] AhbDividers = { 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 64, 128, 256, 512 };
+        private static readonly int[] AhbDividers = { 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 8, 16, 64, 128, 256, 512 };
 
-        private static readonly Gate[] Gates =
-        {
-            Ahb1("GPIOA", 0), Ahb1("GPIOB", 1), Ahb1("GPIOC", 2), Ahb1("GPIOD", 3), Ahb1("GPIOE", 4), Ahb1("GPIOH", 7), Ahb1("CRC", 12),
-            new Gate("DMA1", "AHB1", Ahb1enr, 21, 0x40026000), new Gate("DMA2", "AHB1", Ahb1enr, 22, 0x40026400),
-            Apb1("TIM2", 0), Apb1("TIM3", 1), Apb1("TIM4", 2), Apb1("TIM5", 3), Apb1("WWDG", 11), Apb1("SPI2", 14), Apb1("SPI3", 15),
-            Apb1("USART2", 17), Apb1("I2C1", 21), Apb1("I2C2", 22), Apb1("I2C3", 23), Apb1("PWR", 28),
-            Apb2("TIM1", 0), Apb2("USART1", 4), Apb2("USART6", 5), Apb2("ADC1", 8), Apb2("SPI1", 12), Apb2("SPI4", 13),
-            Apb2("SYSCFG", 14), Apb2("TIM9", 16), Apb2("TIM10", 17), Apb2("TIM11", 18),
-        };
-
-        // A block's bit is the number of its kilobyte on its bus.
-        private static Gate Ahb1(string name, int bit) => new Gate(name, "AHB1", Ahb1enr, bit, 0x40020000 + 0x400 * (uint)bit);
-
-        private static Gate Apb1(string name, int bit) => new Gate(name, "APB1", Apb1enr, bit, 0x40000000 + 0x400 * (uint)bit);
-
-        private static Gate Apb2(string name, int bit) => new Gate(name, "APB2", Apb2enr, bit, 0x40010000 + 0x400 * (uint)bit);
-
-        private const uint Cr = 0, Pllcfgr = 4, Cfgr = 8, Cir = 0xC, Ahb1enr = 0x30, Apb1enr = 0x40, Apb2enr = 0x44;
-        private const uint Ahb1lpenr = 0x50, Ahb2lpenr = 0x54, Apb1lpenr = 0x60, Apb2lpenr = 0x64, Bdcr = 0x70, Csr = 0x74, Plli2scfgr = 0x84, Dckcfgr = 0x8C;
-        private const uint HsiOn = 1, HseOn = 1 << 16, PllOn = 1 << 24, PllI2sOn = 1 << 26, BackupReset = 1 << 16, TimerPrescaler = 1 << 24;
-        private const uint RemoveFlags = 1 << 24, PinResetFlag = 1 << 26, SoftwareResetFlag = 1 << 28, PowerOnFlags = 0x0E000000, ResetFlags = 0xFE000000;
-        private const double HsiHz = 16e6, LseHz = 32768, MostScale3Hz = 60e6, MostApb1Hz = 42e6, Rounding = 1 + 1e-9;
-        private const double HzPerWaitState = 30e6; // from 2.7 V to 3.6 V
-
-        private sealed class Gate
-        {
-            public Gate(string name, string bus, uint enable, int bit, uint origin)
-            {
-                (Name, EnableBit, Enable, Bit, Origin) = (name, $"RCC_{bus}ENR.{name}EN", enable, bit, origin);
-            }
-
-            public readonly string Name, EnableBit;
-            public readonly uint Enable, Origin;
-            public readonly int Bit;
-        }
+        private const uint BackupReset = 1 << 16, PinResetFlag = 1 << 26, SoftwareResetFlag = 1 << 28, ResetFlags = 0xFE000000;
+        private const double Rounding = 1 + 1e-9;
     }
 }

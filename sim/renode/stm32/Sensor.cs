@@ -1,7 +1,7 @@
 // What a test puts on an I2C or SPI bus: a map of registers, with an address that goes up by itself.
 using System.Collections.Generic;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Sensor
     {

@@ -1,7 +1,7 @@
 // A line between two blocks, or between a block and its pins. It is named as in ST's tables, such as TIM2_CH1.
 using System;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Signal
     {

@@ -3,7 +3,7 @@ using System.Collections.Generic;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Spi : Block
     {

@@ -1,19 +1,19 @@
-// TIM1 to TIM5 and TIM9 to TIM11 (RM0368, sections 12 to 14). The count is worked out when it is asked for, and an
+// TIM1 to TIM17 (RM0368, sections 12 to 14). The count is worked out when it is asked for, and an
 // alarm is set only for an event that would change something else.
 using System;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Timer : Block
     {
-        // `number` is the n of TIMn, which settles its width, its channels and its modes.
-        public Timer(IMachine machine, int number) : base(machine, $"TIM{number}")
+        // `number` is the n of TIMn, which settles its width, its channels and its modes. An STM32F1's are all narrow.
+        public Timer(IMachine machine, int number, bool isNarrow = false) : base(machine, $"TIM{number}")
         {
             this.number = number;
-            top = number == 2 || number == 5 ? uint.MaxValue : ushort.MaxValue;
-            channels = number < 9 ? 4 : number == 9 ? 2 : 1;
+            top = number is 2 or 5 && !isNarrow ? uint.MaxValue : ushort.MaxValue;
+            channels = number switch { 6 or 7 => 0, < 9 => 4, 9 or 12 or 15 => 2, _ => 1 };
             (updateRequest, trigger) = (Signal("UP_DMA"), Signal("TRGO"));
             for(var index = 0; index < channels; index++)
             {
@@ -50,6 +50,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override void Write(uint offset, uint value, uint mask)
         {
+            // Later timers have more registers, and more bits in these. Some of the registers start with their lowest bit set.
+            if(offset > Or ? value > 1 : (value & (offset == Cr1 ? 0x800u : offset is Smcr or Ccmr1 or Ccmr2 ? 0x101_0000u : 0)) != 0)
+            {
+                NoteUnmodelled("a combined or retriggered mode, channel 5 or 6, a chosen input or a flag in its count");
+            }
             if(offset > Or)
             {
                 return;
@@ -64,7 +69,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 Generate(value);
                 break;
             case Cr1:
-                WriteControl(Merged(this[Cr1], value, mask & (number < 9 ? 0x3FFu : 0x38F)));
+                WriteControl(Merged(this[Cr1], value, mask & (channels == 4 ? 0x3FFu : 0x38F)));
                 break;
             default:
                 this[offset] = Merged(this[offset], value, mask & WritableBits(offset));
@@ -80,7 +85,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public override bool IsSteady(uint offset) => !IsCapture(offset) && (!IsCounting || offset != Cnt && (offset != Cr1 || !IsCentred));
 
-        // On TIM1, that of the update alone.
+        // On TIM1 and TIM8, that of the update alone.
         public GPIO IRQ { get; } = new GPIO();
 
         public GPIO CompareIRQ { get; } = new GPIO();
@@ -96,7 +101,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private uint WritableBits(uint offset) =>
             offset == Cnt || offset == Arr ? top
             : offset >= Ccr1 && offset < Ccr1 + 16 ? (offset < Ccr1 + 4 * channels && !IsCapture(offset) ? top : 0)
-            : offset == Rcr ? (number == 1 ? 0xFFu : 0) : 0xFFFF;
+            : offset == Rcr ? (HasBreak ? 0xFFu : 0) : 0xFFFF;
 
         private void WriteControl(uint value)
         {
@@ -304,8 +309,8 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
             trigger.Set(MasterMode >= 4 ? references[MasterMode - 4] : MasterMode == 1 && Has(Cr1, Cen));
             var pending = this[Sr] & this[Dier];
-            Drive(IRQ, (pending & (number == 1 ? Uif : Uif | ChannelFlags)) != 0);
-            Drive(CompareIRQ, number == 1 && (pending & ChannelFlags) != 0);
+            Drive(IRQ, (pending & (IsAdvanced ? Uif : Uif | ChannelFlags)) != 0);
+            Drive(CompareIRQ, IsAdvanced && (pending & ChannelFlags) != 0);
         }
 
         private void UpdateOutput(int channel)
@@ -313,7 +318,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             var (action, control) = (Mode(channel) >> 4 & 7, this[Ccer] >> 4 * channel);
             var isBelow = IsDown ? this[Cnt] <= compare[channel] : this[Cnt] < compare[channel];
             var active = references[channel] = action >= 6 ? isBelow == (action == 6) : action >= 4 ? action == 5 : references[channel];
-            var isOn = (Mode(channel) & Input) == 0 && (number != 1 || Has(Bdtr, Moe));
+            var isOn = (Mode(channel) & Input) == 0 && (!HasBreak || Has(Bdtr, Moe));
             outputs[channel].Set(isOn && (control & 1) != 0 ? active ^ (control & 2) != 0 : (bool?)null);
             complements[channel].Set(isOn && (control & 4) != 0 ? active ^ (control & 1) != 0 ^ (control & 8) != 0 : (bool?)null);
         }
@@ -323,6 +328,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private uint Mode(int channel) => this[channel < 2 ? Ccmr1 : Ccmr2] >> 8 * (channel & 1) & 0xFF;
 
         private uint MasterMode => this[Cr2] >> 4 & 7;
+
+        private bool IsAdvanced => number is 1 or 8;
+
+        // With it come the repetition counter and the main output enable.
+        private bool HasBreak => IsAdvanced || number >= 15;
 
         private bool IsCounting => (this[Cr1] & Cen) != 0 && Hz != 0 && reload != 0;
 

@@ -1,82 +1,32 @@
-// A USART in asynchronous mode (RM0368, section 19).
+// What every STM32's USART does in asynchronous mode (RM0368, section 19). UsartRegisters.cs has the two sets of registers.
 using System;
 using System.Collections.Generic;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.UART;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
-    public sealed class Usart : Block, ITimedUart
+    public abstract class Usart : Block, ITimedUart
     {
-        public Usart(IMachine machine, int number) : base(machine, $"USART{number}")
+        protected Usart(IMachine machine, string name) : base(machine, name)
         {
+            line = new SerialLine(Chip, name);
             (tx, rx, rxRequest, txRequest) = (Signal("TX"), Signal("RX"), Signal("RX_DMA"), Signal("TX_DMA"));
             tx.CarriesBytes = rx.CarriesBytes = true;
             tx.Set(true);
             frameEnd = new Alarm(Clock, EndFrame);
             idle = new Alarm(Clock, () => Raise(Idle));
-            Reset();
         }
 
         public override void Reset()
         {
-            (status, seen, received, brr, cr1, cr2, cr3, gtpr) = (Txe | Tc, 0, 0, 0, 0, 0, 0, 0);
-            frameEnd.Cancel();
-            idle.Cancel();
-            waiting.Clear();
-            isDraining = false;
+            base.Reset();
+            (latest, Brr, Cr1, Cr2, Cr3) = (0, 0, 0, 0, 0);
+            Abort();
             Retime();
             Update();
         }
-
-        public override uint Read(uint offset)
-        {
-            switch(offset)
-            {
-            case Sr:
-                return seen = status;
-            case Dr:
-                return TakeReceived();
-            default:
-                return offset == Brr ? brr : offset == Cr1 ? cr1 : offset == Cr2 ? cr2 : offset == Cr3 ? cr3 : offset == Gtpr ? gtpr : 0;
-            }
-        }
-
-        public override void Write(uint offset, uint value, uint mask)
-        {
-            switch(offset)
-            {
-            case Sr:
-                status &= value | ~(mask & (Rxne | Tc));
-                OfferWaiting();
-                break;
-            case Dr:
-                Load(value);
-                break;
-            case Brr:
-                brr = Merged(brr, value, mask & 0xFFFF);
-                Retime();
-                break;
-            case Cr1:
-                WriteControl(Merged(cr1, value, mask & 0xBFFF));
-                break;
-            case Cr2:
-                cr2 = Merged(cr2, value, mask & 0x7F6F);
-                Retime();
-                break;
-            case Cr3:
-                cr3 = Merged(cr3, value, mask & 0xFFF);
-                Retime();
-                break;
-            case Gtpr:
-                gtpr = Merged(gtpr, value, mask & 0xFFFF);
-                break;
-            }
-            Update();
-        }
-
-        public override bool IsSteady(uint offset) => offset != Dr;
 
         public void Receive(byte value, bool moreFollows)
         {
@@ -84,15 +34,15 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             {
                 return;
             }
-            if((status & Rxne) != 0)
+            if(Received.Count < Depth && !IsBlocked || MakesRoom())
             {
-                LostBytes++;
-                Chip.Note(overrun ??= $"{Name} lost a byte, because the one before had not been read (overrun)");
-                status |= Ore;
+                Latch(value);
             }
             else
             {
-                Latch(value);
+                LostBytes++;
+                line.NoteOverrun();
+                Flags |= Ore;
             }
             if(moreFollows)
             {
@@ -100,7 +50,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
             else
             {
-                idle.SetIn(framePs);
+                idle.SetIn(line.FramePs);
             }
             Update();
         }
@@ -122,25 +72,17 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         public void WriteChar(byte value) => ReceiveAtOnce(new[] { value });
 
-        public uint HostBaud
-        {
-            get => hostBaud;
-            set
-            {
-                hostBaud = value;
-                Retime();
-            }
-        }
+        public uint HostBaud { get => line.HostBaud; set => line.HostBaud = value; }
 
-        public long HostFramePs { get; private set; }
+        public long HostFramePs => line.HostFramePs;
 
         public long LostBytes { get; private set; }
 
-        public uint BaudRate => (uint)Math.Round(baud);
+        public uint BaudRate => (uint)Math.Round(line.Baud);
 
-        public Bits StopBits => (cr2 >> 12 & 3) switch { 0 => Bits.One, 1 => Bits.Half, 2 => Bits.Two, _ => Bits.OneAndAHalf };
+        public Bits StopBits => (Cr2 >> 12 & 3) switch { 0 => Bits.One, 1 => Bits.Half, 2 => Bits.Two, _ => Bits.OneAndAHalf };
 
-        public Parity ParityBit => (cr1 & Pce) == 0 ? Parity.None : (cr1 & OddParity) != 0 ? Parity.Odd : Parity.Even;
+        public Parity ParityBit => (Cr1 & Pce) == 0 ? Parity.None : (Cr1 & OddParity) != 0 ? Parity.Odd : Parity.Even;
 
         public GPIO IRQ { get; } = new GPIO();
 
@@ -154,35 +96,55 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             Retime();
         }
 
-        private void WriteControl(uint value)
+        // Drops whatever is on its way in or out.
+        protected void Abort()
         {
-            var (changed, couldSend) = (cr1 ^ value, IsOn(Te));
-            cr1 = value & ~SendBreak;
-            if((changed & (Over8 | NineBits | Pce | Mute)) != 0)
+            (Flags, isDraining) = (Tc, false);
+            frameEnd.Cancel();
+            idle.Cancel();
+            waiting.Clear();
+            Received.Clear();
+            ToSend.Clear();
+        }
+
+        protected void WriteControl(uint value)
+        {
+            var (changed, couldSend) = (Cr1 ^ value, IsOn(Te));
+            Cr1 = value;
+            if((changed & ~(Idle | Rxne | Tc | Txe)) != 0)
             {
                 Retime();
             }
-            // The transmitter starts with an idle frame. A break takes as long, and gives the host no byte.
-            if(IsOn(Te) && (!couldSend || (value & SendBreak) != 0) && !frameEnd.IsSet && Clock.IsTimed && baud != 0)
+            if(!couldSend)
             {
-                shifting = NoData;
-                frameEnd.SetIn(framePs);
+                SendEmptyFrame();
             }
         }
 
-        private void Load(uint value)
+        // The transmitter starts with an idle frame. A break takes as long, and gives the host no byte.
+        protected void SendEmptyFrame()
         {
-            if(!IsOn(Te) || baud == 0)
+            if(IsOn(Te) && !frameEnd.IsSet && Clock.IsTimed && line.Baud != 0)
+            {
+                shifting = NoData;
+                frameEnd.SetIn(line.FramePs);
+            }
+        }
+
+        protected void Load(uint value, string register, bool clearsTc)
+        {
+            if(!IsOn(Te) || line.Baud == 0)
             {
                 Chip.Note($"{Name} was given a byte to send while " + (IsOn(Te) ? "it had no baud rate (BRR)" : "its transmitter was off (CR1.UE and TE)"));
                 return;
             }
-            if((status & Txe) == 0)
+            if(ToSend.Count >= Depth)
             {
-                Chip.Note($"{Name} lost a byte, because DR was written again before TXE was set");
+                Chip.Note($"{Name} lost a byte, because {register} was written again before TXE was set");
+                ToSend.Dequeue();
             }
-            status &= ~(Txe | (seen != 0 ? Tc : 0));
-            (seen, toSend) = (seen & ~(Txe | Tc), (int)(value & dataMask));
+            Flags &= clearsTc ? ~Tc : ~0u;
+            ToSend.Enqueue((int)(value & dataMask));
             Loaded?.Invoke();
             if(!frameEnd.IsSet)
             {
@@ -190,13 +152,74 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
         }
 
+        protected uint TakeReceived()
+        {
+            var value = latest = Received.TryDequeue(out var first) ? first : latest;
+            OfferWaiting();
+            Update();
+            return value;
+        }
+
+        protected void Retime()
+        {
+            var tolerance = TolerancePercent[((Brr & 15) != 0 ? 8 : 0) + (WordBits == 9 ? 4 : 0) + ((Cr1 & Over8) != 0 ? 2 : 0) + ((Cr3 & OneBit) != 0 ? 1 : 0)];
+            line.Set(Baud, 1 + WordBits + HalfStopBits[Cr2 >> 12 & 3] / 2.0, tolerance);
+            dataMask = (1u << WordBits - ((Cr1 & Pce) != 0 ? 1 : 0)) - 1;
+            if(IsMuted || (Cr2 & 0x4800) != 0 || (Cr3 & 0x32A) != 0)
+            {
+                NoteUnmodelled("mute mode, LIN, a clock, IrDA, half-duplex, a smartcard or flow control");
+            }
+        }
+
+        protected void Update()
+        {
+            var status = Status;
+            // Each of these four flags has its enable bit at the same place in CR1.
+            Drive(IRQ, (status & Cr1 & (Idle | Rxne | Tc | Txe)) != 0 || (status & Ore) != 0 && (Cr1 & Rxne) != 0 || HasOtherInterrupt);
+            rxRequest.Set((Cr3 & Dmar) != 0 && Received.Count > 0);
+            txRequest.Set((Cr3 & Dmat) != 0 && ToSend.Count < Depth && IsOn(Te));
+        }
+
+        protected bool IsOn(uint direction) => IsEnabled && (Cr1 & direction) != 0;
+
+        // Whether a byte that would overrun takes the place of the one before.
+        protected virtual bool MakesRoom() => false;
+
+        protected uint Status => Flags | (Received.Count > 0 ? Rxne : 0) | (ToSend.Count < Depth ? Txe : 0);
+
+        // The kernel's clock cycles in a bit, or zero if BRR is too small.
+        protected uint Divisor => Brr < 16 ? 0 : (Cr1 & Over8) != 0 ? (Brr >> 4) * 8 + (Brr & 7) : Brr;
+
+        protected abstract double Baud { get; }
+
+        // With the parity bit.
+        protected abstract int WordBits { get; }
+
+        protected abstract bool IsEnabled { get; }
+
+        protected abstract bool IsMuted { get; }
+
+        protected abstract bool HasOtherInterrupt { get; }
+
+        protected virtual bool IsBlocked => false;
+
+        protected virtual bool SwapsPins => false;
+
+        protected uint Flags, Brr, Cr1, Cr2, Cr3;
+        protected int Depth = 1;
+
+        protected readonly Queue<uint> Received = new Queue<uint>();
+        protected readonly Queue<int> ToSend = new Queue<int>();
+
+        protected const uint Fe = 2, Ore = 8, Idle = 0x10, Rxne = 0x20, Tc = 0x40, Txe = 0x80;
+        protected const uint Re = 4, Te = 8, NineBits = 1 << 12, Eie = 1, Dmar = 0x40;
+
         private void StartFrame()
         {
-            shifting = toSend;
-            status |= Txe;
+            shifting = ToSend.Dequeue();
             if(Clock.IsTimed)
             {
-                frameEnd.SetIn(framePs);
+                frameEnd.SetIn(line.FramePs);
             }
             else
             {
@@ -206,138 +229,74 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
 
         private void EndFrame()
         {
-            if(shifting != NoData && Reaches(tx) && RatesAgree())
+            if(shifting != NoData && Reaches(SwapsPins ? rx : tx) && line.RatesAgree())
             {
                 CharReceived?.Invoke((byte)shifting);
             }
-            if((status & Txe) == 0)
+            if(ToSend.Count > 0)
             {
                 StartFrame();
             }
             else if(shifting != NoData)
             {
-                status |= Tc;
+                Flags |= Tc;
             }
             Update();
         }
 
         private bool CanReceive()
         {
-            if(IsOn(Re) && baud != 0)
+            if(IsOn(Re) && line.Baud != 0)
             {
-                return Reaches(rx);
+                return Reaches(SwapsPins ? tx : rx);
             }
-            Chip.Note(receiverOff ??= $"bytes from the host were lost, because {Name}'s receiver was off or had no baud rate");
+            line.NoteReceiverOff();
             return false;
         }
 
         private void Latch(uint value)
         {
-            if(!RatesAgree())
+            if(!line.RatesAgree())
             {
-                value = Misread(value);
-                status |= Fe;
+                value = line.Misread(value);
+                Flags |= Fe;
             }
-            received = value & dataMask;
-            if((cr1 & Pce) != 0)
+            value &= dataMask;
+            if((Cr1 & Pce) != 0)
             {
-                var ones = (uint)System.Numerics.BitOperations.PopCount(received) + ((cr1 & OddParity) != 0 ? 1u : 0);
-                received |= (ones & 1) * (dataMask + 1);
+                var ones = (uint)System.Numerics.BitOperations.PopCount(value) + ((Cr1 & OddParity) != 0 ? 1u : 0);
+                value |= (ones & 1) * (dataMask + 1);
             }
-            status |= Rxne;
-        }
-
-        // The host's frame, sampled in the middle of each of our bits.
-        private uint Misread(uint value)
-        {
-            var sampled = 0u;
-            for(var bit = 0; bit < 8; bit++)
-            {
-                var hostBit = (int)Math.Min(9, (bit + 1.5) * hostBaud / baud);
-                sampled |= ((value << 1 | 0x200) >> hostBit & 1) << bit;
-            }
-            return sampled;
-        }
-
-        private uint TakeReceived()
-        {
-            var value = received;
-            status &= ~(Rxne | seen & (Idle | Ore | Fe));
-            seen &= Txe | Tc;
-            OfferWaiting();
-            Update();
-            return value;
+            Received.Enqueue(value);
         }
 
         private void OfferWaiting()
         {
-            if(!isDraining || (status & Rxne) != 0)
+            while(isDraining && Received.Count < Depth)
             {
-                return;
-            }
-            isDraining = waiting.TryDequeue(out var value);
-            if(isDraining)
-            {
-                Latch(value);
-            }
-            else
-            {
-                idle.SetIn(Clock.IsTimed ? framePs : 0);
-            }
-        }
-
-        private bool RatesAgree()
-        {
-            if(ratesDiffer)
-            {
-                Chip.Note(mismatch ??= FormattableString.Invariant($"{Name} is set to {baud:N0} baud, and the host to {hostBaud:N0} baud"));
-            }
-            return !ratesDiffer;
-        }
-
-        private void Retime()
-        {
-            var (over8, nine) = ((cr1 & Over8) != 0, (cr1 & NineBits) != 0);
-            var divisor = over8 ? (brr >> 4) * 8 + (brr & 7) : brr;
-            var bits = (nine ? 10 : 9) + HalfStopBits[cr2 >> 12 & 3] / 2.0;
-            baud = brr < 16 ? 0 : Hz / divisor;
-            dataMask = (nine ? 0x1FFu : 0xFFu) >> ((cr1 & Pce) != 0 ? 1 : 0);
-            framePs = baud == 0 ? 0 : (long)Math.Round(bits * Clock.PsPerSecond / baud);
-            HostFramePs = hostBaud == 0 ? framePs : (long)Math.Round(bits * Clock.PsPerSecond / hostBaud);
-            var tolerance = TolerancePercent[((brr & 15) != 0 ? 8 : 0) + (nine ? 4 : 0) + (over8 ? 2 : 0) + ((cr3 & OneBit) != 0 ? 1 : 0)];
-            (ratesDiffer, mismatch) = (hostBaud != 0 && baud != 0 && Math.Abs(hostBaud / baud - 1) * 100 > tolerance, null);
-            if((cr1 & Mute) != 0 || (cr2 & 0x4800) != 0 || (cr3 & 0x32A) != 0)
-            {
-                NoteUnmodelled("mute mode, LIN, a clock, IrDA, half-duplex, a smartcard or flow control");
+                isDraining = waiting.TryDequeue(out var value);
+                if(isDraining)
+                {
+                    Latch(value);
+                }
+                else
+                {
+                    idle.SetIn(Clock.IsTimed ? line.FramePs : 0);
+                }
             }
         }
 
         private void Raise(uint flag)
         {
-            status |= flag;
+            Flags |= flag;
             Update();
         }
 
-        private void Update()
-        {
-            // Each of these four flags has its enable bit at the same place in CR1.
-            var wanted = (status & cr1 & (Idle | Rxne | Tc | Txe)) != 0 || (status & Ore) != 0 && (cr1 & Rxne) != 0
-                || (status & (Ore | Fe)) != 0 && (cr3 & (Eie | Dmar)) == (Eie | Dmar);
-            Drive(IRQ, wanted);
-            rxRequest.Set((cr3 & Dmar) != 0 && (status & Rxne) != 0);
-            txRequest.Set((cr3 & Dmat) != 0 && (status & Txe) != 0 && IsOn(Te));
-        }
+        private uint latest, dataMask;
+        private int shifting;
+        private bool isDraining;
 
-        private bool IsOn(uint direction) => (cr1 & (Ue | direction)) == (Ue | direction);
-
-        // A read of SR and then of DR clears the flags that the first has `seen`.
-        private uint status, seen, received, brr, cr1, cr2, cr3, gtpr, dataMask, hostBaud;
-        private int toSend, shifting;
-        private double baud;
-        private long framePs;
-        private bool ratesDiffer, isDraining;
-        private string mismatch, overrun, receiverOff;
-
+        private readonly SerialLine line;
         private readonly Alarm frameEnd, idle;
         private readonly Signal tx, rx, rxRequest, txRequest;
         private readonly Queue<byte> waiting = new Queue<byte>();
@@ -351,9 +310,6 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         };
 
         private const int NoData = -1;
-        private const uint Sr = 0, Dr = 4, Brr = 8, Cr1 = 0xC, Cr2 = 0x10, Cr3 = 0x14, Gtpr = 0x18;
-        private const uint Fe = 2, Ore = 8, Idle = 0x10, Rxne = 0x20, Tc = 0x40, Txe = 0x80;
-        private const uint SendBreak = 1, Mute = 2, Re = 4, Te = 8, OddParity = 1 << 9, Pce = 1 << 10, NineBits = 1 << 12, Ue = 1 << 13, Over8 = 1 << 15;
-        private const uint Eie = 1, Dmar = 0x40, Dmat = 0x80, OneBit = 1 << 11;
+        private const uint OddParity = 1 << 9, Pce = 1 << 10, Over8 = 1 << 15, Dmat = 0x80, OneBit = 1 << 11;
     }
 }

@@ -3,12 +3,13 @@ using System;
 using Antmicro.Renode.Core;
 using Facehil;
 
-namespace Antmicro.Renode.Peripherals.Stm32f4
+namespace Antmicro.Renode.Peripherals.Stm32
 {
     public sealed class Iwdg : Block
     {
         public Iwdg(IMachine machine, Rcc rcc) : base(machine, "IWDG")
         {
+            (this.rcc, family) = (rcc, rcc.Family);
             expiry = new Alarm(Clock, () => rcc.ResetChip(Rcc.IwdgResetFlag,
                 FormattableString.Invariant($"the independent watchdog (IWDG) reset the chip, {timeoutPs / 1e9:0.###} ms after it was last fed")));
             Reset();
@@ -18,7 +19,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         {
             base.Reset();
             expiry.Cancel();
-            (this[Rlr], isUnlocked, count) = (0xFFF, false, null);
+            (this[Rlr], this[Winr], isUnlocked, count) = (0xFFF, family.HasWindowInIwdg ? 0xFFFu : 0, false, null);
         }
 
         public override void Write(uint offset, uint value, uint mask)
@@ -26,6 +27,10 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             if(offset == Kr)
             {
                 isUnlocked = (value & 0xFFFF) == 0x5555;
+                if((value & 0xFFFF) == 0xAAAA && family.HasWindowInIwdg && expiry.IsSet && Left(Divider) > this[Winr])
+                {
+                    rcc.ResetChip(Rcc.IwdgResetFlag, "the independent watchdog (IWDG) was fed before its window opened, and reset the chip");
+                }
                 // It starts from the top, unless it was fed before.
                 count = (value & 0xFFFF) == 0xAAAA ? this[Rlr] : count;
                 if((value & 0xFFFF) == (expiry.IsSet ? 0xAAAA : 0xCCCC))
@@ -40,12 +45,23 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
                 Store(offset, value, mask & (offset == Pr ? 7u : 0xFFF));
                 if(expiry.IsSet && divider != Divider)
                 {
-                    Count(Clock.Ticks(expiry.DuePs - Clock.NowPs - 1, Rcc.LsiHz / divider));
+                    Count(Left(divider));
+                }
+            }
+            else if(isUnlocked && offset == Winr && family.HasWindowInIwdg)
+            {
+                // Setting the window feeds it.
+                Store(Winr, value, mask & 0xFFF);
+                if(expiry.IsSet)
+                {
+                    Count(this[Rlr]);
                 }
             }
         }
 
-        private void Count(long from) => expiry.SetIn(timeoutPs = Clock.Picoseconds(from + 1, Rcc.LsiHz / Divider));
+        private long Left(int divider) => Clock.Ticks(expiry.DuePs - Clock.NowPs - 1, family.LsiHz / divider);
+
+        private void Count(long from) => expiry.SetIn(timeoutPs = Clock.Picoseconds(from + 1, family.LsiHz / Divider));
 
         private int Divider => 4 << (int)Math.Min(6, this[Pr]);
 
@@ -53,9 +69,11 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
         private long timeoutPs;
         private bool isUnlocked;
 
+        private readonly Rcc rcc;
+        private readonly Family family;
         private readonly Alarm expiry;
 
-        private const uint Kr = 0, Pr = 4, Rlr = 8;
+        private const uint Kr = 0, Pr = 4, Rlr = 8, Winr = 0x10;
     }
 
     public sealed class Wwdg : Block
@@ -86,7 +104,7 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
             else if(offset == Cfr)
             {
-                this[Cfr] = Merged(this[Cfr], value, mask & 0x3FF) | this[Cfr] & Ewi;
+                this[Cfr] = Merged(this[Cfr], value, mask & (IsG0 ? 0x3A7Fu : 0x3FF)) | this[Cfr] & Ewi;
             }
             else if(offset == Sr)
             {
@@ -118,10 +136,12 @@ namespace Antmicro.Renode.Peripherals.Stm32f4
             }
             else if(Has(Cr, Active) && Hz != 0 && !tick.IsSet)
             {
-                tick.SetIn(Clock.Picoseconds(4096 << (int)(this[Cfr] >> 7 & 3), Hz));
+                tick.SetIn(Clock.Picoseconds(4096 << (int)(IsG0 ? this[Cfr] >> 11 : this[Cfr] >> 7 & 3), Hz));
             }
             Drive(IRQ, Has(Sr, 1) && Has(Cfr, Ewi));
         }
+
+        private bool IsG0 => rcc.Family.Series == Series.G0;
 
         private void Bite(string why) => rcc.ResetChip(Rcc.WwdgResetFlag, $"the window watchdog (WWDG) {why}, and reset the chip");
 
