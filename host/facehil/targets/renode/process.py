@@ -99,7 +99,7 @@ class RenodeProcess:
 
     def _describe_exit(self) -> str | None:
         output = self._log.read_text(errors="replace") if self._log.exists() else ""
-        if failure := re.search(r".*(error CS\d|There was an error)[\s\S]*", output):  # it then waits
+        if failure := re.search(r"(?m)^.*(error CS\d|There was an error)[\s\S]*", output):  # it then waits
             return f"Renode could not load facehil's models:\n{failure[0][:1500]}"
         try:
             code = self._process.wait(timeout=0.05)
