@@ -17,23 +17,60 @@
 
 static const struct device *const uart = DEVICE_DT_GET(DT_CHOSEN(zephyr_shell_uart));
 
-/* The counters run freely. Only the interrupt moves `received`, and only the main thread the other two. */
-static uint8_t ring[RING_BYTES];
-static volatile uint32_t received;
-static volatile uint32_t released;
-static volatile uint32_t wake_at;
-static volatile bool paused;
+/*
+ * One struct, so that the interrupt loads one address. The counters run freely. Only the interrupt moves
+ * `received`, and only the main thread the other two.
+ */
+static struct {
+	volatile uint32_t received, released, wake_at;
+	volatile bool paused;
+	uint8_t ring[RING_BYTES];
+} rx;
 K_SEM_DEFINE(bytes_ready, 0, 1);
 
 static volatile uint32_t delimiter_at_cycles;
 static uint32_t latency_cycles;
 static bool replying;
 
+static uint32_t room_bytes(void)
+{
+	return RING_BYTES - (rx.received - rx.released);
+}
+
+static inline void keep_byte(uint8_t byte)
+{
+	uint32_t received = rx.received;
+
+	rx.ring[received % RING_BYTES] = byte;
+	rx.received = ++received;
+	if (byte == PROTOCOL_DELIMITER) {
+		delimiter_at_cycles = k_cycle_get_32();
+	} else if ((int32_t)(received - rx.wake_at) < 0) {
+		return;
+	}
+	k_sem_give(&bytes_ready);
+}
+
+/* Keeps the bytes that have been read, and reads on until the UART is empty or the ring full. */
+__attribute__((noinline)) static void drain(uint8_t *bytes, int count)
+{
+	do {
+		NO_UNROLL
+		for (int i = 0; i < count; i++) {
+			keep_byte(bytes[i]);
+		}
+		if (room_bytes() == 0) {
+			/* Leave the rest with the UART. If it overruns, the checksum tells. */
+			uart_irq_rx_disable(uart);
+			rx.paused = true;
+			return;
+		}
+		count = uart_fifo_read(uart, bytes, 1);
+	} while (count > 0);
+}
+
 static void on_uart_interrupt(const struct device *device, void *unused)
 {
-	uint32_t count = received;
-	bool wake = false;
-
 	ARG_UNUSED(unused);
 	uart_irq_update(device);
 	if (uart_irq_rx_ready(device) <= 0) {
@@ -41,27 +78,15 @@ static void on_uart_interrupt(const struct device *device, void *unused)
 		uart_err_check(device);
 		return;
 	}
-	for (;;) {
-		uint8_t *slot = &ring[count % RING_BYTES];
 
-		if (count - released == RING_BYTES) {
-			/* Leave the rest with the UART. If it overruns, the checksum tells. */
-			uart_irq_rx_disable(device);
-			paused = true;
-			break;
-		}
-		if (uart_fifo_read(device, slot, 1) <= 0) {
-			break;
-		}
-		count++;
-		if (*slot == PROTOCOL_DELIMITER) {
-			delimiter_at_cycles = k_cycle_get_32();
-			wake = true;
-		}
-	}
-	received = count;
-	if (wake || (int32_t)(count - wake_at) >= 0) {
-		k_sem_give(&bytes_ready);
+	/* Usually one byte has come. Asking for two says so with no second call, as a short read empties the UART. */
+	uint8_t bytes[2];
+	int count = room_bytes() >= sizeof(bytes) ? uart_fifo_read(device, bytes, sizeof(bytes)) : 0;
+
+	if (count == 1) {
+		keep_byte(bytes[0]);
+	} else {
+		drain(bytes, count);
 	}
 }
 
@@ -70,7 +95,7 @@ __attribute__((noinline)) static void resume_receiving(void)
 {
 	unsigned int key = irq_lock();
 
-	paused = false;
+	rx.paused = false;
 	uart_irq_rx_enable(uart);
 	on_uart_interrupt(uart, NULL);
 	irq_unlock(key);
@@ -106,23 +131,23 @@ bool uart_link_start(void)
 
 size_t uart_link_wait(size_t wanted_bytes, const uint8_t **bytes)
 {
-	uint32_t oldest = released % RING_BYTES;
+	uint32_t oldest = rx.released % RING_BYTES;
 
-	wake_at = released + MIN(wanted_bytes, MOST_BYTES_A_WAKE);
-	while (received == released) {
+	rx.wake_at = rx.released + MIN(wanted_bytes, MOST_BYTES_A_WAKE);
+	while (rx.received == rx.released) {
 		k_sem_take(&bytes_ready, K_FOREVER);
 	}
 
-	uint32_t waiting = received - released;
+	uint32_t waiting = rx.received - rx.released;
 
-	*bytes = &ring[oldest];
+	*bytes = &rx.ring[oldest];
 	return MIN(waiting, RING_BYTES - oldest);
 }
 
 void uart_link_release(size_t count)
 {
-	released += count;
-	if (paused) {
+	rx.released += count;
+	if (rx.paused) {
 		resume_receiving();
 	}
 }

@@ -40,9 +40,13 @@ def test_the_largest_frames_keep_up_with_2_mbaud(renode):
     assert not start(renode, baud=2_000_000).identify(frames).mismatches
 
 
-def test_a_rate_too_high_for_the_interrupt_is_named_as_an_overrun(renode):
+def test_a_rate_too_high_for_the_interrupt_is_named_as_an_overrun(renode, edited_firmware):
+    assert not start(renode, baud=5_250_000).identify(FRAMES).mismatches
+    slower = edited_firmware(
+        ("src/uart_link.c", "uart_irq_update(device);", '__asm__(".rept 90; nop; .endr");')
+    )
     with pytest.raises(FirmwareError, match="overrun"):
-        start(renode, baud=5_250_000).identify(FRAMES)
+        start(renode, baud=5_250_000, firmware_dir=slower).identify(FRAMES)
 
 
 @pytest.mark.parametrize(

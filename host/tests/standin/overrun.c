@@ -70,6 +70,6 @@ int main(int count, char **arguments)
 	burst_after_access = 0;
 	arrive('c');
 	serve_interrupts();
-	printf("%.*s", (int)received, ring);
+	printf("%.*s", (int)rx.received, rx.ring);
 	return 0;
 }

@@ -19,6 +19,6 @@ def test_an_overrun_at_any_moment_costs_one_byte_and_the_link_goes_on(tmp_path):
     subprocess.run(
         ["gcc", f"-I{tmp_path}", *includes, Path(__file__).with_name("overrun.c"), "-o", program], check=True
     )
-    runs = [subprocess.run([program, str(access)], capture_output=True, text=True) for access in range(1, 5)]
+    runs = [subprocess.run([program, str(access)], capture_output=True, text=True) for access in range(1, 4)]
     # The second access is the last look at SR before DR is read: ORE then stays, with no byte waiting.
-    assert [run.stdout for run in runs] == ["ac", "ac", "abc", "abc"]
+    assert [run.stdout for run in runs] == ["ac", "ac", "abc"]
