@@ -111,3 +111,15 @@ def test_code_at_address_zero_stops_the_core(boot):
     firmware = boot("((void (*)(void))(at - 0x08000000))();", "volatile uint32_t at = (uint32_t)stop;")
     with pytest.raises(FirmwareError, match="no code"):
         firmware.run_for(0.001)
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "is_named"), [("", True), ("FLASH(0) = 0; FLASH(0) = 0x1000;", False)]
+)
+def test_a_data_cache_that_an_erase_leaves_stale_is_named(boot, afterwards, is_named):
+    firmware = boot(
+        "FLASH(0) = 0x400; FLASH(4) = 0x45670123; FLASH(4) = 0xCDEF89AB; FLASH(0x10) = 0x1020A;"
+        f"while (FLASH(0xC) >> 16 & 1) {{}} {afterwards}"
+    )
+    firmware.run_for(0.3)
+    assert ["may read old content" in note.text for note in firmware.notes()] == [True] * is_named

@@ -80,7 +80,56 @@ def test_an_edge_is_captured(boot):
     assert fall - rise == pytest.approx(16_000, abs=4)
 
 
-def test_a_mode_with_no_model_is_named(boot):
-    firmware = boot(f"{ON} TIM2(8) = 3;")
+PINS = "PA(0x20) |= 0x11; PA(0) |= 0xA; TIM2(0x18) = 0x101;"
+
+
+@pytest.mark.parametrize(("mode", "polarity", "count"), [(3, 0, 4), (1, 0, 2), (2, 0, 2), (3, 2, 96)])
+def test_an_encoder_counts_both_ways(boot, mode, polarity, count):
+    firmware = boot(f"{ON} {PINS} TIM2(0x2C) = 99; TIM2(0x20) = {polarity}; TIM2(8) = {mode}; TIM2(0) = 1;")
     firmware.run_for(0.001)
-    assert "TIM2 was set up for a slave mode, an encoder" in firmware.diagnose()
+    forwards = [("PA0", True), ("PA1", True), ("PA0", False), ("PA1", False)]
+    backwards = [("PA1", True), ("PA0", True), ("PA1", False), ("PA0", False)]
+    for pin, level in backwards + 2 * forwards:
+        firmware.drive_pin(pin, level)
+        firmware.run_for(0.0001)
+    assert firmware.read_bytes(0x4000_0024, 4)[0] == count and not firmware.notes()
+
+
+def pulse_twice(firmware):
+    """Each is high for 16,000 cycles of 48,000."""
+    firmware.run_for(0.001)
+    for level, duration_s in 2 * [(True, 0.001), (False, 0.002)]:
+        firmware.drive_pin("PA0", level)
+        firmware.run_for(duration_s)
+
+
+def test_a_pwm_input_gives_its_period_and_width(boot):
+    firmware = boot(
+        f"{ON} {PINS} TIM2(0x18) = 0x201; TIM2(0x20) = 0x31; TIM2(8) = 0x54; TIM2(0) = 1;"
+        "spin(120000); keep(TIM2(0x34)); keep(TIM2(0x38));"
+    )
+    pulse_twice(firmware)
+    assert firmware.kept() == pytest.approx([48_000, 16_000], abs=20)
+
+
+@pytest.mark.parametrize(("smcr", "count"), [(0x55, 32_000), (0x56, 104_000), (0x57, 2), (0x47, 4)])
+def test_a_pin_gates_starts_or_clocks_the_count(boot, smcr, count):
+    firmware = boot(
+        f"{ON} {PINS} TIM2(8) = {smcr}; TIM2(0) = {int(smcr != 0x56)}; spin(120000); keep(TIM2(0x24));"
+    )
+    pulse_twice(firmware)
+    assert firmware.kept() == [pytest.approx(count, rel=0.02)]
+
+
+def test_one_timer_clocks_another(boot):
+    firmware = boot(
+        "RCC(0x40) |= 3; TIM2(0x2C) = 999; TIM2(4) = 0x20; R(0x40000408) = 0x17; R(0x40000400) = 1;"
+        "TIM2(0) = 1; spin(10500); keep(R(0x40000424));"
+    )
+    assert firmware.kept() == [10]
+
+
+def test_a_mode_with_no_model_is_named(boot):
+    firmware = boot(f"{ON} TIM2(8) = 0x77;")
+    firmware.run_for(0.001)
+    assert "TIM2 was set up for this trigger" in firmware.diagnose()

@@ -33,6 +33,10 @@ namespace Antmicro.Renode.Peripherals.Stm32
             case Acr:
                 Store(Acr, value, mask & 0x1F0F);
                 rcc.SetWaitStates(this[Acr] & 15);
+                if((this[Acr] & (Dcen | Dcrst)) == Dcrst)
+                {
+                    Chip.Unmodelled.Remove(StaleCache);
+                }
                 break;
             case Keyr:
                 Unlock(Cr, Lock, value, 0x45670123, 0xCDEF89AB);
@@ -127,6 +131,10 @@ namespace Antmicro.Renode.Peripherals.Stm32
             var erased = new byte[size];
             Array.Fill(erased, (byte)0xFF);
             flash.WriteBytes(start, erased);
+            if(Has(Acr, Dcen))
+            {
+                Chip.NoteUnmodelled(StaleCache);
+            }
             Begin(EraseMs[row, Math.Min(2, Width)] * (Clock.PsPerSecond / 1000));
         }
 
@@ -182,7 +190,8 @@ namespace Antmicro.Renode.Peripherals.Stm32
         private const uint Acr = 0, Keyr = 4, Optkeyr = 8, Sr = 0xC, Cr = 0x10, Optcr = 0x14;
         private const uint Eop = 1, Operr = 2, Wrperr = 0x10, Pgperr = 0x40, Pgserr = 0x80, Bsy = 1 << 16;
         private const uint Pg = 1, Ser = 2, Mer = 4, Strt = 1 << 16, Eopie = 1 << 24, Errie = 1 << 25, Lock = 1u << 31;
-        private const uint OptionLock = 1, OptionStart = 2;
+        private const uint OptionLock = 1, OptionStart = 2, Dcen = 1 << 10, Dcrst = 1 << 12;
+        private const string StaleCache = "flash was erased and its data cache not reset (DCRST), so the chip may read old content, which is not modelled";
     }
 
     // Each half of the options, with its complement above it.

@@ -111,6 +111,10 @@ namespace Antmicro.Renode.Peripherals.Stm32
             }
             var level = own ?? driven ?? (HasBoardPullUp ? true : pull);
             var readsHigh = level == true && !isAnalog;
+            if(Function != null)
+            {
+                Function.InputLevel = readsHigh;
+            }
             if(level == Level && readsHigh == ReadsHigh)
             {
                 return;

@@ -34,7 +34,9 @@ namespace Antmicro.Renode.Peripherals.Stm32
         // A serial line, whose bytes are modelled and whose single bits are not.
         public bool CarriesBytes { get; set; }
 
-        // Takes the level of the pin.
+        public bool InputLevel { get; set; }
+
+        // Takes each change of that level.
         public Action<bool> Input { get; set; }
 
         // Of a DMA request: whether the stream that serves it is at its last item.

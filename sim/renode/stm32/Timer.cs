@@ -6,10 +6,10 @@ using Facehil;
 
 namespace Antmicro.Renode.Peripherals.Stm32
 {
-    public sealed class Timer : Block
+    public sealed partial class Timer : Block
     {
         // `number` is the n of TIMn, which settles its width, its channels and its modes. An STM32F1's are all narrow.
-        public Timer(IMachine machine, int number, bool isNarrow = false) : base(machine, $"TIM{number}")
+        public Timer(IMachine machine, int number, bool isNarrow = false, string masters = "0 0 0 0") : base(machine, $"TIM{number}")
         {
             this.number = number;
             top = number is 2 or 5 && !isNarrow ? uint.MaxValue : ushort.MaxValue;
@@ -19,8 +19,9 @@ namespace Antmicro.Renode.Peripherals.Stm32
             {
                 var input = index;
                 (outputs[index], complements[index], requests[index]) = (Signal($"CH{index + 1}"), Signal($"CH{index + 1}N"), Signal($"CH{index + 1}_DMA"));
-                outputs[index].Input = level => Capture(input, level);
+                outputs[index].Input = level => OnInput(input, level);
             }
+            ListenTo(masters);
             next = new Alarm(Clock, () => { CatchUp(); Update(); });
             Reset();
         }
@@ -76,9 +77,10 @@ namespace Antmicro.Renode.Peripherals.Stm32
                 break;
             }
             LoadShadows(preloadedToo: false);
-            if(Has(Smcr, 0x4007) || Has(Bdtr, BreakOrDeadTime) || Has(Or, ~0u) || offset == Dmar)
+            FollowSlaveSettings();
+            if(Has(Bdtr, BreakOrDeadTime) || Has(Or, ~0u) || offset == Dmar)
             {
-                NoteUnmodelled("a slave mode, an encoder, an external clock, a break, dead time, a remapped input or a DMA burst");
+                NoteUnmodelled("a break, dead time, a remapped input or a DMA burst");
             }
             Update();
         }
@@ -309,7 +311,7 @@ namespace Antmicro.Renode.Peripherals.Stm32
             }
             trigger.Set(MasterMode >= 4 ? references[MasterMode - 4] : MasterMode == 1 && Has(Cr1, Cen));
             var pending = this[Sr] & this[Dier];
-            Drive(IRQ, (pending & (IsAdvanced ? Uif : Uif | ChannelFlags)) != 0);
+            Drive(IRQ, (pending & (IsAdvanced ? Uif : Uif | ChannelFlags | Tif)) != 0);
             Drive(CompareIRQ, IsAdvanced && (pending & ChannelFlags) != 0);
         }
 
@@ -334,7 +336,7 @@ namespace Antmicro.Renode.Peripherals.Stm32
         // With it come the repetition counter and the main output enable.
         private bool HasBreak => IsAdvanced || number >= 15;
 
-        private bool IsCounting => (this[Cr1] & Cen) != 0 && Hz != 0 && reload != 0;
+        private bool IsCounting => (this[Cr1] & Cen) != 0 && Hz != 0 && reload != 0 && RunsOnItsClock;
 
         private bool IsCentred => (this[Cr1] & Cms) != 0;
 
