@@ -39,7 +39,7 @@ FEATURES = {
         *(inputs.faces, (6,), (501,), 100),  # 200 and 20,000 probes
         "from facehil.evaluation import evaluate; evaluate('{0}', enrol=1, detector='cropped').as_json()",
         "evaluate {0} --enrol 1 --cropped",
-        "Evaluate Faces  {0}  enrol=1  detector=cropped",
+        "Evaluate Faces  {0}  enrol=1  detector=cropped  time_all=False",
     ),
     "enrol": Feature(
         *(inputs.faces, (3,), (27,), 9),  # 1,080 patterns are nearly all that fit the chip

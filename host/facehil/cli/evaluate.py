@@ -18,6 +18,9 @@ def evaluate(
     far: options.Far = 0.01,
     target: options.Target = "renode",
     baud: options.Baud = None,
+    time_all: Annotated[
+        bool, typer.Option("--time-all", help="Time every probe, and not only the first 500 or so.")
+    ] = False,
     html: Annotated[
         Path | None,
         typer.Option(metavar="FILE.html", help="Write a page with curves, confusions and sweeps."),
@@ -41,6 +44,7 @@ def evaluate(
         baud=baud,
         far=far,
         sweeps=html is not None,
+        time_all=time_all,
     )
     options.print_result(result.as_json(), result.as_text(), result.skipped.lines(), as_json)
     if html:

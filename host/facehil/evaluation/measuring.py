@@ -33,11 +33,12 @@ def evaluate(
     far: float = DEFAULT_FAR,
     sweeps: bool = False,
     open_set: bool = True,
+    time_all: bool = False,
     read: Reader = read_entries,
 ) -> Evaluation:
     """Enrol each person's first `enrol` files (by default half), or those in `enrol_list`, and probe with the
     rest. People with no file on the list are strangers. If there are none, `open_set` tries a second gallery
-    that leaves half of the people out."""
+    that leaves half of the people out. Without `time_all`, only the first 500 or so probes are timed."""
     if enrol is not None and enrol_list is not None:
         raise FacehilError("Give --enrol or --enrol-list, not both.")
 
@@ -60,7 +61,7 @@ def evaluate(
         sweeper = Sweeper(method, gallery, split.detector) if sweeps else None
         batches, half_batches, labels = [], [], []
         for probes in split.probe_batches():
-            timed = (matcher.run.frames_timed or 0) < _ENOUGH_TIMED_FRAMES
+            timed = time_all or (matcher.run.frames_timed or 0) < _ENOUGH_TIMED_FRAMES
             batches.append(matcher.score(probes, split.people, timed))
             labels += probe_labels(probes)
             if half:

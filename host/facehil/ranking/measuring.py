@@ -49,6 +49,7 @@ def rank(
                     detector=detector,
                     target=boot or REFERENCE,
                     open_set=False,
+                    time_all="time_ms" in limits,  # a limit holds for every decision
                     read=read,
                 )
                 _check_rankable(result)

@@ -94,6 +94,7 @@ class OwnFaceKeywords(FaceTopic):
         detector: str | None = None,
         far: float = 0.01,
         page: str | None = None,
+        time_all: bool = True,
     ) -> DotDict:
         """Does what ``facehil evaluate`` does, and returns figures for `Check Figure`.
 
@@ -101,6 +102,7 @@ class OwnFaceKeywords(FaceTopic):
         ``precision``, ``recall``, ``macro_f1``, ``frr``, ``far``, ``open_set_rate``,
         ``open_set_rate_at_1_percent`` and ``cycles_worst``; one that cannot be measured is ``None``.
         ``page`` adds a page of that name to the report, with curves, sweeps and people's names.
+        ``time_all=False`` is quicker for thousands of probes, and then gives no ``cycles_worst``.
 
         | ${result}= | `Evaluate Faces` | photos | enrol=3 | page=photos |
         | `Check Figure` | named | ${result.rank1} | at_least=0.9 | unit=share | better=higher |
@@ -121,6 +123,7 @@ class OwnFaceKeywords(FaceTopic):
             target=partial(self.faces.start_session, data=data),
             far=far,
             sweeps=page is not None,
+            time_all=time_all,
         )
         _log(result.skipped)
         logger.info(result.as_text())
@@ -135,7 +138,7 @@ class OwnFaceKeywords(FaceTopic):
             )
             for key, figure in result.figures.items()
         }
-        cycles, source = result.run.cycles_worst, result.run.cycles_source
+        cycles, source = result.run.cycles_worst if time_all else None, result.run.cycles_source
         remark = f"The worst of {result.timed_decisions}."
         cycles_worst = cycles and Measurement(cycles, unit=f"{source} cycles", remark=remark)
         return DotDict(figures, probes=result.probes, cycles_worst=cycles_worst)
