@@ -78,6 +78,6 @@ def test_a_question_that_has_no_answer_is_an_error(folder, options, message):
 def test_a_limit_on_time_holds_for_every_probe(folder, renode, monkeypatch):
     monkeypatch.setattr("facehil.evaluation.measuring._ENOUGH_TIMED_FRAMES", 1)
     monkeypatch.setattr("facehil.evaluation.split._BATCH_FILES", 5)
-    for limit, is_a_sample in (({}, True), ({"max_ms": 10}, False)):
-        ranking = rank(folder, recognisers=["paper"], target=renode, **limit)
+    for limit, is_a_sample in (({}, True), ({"time_ms": 10}, False)):
+        ranking = rank(folder, recognisers=["paper"], target=renode, limits=limit)
         assert any("That is the worst of" in note for note in ranking.notes) == is_a_sample
