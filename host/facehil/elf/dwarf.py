@@ -91,6 +91,13 @@ class DebugInfo:
                 return lines[index] if index >= 0 else None
         return None
 
+    def line_named(self, place: str) -> SourceLine | None:
+        """For a `main.c:42` that has been looked up by its address, unless two files have that name."""
+        name, _, number = place.rpartition(":")
+        known = {line for _, lines in self._line_tables.values() for line in lines if line}
+        files = {line.file for line in known if Path(line.file).name == name}
+        return SourceLine(files.pop(), int(number)) if len(files) == 1 else None
+
     def inlined_at(self, address: int) -> list[InlinedCall]:
         """The calls that the compiler replaced by the code at this address, outermost first."""
         with self.reading():

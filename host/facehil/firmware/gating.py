@@ -17,7 +17,7 @@ from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.coverage import Coverage
 from facehil.firmware.firmware import Firmware
 from facehil.firmware.readings import Cost, Reading
-from facehil.firmware.sources import find_source
+from facehil.firmware.sources import find_place, find_source
 from facehil.results.figure import Context, Measurement
 from facehil.results.gate import Gate
 from facehil.results.record import EndedTest, Note
@@ -115,6 +115,7 @@ class ReadingGate(Gate):
         )
         self.set_context(self._contexts[image])
         self.describe_device, self.in_use = firmware.describe_state, firmware
+        self.find_place = partial(find_place, firmware.image)
         if target.cycle_source == "modelled" and (no_model := firmware.board.chip.no_model):
             self.record.add_note(Note(self.relative(image), no_model))
 

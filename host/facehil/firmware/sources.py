@@ -6,6 +6,7 @@ from pathlib import Path
 
 from facehil.elf import Elf, Symbol
 from facehil.elf.dwarf import SourceLine, read_source
+from facehil.elf.image_file import elf_of
 from facehil.elf.names import unnumbered
 from facehil.firmware.readings import Cost, Reading
 from facehil.results.figure import FLASH_SETTING, Excerpt
@@ -31,6 +32,12 @@ def find_source(elf: Elf, reading: Reading, part: str) -> Excerpt | None:
     if symbol.kind == "object":
         return _declaration(elf, symbol)
     return _code(elf, dict.fromkeys(range(symbol.address, symbol.address + symbol.size_bytes, 2), 2))
+
+
+def find_place(image: Path, place: str) -> Excerpt | None:
+    """The lines around a `main.c:42` that a message about the image has named."""
+    line = elf.debug.line_named(place) if image.exists() and (elf := elf_of(image)) else None
+    return _excerpt(line, Counter({line: 0})) if line else None
 
 
 def _code(elf: Elf, cycles_at: dict[int, int]) -> Excerpt | None:

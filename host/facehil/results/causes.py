@@ -1,9 +1,11 @@
 """Why a figure moved, with the likeliest cause first."""
 
+import re
 from typing import NamedTuple
 
 from facehil.results.figure import FLASH_SETTING, Measurement
 
+PLACE = re.compile(r"(?<=\()([^\n():]+:\d{1,7})(?=\))")  # as in "in main (main.c:42)"
 _MOST_NAMED = 8
 _MOST_IN_A_LINE = 3
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from facehil.errors import FacehilError, NotMeasurableError, NotSelectedError
 from facehil.results.baseline import ACCEPT_COMMAND, baseline_dir, read_baseline
 from facehil.results.catalogue import data_words, define, read_catalogue
+from facehil.results.causes import PLACE
 from facehil.results.comparison import Comparison, compare
 from facehil.results.comparison_text import (
     describe_cause,
@@ -54,6 +55,7 @@ class Gate:
         self.record = Record(scope=scope)
         self.place, self.context = Place(), HOST_ONLY
         self.describe_device: Callable[[], str] = str
+        self.find_place: Callable[[str], Excerpt | None] | None = None
         self.unmeasured: list[NotMeasurableError] = []  # in the running test
         self.accepted: list[Figure] = []
         self._blamed: list[Figure] = []  # by the running test
@@ -103,7 +105,9 @@ class Gate:
         if figure.status == "fail" or (change and change.verdict == "worse"):
             parts = [cause.part for cause in causes] or [name for name, _ in figure.largest_parts]
             figure = replace(
-                figure, excerpts=self._excerpts(measured, parts), device_state=self.describe_device()
+                figure,
+                excerpts=self._excerpts(measured.find_source, parts),
+                device_state=self.describe_device(),
             )
         # The way to the source would keep the image and its profile in memory.
         figure = replace(figure, measured=replace(measured, find_source=None))
@@ -157,9 +161,9 @@ class Gate:
             self._excuse_expected_failures()
         optional = any(isinstance(error, NotSelectedError) for error in self.unmeasured)
         suite, source, name = self.place
-        ended = EndedTest(
-            suite, name, status, message, source, status == "skip" and (optional or skipped_on_request)
-        )
+        excused = status == "skip" and (optional or skipped_on_request)
+        excerpts = self._places_named(message if status == "fail" else "")
+        ended = EndedTest(suite, name, status, message, source, excused, excerpts)
         self.record.tests.append(ended)
         self._blamed, self.unmeasured = [], []
         return ended
@@ -186,10 +190,18 @@ class Gate:
             self._catalogues[folder] = read_catalogue([folder.parent / "figures", folder / "figures"])
         return self._catalogues[folder]
 
-    def _excerpts(self, measured: Measurement, parts: list[str]) -> dict[str, Excerpt]:
+    def _places_named(self, message: str) -> dict[str, Excerpt]:
+        """In the running test's failure, and in the explanations of its figures that have failed."""
+        failed = (
+            f for f in self.record.figures if f.device_state and (f.suite, f.source, f.test) == self.place
+        )
+        text = " ".join([message, *(figure.measured.explanation for figure in failed)])
+        return self._excerpts(self.find_place, list(dict.fromkeys(PLACE.findall(text))))
+
+    def _excerpts(self, find: Callable[[str], Excerpt | None] | None, parts: list[str]) -> dict[str, Excerpt]:
         excerpts = {}
         for part in list(filter(None, parts))[:_MOST_EXCERPTS]:
-            if measured.find_source and (found := measured.find_source(part)):
+            if find and (found := find(part)):
                 edited = lines_since(baseline_dir(self.folders.reports), file := Path(found.file))
                 lines = [(number, text, cycles, number in edited) for number, text, cycles, _ in found.lines]
                 costliest = max(

@@ -30,6 +30,9 @@ class EndedTest:
     message: str
     source: str = ""
     excused: bool = False  # skipped on request, or for want of an optional input, so it owes no figures
+    excerpts: dict[str, Excerpt] = field(
+        default_factory=dict, hash=False
+    )  # by the places that its failures name
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ def parse_record(text: bytes, path: Path) -> Record:
             raise FacehilError(f"{path} has format {version}, which needs a newer facehil.")
         record = Record(
             [_figure(**figure) for figure in content["figures"]],
-            [_typed(EndedTest, test) for test in content["tests"]],
+            [_test(**test) for test in content["tests"]],
             [_typed(Context, context) for context in content["contexts"]],
             content["replies_checked"],
             content["mismatches"],
@@ -149,9 +152,17 @@ def _figure(context: Any, definition: Any, measured: Any, excerpts: Any = None, 
         "context": _typed(Context, context),
         "definition": _typed(Definition, definition),
         "measured": _typed(Measurement, measured),
-        "excerpts": {name: Excerpt(*excerpt) for name, excerpt in (excerpts or {}).items()},
+        "excerpts": _excerpts(excerpts),
     }
     return _typed(Figure, {"suite": "", **names, **parts})
+
+
+def _test(excerpts: Any = None, **values: Any) -> EndedTest:
+    return _typed(EndedTest, {**values, "excerpts": _excerpts(excerpts)})
+
+
+def _excerpts(stored: Any) -> dict[str, Excerpt]:
+    return {name: Excerpt(*excerpt) for name, excerpt in (stored or {}).items()}
 
 
 def _typed(kind: type[Part], values: dict[str, Any]) -> Part:

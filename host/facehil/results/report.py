@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from facehil.results.baseline import baseline_dir
-from facehil.results.causes import Cause, explained
+from facehil.results.causes import PLACE, Cause, explained
 from facehil.results.comparison import compare
 from facehil.results.comparison_text import describe_missing, no_baseline_reason
 from facehil.results.coverage import PAGE_FILE, SourceCoverage
@@ -132,6 +132,7 @@ def write_report(
         comparison=comparison,
         failures=[(figure, failure_link(figure), causes(figure)) for figure in failed],
         link=failure_link,
+        split_at_places=PLACE.split,
         missing=list(map(describe_missing, comparison.missing)),
         history={failure_link(run.figures[place]): steps for place, steps in history.items()},
         no_baseline=no_baseline_reason(comparison.unmatched) if comparison.unmatched else "",
