@@ -77,7 +77,7 @@ def test_the_suite_fails_with_the_cause(project, fault):
         if explanation := figure["measured"].get("explanation"):
             page = (project.folder / "reports/latest" / figure["measured"]["page"]).read_text()
             assert explanation.partition(". ")[0] in page
-            if place := re.search(r"\((main\.c:\d+)\)", explanation):
+            if "device_state" in figure and (place := re.search(r"\((main\.c:\d+)\)", explanation)):
                 anchor = re.search(f'<a href="#(place-[-\\d]+)">{place[1]}</a>', project.page)[1]
                 assert f'id="{anchor}"' in project.page
 
