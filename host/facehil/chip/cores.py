@@ -13,7 +13,8 @@ UNKNOWN_CORE: CoreName = "Cortex-M"
 class Pipeline(IntEnum):
     ARMV7M = 0  # three stages behind a queue, with separate buses for code and data
     ARMV6M = 1  # one bus, and no two instructions at work at once
-    NONE = 2  # no model: a cycle an instruction
+    CORTEX_M33 = 2  # an instruction a cycle, some of them in pairs
+    NONE = 3  # no model: a cycle an instruction
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ CORES: dict[CoreName, Core] = {
     "Cortex-M4": Core(_V7EM, ("FPv4",), Pipeline.ARMV7M),
     "Cortex-M7": Core(_V7EM, ("FPv4", "FPv5")),
     "Cortex-M23": Core(("ARMv6-M", "ARMv8-M Baseline")),
-    "Cortex-M33": Core((*_V7EM, "ARMv8-M Baseline", "ARMv8-M Mainline"), ("FPv4", "FPv5")),
+    "Cortex-M33": Core(
+        (*_V7EM, "ARMv8-M Baseline", "ARMv8-M Mainline"), ("FPv4", "FPv5"), Pipeline.CORTEX_M33
+    ),
     UNKNOWN_CORE: Core(()),
 }

@@ -44,7 +44,10 @@ ALWAYS, NEVER = Switch(0, 0), Switch(0, 1)
 
 @dataclass(frozen=True)
 class Cache(_Table):
-    """A set-associative cache in front of the flash, behind a buffer of one of its lines."""
+    """A set-associative cache in front of the flash, behind a buffer of one of its lines.
+
+    sim/boards/nrf52840.toml has one. A CC2652's has 8,192 bytes, lines of 8, 4 ways, data, and a lookup of 1.
+    """
 
     size_bytes: Count
     line_bytes: Count
@@ -70,6 +73,8 @@ class FlashInterface(_Table):
     instruction_cache: Switch = Switch(1 << 9, 1 << 9)
     data_cache: Switch = Switch(1 << 10, 1 << 10)
     prefetch_gives_way: bool = False  # to a read that the core waits for
+    prefetches_late: bool = False  # at a line's last word, and not its first
+    starves_wide_loads: bool = False  # with wait states, a 32-bit instruction may not overlap a load
     line_buffer: Switch = ALWAYS
     cache: Cache | None = None  # in place of ST's prefetch and caches
     is_unsettled: bool = False  # no figure from silicon supports these rules, so its waits are a range

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from facehil.chip import Chip
 from facehil.chip.cores import CORES
 
-_FPU, _NEWER = "FPv4", "newer than any modelled core"
+_FPU, _NEWER = "FPv4", "newer than any modelled chip"
 # What an instruction needs, by the first pattern that its bits begin with. Patterns are as in Arm's manual.
 _PATTERNS = {
     "1011 .0.1": "ARMv7-M",  # CBZ, CBNZ

@@ -24,20 +24,22 @@ def integers(*names: str) -> list[tuple[str, str]]:
 
 
 class Operation(IntEnum):
-    """Of an entry in a trace. The first four are Renode's own."""
+    """Of an entry in a trace, with its fields. The first four are Renode's own: address, value, address."""
 
     IO_READ = 0
     IO_WRITE = 1
     READ = 2
     WRITE = 3
+    # At a handler's first instruction: the exception's number, with floating-point stacking from bit 32
+    # (1 lazy, 2 at once); the vector's address; the interrupted address.
     EXCEPTION_ENTRY = 0x80
-    EXCEPTION_RETURN = 0x81
-    DIVISION = 0x82
-    SKIPPED_DIVISION = 0x83
-    SLEEP = 0x84
-    INSIDE_IT_BLOCK = 0x85
-    FLASH_BUSY = 0x86
-    REPEAT = 0x87
+    EXCEPTION_RETURN = 0x81  # 1 if it restores floating-point registers
+    DIVISION = 0x82  # dividend, divisor
+    SKIPPED_DIVISION = 0x83  # the same
+    SLEEP = 0x84  # nanoseconds and cycles, after this instruction
+    INSIDE_IT_BLOCK = 0x85  # instructions left in the block where it resumes
+    FLASH_BUSY = 0x86  # cycles of the programming or erasing that starts
+    REPEAT = 0x87  # of a skipped loop that ends here: instructions a turn, turns
     RESTART = 0x88
 
 
@@ -82,6 +84,8 @@ CORE = np.dtype(
         "results",
         "late_results",  # those that come too late for the next instruction's address
         "written_back",
+        "sets_flags",
+        "may_be_skipped",
         # About the latest floating-point arithmetic:
         "fpu_free_at",
         "fp_results",
@@ -128,7 +132,7 @@ FLASH = np.dtype(
         *((name, _SWITCH) for name in ("prefetch", "instruction_cache", "data_cache", "line_buffer")),
         *integers("current_line", "prefetched_line", "prefetched_at", "free_at"),
         *integers("busy_until"),  # while it programs or erases
-        *integers("has_sets", "prefetch_gives_way"),
+        *integers("has_sets", "prefetch_gives_way", "prefetches_late", "starves_wide_loads"),
         ("instructions", _CACHE),
         ("data", _CACHE),
         ("sets", _SETS),

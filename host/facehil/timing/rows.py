@@ -10,7 +10,7 @@ class Cause(IntEnum):
 
     EXECUTE = 0  # the instruction's own cycle; none for a folded IT
     MEMORY = 1  # the data phases of loads and stores, at zero wait states
-    ADDRESS = 2  # waiting for an address register that the instruction before wrote
+    ADDRESS = 2  # waiting for an address (on a Cortex-M33, any operand) from the instruction before
     BRANCH = 3  # refilling the pipeline
     FETCH = 4  # the fetch unit fell behind: alignment, or code in SRAM
     FLASH_CODE = 5  # flash wait states on instructions

@@ -1,4 +1,4 @@
-"""Reads Renode's binary execution trace in pieces. docs/timing.md gives the format."""
+"""Reads Renode's binary execution trace in pieces. kernel/trace_file.py gives the format."""
 
 from collections.abc import Iterator
 from typing import BinaryIO

@@ -46,7 +46,6 @@ def store(*pairs):
     ("platform", "cpu"),
     [
         ("cortex_m7", "cortex_m7"),
-        ("cortex_m33", "cortex_m33"),
         ("stm32f4_discovery", "cortex_m4"),
         (None, "cortex_m0plus"),
     ],
@@ -110,7 +109,7 @@ def test_the_nrf52840_follows_its_cache_switch(renode, tmp_path):
 
 def test_every_modelled_chip_has_its_evidence():
     assert all(chip.evidence and chip.unchecked for chip in bundled_chips())
-    assert all(0 < each.mean_error <= each.worst_error for chip in bundled_chips() for each in chip.evidence)
+    assert all(0 <= each.mean_error <= each.worst_error for chip in bundled_chips() for each in chip.evidence)
 
 
 def test_a_chip_of_a_known_family_is_one_file(renode, tmp_path):

@@ -1,4 +1,4 @@
-"""The documented timings of the Cortex-M0, M0+ and M3, and the memory systems of the other chips."""
+"""The documented timings of the Cortex-M0, M0+, M3 and M33, and the memory systems of the other chips."""
 
 from dataclasses import replace
 
@@ -41,7 +41,7 @@ ARMV6M_IMAGE = """
     returns: bx lr
     pops: push {{r4, lr}}; pop {{r4, pc}}
     .thumb_func; reset:
-    movs r0, #0x20; lsls r0, #24; movs r1, #0x50; lsls r1, #24; movs r2, #0; movs r3, #1
+    movs r0, #0x20; lsls r0, #24; movs r1, #{pins:#x}; lsls r1, #24; movs r2, #0; movs r3, #1
     {}
     2: wfi; b 2b
 """
@@ -52,7 +52,11 @@ OTHERS = ["svc 0", NARROW, "str r2, [r1, #0x14]"]
 def run_armv6m(renode, folder, board):
     bodies = [*ARMV6M, *OTHERS]
     text = "\n".join(f"start_{number}: {body}\nend_{number}: nop" for number, body in enumerate(bodies))
-    elf = link(folder, {"image.s": ARMV6M_IMAGE.format(text)}, flags=["-mcpu=cortex_m0"])
+    elf = link(
+        folder,
+        {"image.s": ARMV6M_IMAGE.format(text, pins=0x48 if board == "stm32f072rb" else 0x50)},
+        flags=["-mcpu=cortex_m0"],
+    )
     renode.boot(elf, load_board(board))
     with capture(renode, folder / "trace") as trace:
         renode.run_for(0.001)
@@ -177,3 +181,52 @@ def test_what_instructions_need(tmp_path, need, text):
     code = next(section.data for section in elf.sections if section.name == ".text")
     halves = iter(np.frombuffer(code, "<u2").tolist())
     assert needs_of(first | (next(halves) << 16 if first >= 0xE800 else 0) for first in halves) == {need}
+
+
+# jnk0le's measurements of an RP2350, or the ends of a range. Each follows a 32-bit instruction.
+M33 = {
+    "ldr r4, [r0]; ldr r5, [r1]; str r5, [r0, #8]": 3,
+    "ldr r4, [r0]; add r5, r4": 3,
+    "ldr r4, [r0]; ldr r5, [r4]": 3,
+    "ldr r4, [r0]; mla r5, r3, r3, r4; mla r5, r3, r3, r5": 3,
+    "mla r5, r3, r3, r4; add r5, r3": 3,
+    "add r4, r3, r3, ror #24; add r5, r4": 3,
+    "eor r4, r3, #0x1fc0; eor r5, r4, #0x1b1b1b1b; add r5, r5": 4,
+    "uxtb r4, r3, ror #8; bfi r5, r4, #1, #2; add r5, r5": 3,
+    "uadd8 r4, r3, r3; add r5, r4": 3,
+    "muls r4, r3, r4": 2,
+    "adds r4, r3, #0x1fc0": 2,
+    "ldrd r4, r5, [r0]; push {r4-r7}; pop {r4-r7}": 10,
+    "add r4, r3; nop; add r4, r3; it eq; addeq r4, r3": 3,
+    "subs r4, r3, #0; bne 1f; udf #0; 1:": 3,
+    "cmp r2, r3; add r4, r3; bne 1f; udf #0; 1:": 3,
+    "subs r4, r3, #0; beq 1f; 1:": 1,
+    "vmul.f32 s0, s1, s2; vmul.f32 s4, s5, s6; vadd.f32 s3, s3, s0; vadd.f32 s7, s7, s4": 4,
+    "vfma.f32 s0, s1, s2; vfma.f32 s0, s3, s4": 4,
+    "vmul.f32 s8, s1, s2; vadd.f32 s3, s8, s4": (2, 3),
+    "it eq; addeq r4, r3, r3, ror #23; add r4, r3": (3, 4),
+    "udiv r4, r3, r3": (2, 12),
+    "svc 0": (1 + 12 + 1 + 10, 1 + 12 + 1 + 12),
+}
+
+
+def test_the_m33s_measured_timings(renode, tmp_path):
+    board, cases = load_board("cortex_m33"), {body: Case(body) for body in M33}
+    run = run_cases(renode, tmp_path, cases, "svc_handler: bx lr", board)
+    rows = {body: run.rows(body, chip=board.chip) for body in M33}
+    assert {body: (each["cycles_low"].sum(), each["cycles"].sum()) for body, each in rows.items()} == {
+        body: cycles if isinstance(cycles, tuple) else (cycles, cycles) for body, cycles in M33.items()
+    }
+
+
+def test_the_stm32f103s_wide_loads_are_a_range_only_with_wait_states(renode, tmp_path):
+    board = load_board("stm32f103rb")
+    cases = {
+        "loads": Case(".rept 16; ldr.w r8, [r0]; .endr"),
+        "delay": Case("1: subs r4, #1; bhi 1b", "movs r4, #100"),
+    }
+    run = run_cases(renode, tmp_path, cases, board=load_board("cortex_m3"), cpu="cortex_m3")
+    quick, slow = (run.rows("loads", chip=board.chip, wait_states=count) for count in (0, 2))
+    assert quick["cycles_low"].sum() == quick["cycles"].sum() == 17
+    assert slow["cycles_low"].sum() <= 8 * 3 < 16 * 2 == slow["cycles"].sum()
+    assert run.cycles("delay", chip=board.chip, wait_states=2) == pytest.approx(100 * 6, abs=6)

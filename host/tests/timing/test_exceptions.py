@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from facehil.chip import load_board
 from facehil.timing import Cause, Flag
 from sequences import Case, run_cases
 
@@ -95,3 +96,12 @@ def test_interrupts_disturb_neither_calls_nor_it_blocks_nor_divisions(run):
     )
     assert (rows["cycles"] == rows["cycles_low"]).all()
     assert (rows["cycles"] == rows["by_cause"].sum(axis=1)).all()
+
+
+@pytest.mark.parametrize("board", ["cortex_m3", "cortex_m33"])
+def test_a_handlers_first_instruction_sees_the_entry_on_the_cycle_counter(renode, tmp_path, board):
+    counting = "poke 0xE000EDFC, 0x1000000; poke 0xE0001000, 1"
+    cases = {"svc": Case("ldr r4, [r6, #4]; svc 0; subs r5, r4; str r5, [r0]", counting)}
+    handler = "svc_handler: ldr r5, [r6, #4]; bx lr"
+    run = run_cases(renode, tmp_path, cases, handler, load_board(board), "cortex_m3")
+    assert 12 + 2 <= run.rows("svc")["value"][-1] <= 12 + 3

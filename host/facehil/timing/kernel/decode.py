@@ -6,6 +6,7 @@ import numpy as np
 
 from facehil.timing.kernel import compiled
 from facehil.timing.kernel.decode_table import ENCODINGS, Kind, Multiply, Target
+from facehil.timing.kernel.operand_table import OPERANDS
 from facehil.timing.rows import Flag
 
 __all__ = ["INSTRUCTION", "LINK_REGISTER", "Kind", "Multiply", "Target", "decode"]
@@ -16,7 +17,9 @@ INSTRUCTION = np.dtype(
         # Sets of registers, one bit each:
         *((name, "i8") for name in ("fp_operands", "fp_results")),
         *((name, "i4") for name in ("results", "late_results")),
-        *((name, "i2") for name in ("address_registers", "written_back")),  # never PC
+        *(
+            (name, "i2") for name in ("address_registers", "written_back", "operands", "last_loaded")
+        ),  # never PC
         ("offset", "i4"),  # of a direct branch's target from the branch itself
         ("flags", "i2"),
         *(
@@ -29,6 +32,7 @@ INSTRUCTION = np.dtype(
         ),
         ("uses_fpu", "i1"),
         ("multiply", "i1"),
+        ("issue", "i1"),
         ("ends_block", "i1"),  # it may write PC, trap, sleep or change the processor's state
     ],
     align=True,
@@ -101,7 +105,7 @@ def _decode_core_registers(bits: int, encoding: Any, instruction: Any) -> None:
     while last & last - 1:
         last &= last - 1
     instruction.late_results = last if writes_back or encoding.blocks_forwarding else 0
-    instruction.results = results
+    instruction.results, instruction.last_loaded = results, last & ~_PC if loads else 0
     instruction.address_registers = (base | _register(bits, encoding.index)) & ~_PC
     instruction.written_back = base & ~_PC if writes_back else 0
     instruction.words = max(
@@ -121,6 +125,17 @@ def _decode_fp_registers(bits: int, encoding: Any, instruction: Any) -> None:
     first_words = max(instruction.words, 1 + encoding.fp_pair)
     instruction.fp_results = result
     instruction.fp_operands = ((first << first_words) - first | second | result * encoding.in_place) & _ALL_FP
+
+
+@compiled
+def _decode_operands(bits: int, instruction: Any) -> None:
+    row = 0
+    while bits & OPERANDS[row].mask != OPERANDS[row].value:
+        row += 1
+    instruction.operands = (
+        _register(bits, OPERANDS[row].first) | _register(bits, OPERANDS[row].second)
+    ) & ~_PC
+    instruction.issue = OPERANDS[row].issue
 
 
 @compiled
@@ -150,5 +165,6 @@ def decode(opcode: int, instruction: Any) -> None:
     instruction.it_length = 4 - _count((it_mask & -it_mask) - 1) if it_mask else 0
     _decode_core_registers(bits, encoding, instruction)
     _decode_fp_registers(bits, encoding, instruction)
+    _decode_operands(bits, instruction)
     instruction.folds_it = encoding.folds_it if instruction.results != _SP else 0
     instruction.ends_block = (encoding.ends_block | instruction.target | instruction.results & _PC) != 0

@@ -339,12 +339,14 @@ _FLOATING_POINT: dict[str, _Facts] = {
 }
 
 
-def _encoding(pattern: str, facts: _Facts) -> tuple[int, ...]:
-    def places(symbols: str) -> int:
-        return sum(1 << 31 - place for place, bit in enumerate(pattern.replace(" ", "")) if bit in symbols)
+def places(pattern: str, symbols: str) -> int:
+    return sum(1 << 31 - place for place, bit in enumerate(pattern.replace(" ", "")) if bit in symbols)
 
+
+def _encoding(pattern: str, facts: _Facts) -> tuple[int, ...]:
     facts = {"cycles": 1} | facts
-    return (places("01"), places("1"), *map(places, FIELDS), *(facts.get(name, 0) for name in _FACTS))
+    masks = (places(pattern, symbols) for symbols in ("01", "1", *FIELDS))
+    return (*masks, *(facts.get(name, 0) for name in _FACTS))
 
 
 _WIDE = _MULTIPLE_AND_DUAL | _DATA_PROCESSING | _BRANCHES_AND_CONTROL | _SINGLE_TRANSFERS | _FLOATING_POINT

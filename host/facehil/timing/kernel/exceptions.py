@@ -16,19 +16,41 @@ _FP_STACKING_CYCLES = 17
 
 
 @compiled
+def entry_cycles(core: Any, record: Any) -> int:
+    if core.is_chaining:
+        return _TAIL_CHAIN_CYCLES
+    return _ENTRY_CYCLES + _FP_STACKING_CYCLES * (record.seen & Seen.FP_SAVED != 0)
+
+
+@compiled
+def note_fp_state(core: Any, record: Any) -> None:
+    """At an entry."""
+    if not core.is_chaining:
+        core.fp_save_owed = core.fp_save_owed << 1 | (record.seen & Seen.FP_RESERVED != 0)
+
+
+@compiled
+def return_cycles(core: Any, record: Any, is_entry: bool) -> int:
+    """Zero if the core goes on to another handler, which `is_chaining` then says."""
+    core.fp_restore_owed |= record.seen & Seen.FP_RESTORED != 0
+    core.is_chaining = is_entry and not record.seen & Seen.RESUMED
+    if core.is_chaining:
+        return 0
+    cycles = _RETURN_CYCLES + _FP_STACKING_CYCLES * core.fp_restore_owed
+    core.fp_save_owed >>= 1
+    core.fp_restore_owed = 0
+    return cycles
+
+
+@compiled
 def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
     """Fetching the vector and the handler takes six cycles, and runs beside any stacking."""
     row.flags |= ENTRY
     row.exception = record.exception
-    if core.is_chaining:
-        row.flags |= TAIL_CHAINED
-        vector_at = core.now
-        spend(core, row, Cause.EXCEPTION, _TAIL_CHAIN_CYCLES)
-    else:
-        vector_at = core.now + _ENTRY_CYCLES - _STACKING_CYCLES
-        core.fp_save_owed = core.fp_save_owed << 1 | (record.seen & Seen.FP_RESERVED != 0)
-        saves_fp = record.seen & Seen.FP_SAVED != 0
-        spend(core, row, Cause.EXCEPTION, _ENTRY_CYCLES + _FP_STACKING_CYCLES * saves_fp)
+    row.flags |= TAIL_CHAINED * core.is_chaining
+    vector_at = core.now + (0 if core.is_chaining else _ENTRY_CYCLES - _STACKING_CYCLES)
+    spend(core, row, Cause.EXCEPTION, entry_cycles(core, record))
+    note_fp_state(core, record)
     if not record.seen & Seen.ENTRY:
         spend(
             core, row, Cause.UNKNOWN, _RETURN_CYCLES
@@ -43,14 +65,10 @@ def enter(core: Any, fetch: Any, flash: Any, record: Any, row: Any) -> None:
 @compiled
 def leave(core: Any, fetch: Any, flash: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
     row.flags |= RETURN
-    core.fp_restore_owed |= record.seen & Seen.FP_RESTORED != 0
     suspend(fetch, flash, core.started_at)
-    if is_entry and not record.seen & Seen.RESUMED:
-        core.is_chaining = True
+    spend(core, row, Cause.EXCEPTION, return_cycles(core, record, is_entry))
+    if core.is_chaining:
         return
-    spend(core, row, Cause.EXCEPTION, _RETURN_CYCLES + _FP_STACKING_CYCLES * core.fp_restore_owed)
-    core.fp_save_owed >>= 1
-    core.fp_restore_owed = 0
     core.next_pc = target
     redirect(fetch, flash, target, core.now - FETCH_TO_EXECUTE_CYCLES - 1)
     core.started_at = core.now - 1

@@ -15,6 +15,18 @@ _DIVIDE_LEAST_CYCLES, _DIVIDE_MOST_CYCLES = 2, 12
 
 
 @compiled
+def failed_its_condition(core: Any, instruction: Any, record: Any, target: int) -> bool:
+    """Whether the trace shows it. A skipped one-cycle instruction leaves no sign, and costs the same."""
+    if not (core.it_left or instruction.conditional):
+        return False
+    if instruction.kind >= Kind.LOAD:
+        return not record.seen & (Seen.READ | Seen.WRITE)
+    if instruction.taken_flag:
+        return target == core.next_pc and not record.seen & Seen.RETURN
+    return record.seen & Seen.SKIPPED != 0
+
+
+@compiled
 def compute(core: Any, rules: Any, instruction: Any, record: Any, row: Any) -> None:
     if instruction.kind == Kind.DIVIDE:
         if record.seen & Seen.OPERANDS:
@@ -105,6 +117,14 @@ def note_access(model: Any, instruction: Any, record: Any, row: Any) -> None:
 
 
 @compiled
+def pieces_of(instruction: Any, address: int) -> int:
+    """An unaligned access is split into aligned pieces."""
+    if address & 1 and instruction.access_bytes > 1:
+        return 1 + instruction.access_bytes // 2
+    return 2 if address & 2 and instruction.access_bytes == 4 else instruction.words
+
+
+@compiled
 def transfer(model: Any, instruction: Any, record: Any, row: Any) -> None:
     core, fetch, flash, address = model.core, model.fetch, model.flash, record.address
     note_access(model, instruction, record, row)
@@ -112,11 +132,7 @@ def transfer(model: Any, instruction: Any, record: Any, row: Any) -> None:
         core.bank = core.bus
         spend(core, row, Cause.MEMORY, 1)  # the bus matrix turns to another bank
 
-    # An unaligned access is split into aligned pieces.
-    if address & 1 and instruction.access_bytes > 1:
-        pieces = 1 + instruction.access_bytes // 2
-    else:
-        pieces = 2 if address & 2 and instruction.access_bytes == 4 else instruction.words
+    pieces = pieces_of(instruction, address)
     reads_flash = row.flags & READ and line_of(flash, address) >= 0
     # Data wins at the flash, so only the first read of a run can find a fetch ahead of it.
     if reads_flash and not core.overlapped:

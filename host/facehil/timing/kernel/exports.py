@@ -7,7 +7,7 @@ from numba import cfunc
 
 from facehil.timing.kernel import OPTIONS, compiled, live, tlb
 from facehil.timing.kernel.memory import load32, record_at
-from facehil.timing.kernel.pipeline import find_decoded, instruction_at, step
+from facehil.timing.kernel.pipeline import cycles_before, find_decoded, instruction_at, step
 from facehil.timing.kernel.state import MODEL_OFFSET, PC, live_address, the_live
 from facehil.timing.kernel.trace_file import close_record, parse
 from facehil.timing.kernel.waiting import skip
@@ -58,7 +58,9 @@ def ask(request: int, first: int, second: int) -> int:
         return _last_access(state)
     if request == Request.REACH:
         live.catch_up(state, first)
-    elif request == Request.STOP or request == Request.SETTLE:
+        entry_cycles = cycles_before(state.model, state.record) if state.is_running else 0
+        return state.model.core.now + state.other_cycles + entry_cycles
+    if request == Request.STOP or request == Request.SETTLE:
         _stop(state, first != 0, request == Request.SETTLE)
     elif request == Request.EXCEPTION:
         live.on_exception(state, first != 0, second)

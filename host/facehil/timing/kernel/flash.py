@@ -26,7 +26,10 @@ def wait_states_of(flash: Any) -> int:
 def read_code(flash: Any, address: int, line: int, cycle: int) -> int:
     if flash.has_sets:
         return read_through_sets(flash, address, True, wait_states_of(flash), cycle)
+    is_due = not flash.prefetches_late or line_of(flash, address + 4) != line
     if line == flash.current_line:
+        if flash.prefetches_late and is_due and flash.prefetched_line != line + 1:
+            _prefetch(flash, line + 1, cycle)
         return 0
     flash.current_line = line
     caches = is_on(flash, flash.instruction_cache)
@@ -36,10 +39,17 @@ def read_code(flash: Any, address: int, line: int, cycle: int) -> int:
         ready_at = max(cycle + 1, flash.prefetched_at)
     else:
         ready_at = _read_on_demand(flash, cycle)
-    if is_on(flash, flash.prefetch) and not (caches and _slot_of(flash.instructions, line + 1) >= 0):
-        flash.prefetched_line = line + 1
-        flash.prefetched_at = _read_array(flash, ready_at)
+    if not is_due:
+        flash.prefetched_line = NO_LINE
+    elif not (caches and _slot_of(flash.instructions, line + 1) >= 0):
+        _prefetch(flash, line + 1, ready_at)
     return ready_at - cycle - 1
+
+
+@compiled
+def _prefetch(flash: Any, line: int, cycle: int) -> None:
+    if is_on(flash, flash.prefetch):
+        flash.prefetched_line, flash.prefetched_at = line, _read_array(flash, cycle)
 
 
 @compiled
@@ -48,7 +58,10 @@ def read_data(flash: Any, address: int, cycle: int) -> int:
         return read_through_sets(flash, address, False, wait_states_of(flash), cycle)
     if is_on(flash, flash.data_cache) and _use(flash.data, line_of(flash, address)):
         return 0
-    return _read_on_demand(flash, cycle) - cycle - 1
+    ready_at = _read_on_demand(flash, cycle)
+    if flash.prefetch_gives_way and flash.prefetched_at > cycle + 1:
+        _prefetch(flash, flash.prefetched_line, ready_at)  # it starts again
+    return ready_at - cycle - 1
 
 
 @compiled

@@ -10,11 +10,13 @@ from facehil.chip.cores import Pipeline
 from facehil.timing.kernel import compiled
 from facehil.timing.kernel.armv6m import step_armv6m
 from facehil.timing.kernel.buses import bus_of
+from facehil.timing.kernel.cortex_m33 import step_m33
 from facehil.timing.kernel.cycles import CALL, SKIPPED, spend
 from facehil.timing.kernel.decode import INSTRUCTION, LINK_REGISTER, Kind, Target, decode
-from facehil.timing.kernel.exceptions import enter, leave, save_fp_if_owed
-from facehil.timing.kernel.execute import compute, transfer
+from facehil.timing.kernel.exceptions import enter, entry_cycles, leave, save_fp_if_owed
+from facehil.timing.kernel.execute import compute, failed_its_condition, transfer
 from facehil.timing.kernel.fetch import catch_up, make_room, read_word, redirect, slot_of, suspend
+from facehil.timing.kernel.flash import line_of, wait_states_of
 from facehil.timing.kernel.memory import record_at
 from facehil.timing.kernel.unmodelled import step_unmodelled
 from facehil.timing.layout import DECODED_BYTES, DECODED_SLOTS, FETCH_TO_EXECUTE_CYCLES, NO_ADDRESS, Seen
@@ -44,6 +46,8 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
         _step_armv7m(model, instruction, record, target, is_entry, row)
     elif model.rules.pipeline == Pipeline.ARMV6M:
         step_armv6m(model, instruction, record, target, is_entry, row)
+    elif model.rules.pipeline == Pipeline.CORTEX_M33:
+        step_m33(model, instruction, record, target, is_entry, row)
     else:
         step_unmodelled(core, instruction, record, target, is_entry, row)
     if flash.is_unsettled:
@@ -54,6 +58,18 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
     row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
     if record.flash_busy_cycles:
         flash.busy_until = core.now + record.flash_busy_cycles
+
+
+@compiled
+def cycles_before(model: Any, record: Any) -> int:
+    """Those of an exception's entry, which have passed when its first instruction starts."""
+    if not record.seen & Seen.ENTRY or model.rules.pipeline == Pipeline.NONE:
+        return 0
+    return (
+        model.rules.entry_cycles
+        if model.rules.pipeline == Pipeline.ARMV6M
+        else entry_cycles(model.core, record)
+    )
 
 
 @compiled
@@ -68,7 +84,7 @@ def _step_armv7m(model: Any, instruction: Any, record: Any, target: int, is_entr
     core.it_left = max(core.it_left, record.it_left)
     core.next_pc = record.pc + instruction.size_bytes
 
-    skipped = _failed_its_condition(core, instruction, record, target)
+    skipped = failed_its_condition(core, instruction, record, target)
     kind = instruction.kind
     if skipped and core.it_left:
         row.flags |= SKIPPED
@@ -97,18 +113,6 @@ def _step_armv7m(model: Any, instruction: Any, record: Any, target: int, is_entr
 
 
 @compiled
-def _failed_its_condition(core: Any, instruction: Any, record: Any, target: int) -> bool:
-    """Whether the trace shows it. A skipped one-cycle instruction leaves no sign, and costs the same."""
-    if not (core.it_left or instruction.conditional):
-        return False
-    if instruction.kind >= Kind.LOAD:
-        return not record.seen & (Seen.READ | Seen.WRITE)
-    if instruction.taken_flag:
-        return target == core.next_pc and not record.seen & Seen.RETURN
-    return record.seen & Seen.SKIPPED != 0
-
-
-@compiled
 def _fetched_at(core: Any, fetch: Any, flash: Any) -> int:
     last_halfword = core.next_pc - 2
     catch_up(fetch, flash, NO_ADDRESS, last_halfword)
@@ -132,13 +136,17 @@ def _start(model: Any, instruction: Any, kind: int, address: int, decoded_at: in
     spend(core, row, Cause.FETCH, decoded_at + 1 - core.now)
 
     core.overlapped = late_cycles < 0 and core.now == free_at and _can_overlap(model, instruction, kind, bus)
+    starves = core.overlapped and instruction.size_bytes == 4 and _may_starve(model.flash, core.next_pc)
+    core.overlapped = core.overlapped and not starves
     core.started_at = core.now - core.overlapped
     # The queue counts on the decoder moving on, except behind an instruction that may take longer.
     counts_on_it = not (waits_for_address or (core.holds_queue and core.started_at <= free_at))
     make_room(fetch, core.next_pc, core.started_at - counts_on_it)
     if kind >= Kind.LOAD:
         core.bus = bus
-    if not core.overlapped:
+    if starves:
+        spend(core, row, Cause.UNKNOWN, 1)
+    elif not core.overlapped:
         spend(core, row, Cause.EXECUTE, 1)
     if (
         core.kind == Kind.STORE
@@ -146,6 +154,11 @@ def _start(model: Any, instruction: Any, kind: int, address: int, decoded_at: in
         and core.started_at == free_at
     ):
         spend(core, row, Cause.MEMORY, 1)  # a read waits for the write buffer to drain
+
+
+@compiled
+def _may_starve(flash: Any, pc: int) -> bool:
+    return flash.starves_wide_loads and wait_states_of(flash) > 0 and line_of(flash, pc) >= 0
 
 
 @compiled

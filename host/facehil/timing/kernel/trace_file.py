@@ -1,4 +1,10 @@
-"""Writes and parses the records of a trace. docs/timing.md gives the format."""
+"""Writes and parses the records of a trace.
+
+The format is version 4 of Renode's binary trace, little-endian. The header is `ReTrace`, the bytes 4, 4, 1
+and 0, and `thumb cortex-m4` after its length. Each record is the address (4 bytes), the instruction's size
+(1 byte), the opcode with its first halfword in the upper half, any entries, and a zero byte. An entry is the
+byte 1, an operation, and three 8-byte fields, which `Operation` in layout.py lists.
+"""
 
 from typing import Any
 
