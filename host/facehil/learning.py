@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.evaluation.enrolment import entries_of, faces_to_enrol
 from facehil.evaluation.skipped import SkippedFiles
@@ -15,11 +13,9 @@ from facehil.frontends.inputs.folders import composed
 from facehil.link.protocol import Request
 from facehil.recognisers.gallery_file import load_gallery
 from facehil.recognisers.robust import store
-from facehil.recognisers.robust.recogniser import Robust, cohort_offsets, templates_of
+from facehil.recognisers.robust.recogniser import Robust
 from facehil.recognisers.session import Session
 from facehil.targets import open_target
-
-_NOBODY = -1
 
 
 class Learner:
@@ -60,10 +56,7 @@ class Learner:
                 f"The device has room for {room} more photos, and {name} has {len(faces):,}. "
                 "Give fewer, or forget someone."
             )
-        templates = templates_of(faces)
-        person = np.full(len(faces), gallery.people.index(name) if name in gallery.people else _NOBODY)
-        offsets = cohort_offsets(templates, person, gallery.arrays["templates"], gallery.person_of_pattern)
-        self._change(store.enrol_requests(name.encode(), list(map(bytes, templates)), offsets.tolist()))
+        self._change(store.enrol_requests(name.encode(), *Robust().to_learn(faces, name, gallery)))
 
     def learn_from(self, name: str, source: Path | str) -> SkippedFiles:
         """`source` is a photo, video, folder of those, or `camera:N`. Returns the files that gave no face."""

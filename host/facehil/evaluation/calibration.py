@@ -13,7 +13,6 @@ import numpy as np
 
 from facehil.errors import FacehilError
 from facehil.frontends.face import Face
-from facehil.frontends.look_alikes import look_alikes
 from facehil.link.messages import UNSCORED
 from facehil.recognisers.base import Recogniser
 from facehil.recognisers.gallery import Gallery
@@ -46,7 +45,7 @@ def calibrated_gallery(
     held_out = list(_held_out_confidences(recogniser, faces, names))
     people = len(gallery.people)
     if people >= _PEOPLE_TO_TRUST and len(held_out) >= _PHOTOS_TO_TRUST:
-        threshold = threshold_for(held_out, people, far)
+        threshold = threshold_for(held_out, people, far * recogniser.far_share)
     else:
         threshold = _small_gallery_threshold(recogniser, gallery, faces, names, held_out, far)
     # A perfect match is always named, however wide the margin that a small sample calls for.
@@ -81,7 +80,7 @@ def _small_gallery_threshold(
     held_out: Sequence[int],
     far: float,
 ) -> int:
-    made_up = _confidences(recogniser, gallery, look_alikes(faces))
+    made_up = _confidences(recogniser, gallery, recogniser.made_up_strangers(faces))
     if len(made_up) < 2:
         raise FacehilError("The recogniser gave strangers no scores, so no threshold can be set.")
     people, spread, own = len(gallery.people), stdev(made_up), _own_confidences(recogniser, faces, names)

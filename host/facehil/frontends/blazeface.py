@@ -5,7 +5,6 @@ Each find is then looked at again, centred, upright and also mirrored, which ste
 rejects most false ones. Points are complex numbers, x + yj.
 """
 
-import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.frontends.downloads.blazeface import blazeface_model
+from facehil.frontends.downloads.mediapipe import BLAZEFACE
 from facehil.frontends.face import Box, Detection, sample_square, shrunk
-from facehil.frontends.lite_network import LiteNetwork
+from facehil.frontends.lite_network import run_network
 
 _SIDE = 128
 _LEAST_FACE_SHARE = 0.16  # of a tile
@@ -25,7 +24,6 @@ _CANDIDATE_SCORE = 0.35
 _FACE_SCORE = 0.6
 _SURE_SCORE = 0.7
 _MIRRORED_ORDER = [1, 0, 2, 3, 5, 4]
-_per_thread = threading.local()  # a network keeps scratch state
 
 
 class _Find(NamedTuple):
@@ -56,9 +54,16 @@ _ANCHORS = _anchor_centres()
 
 
 def detect(grey: NDArray[np.uint8], least_pixels: float) -> list[Detection]:
-    candidates = [find for tile in _tiles(grey, least_pixels) for find in tile]
-    confirmed = [_look_closely(grey, find) for find in _suppress(candidates)]
-    return [find.detection for find in _suppress([find for find in confirmed if find.score >= _FACE_SCORE])]
+    candidates = _suppress([find for tile in _tiles(grey, least_pixels) for find in tile])
+    looks = ((first, _look_closely(grey, first)) for first in candidates)
+    return [find.detection for find in _suppress([close for first, close in looks if _is_face(first, close)])]
+
+
+def _is_face(first: _Find, close: _Find) -> bool:
+    """A profile or dark glasses score low from close by, so a sure first look may make up for that."""
+    if first.score >= _SURE_SCORE and first.score + close.score >= 2 * _FACE_SCORE:
+        return True
+    return close.score >= _FACE_SCORE
 
 
 def landmarks_in(grey: NDArray[np.uint8], box: Box) -> NDArray[np.float32] | None:
@@ -133,11 +138,9 @@ def _look(
 
 
 def _run_network(tile: NDArray[np.uint8]) -> tuple[np.ndarray, np.ndarray]:
-    if not hasattr(_per_thread, "network"):
-        _per_thread.network = LiteNetwork(blazeface_model())
     # Stretching the contrast lets it see faces in dim light.
     stretched = cv2.normalize(tile.astype(np.float32), np.empty(0), -1, 1, cv2.NORM_MINMAX)
-    outputs, logits = _per_thread.network.run(cv2.merge([stretched] * 3))
+    outputs, logits = run_network(BLAZEFACE, cv2.merge([stretched] * 3))
     return outputs, logits[:, 0]
 
 

@@ -98,7 +98,9 @@ def _believable(found: list[Detection], grey: NDArray[np.uint8]) -> list[Detecti
     centre = (grey.shape[1] / 2, grey.shape[0] / 2)
     large = [detection for detection in found if detection.box.width >= _PORTRAIT_SHARE * max(grey.shape)]
     sure = [detection for detection in found if not detection.doubtful]
-    return sure or sorted(large, key=lambda detection: math.dist(detection.box.centre, centre))[:1]
+    central = sorted(large, key=lambda detection: math.dist(detection.box.centre, centre))[:1]
+    # A bystander's clearer face must not take the subject's place.
+    return sure + [subject for subject in central if all(subject.box.width > d.box.width for d in sure)]
 
 
 def _search(grey: NDArray[np.uint8], detector: str, least_share: float) -> list[Detection]:

@@ -1,4 +1,4 @@
-"""How far a head is turned, and how far away it is."""
+"""How far a head is turned and tilted, and how far away it is."""
 
 import math
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ FRONT_LIMIT_DEGREES = 15.0
 FIELD_OF_VIEW_DEGREES = 65.0  # across the longer side; usual for webcams and phones
 _FACE_WIDTH_CM = 15.0
 _NOSE_DEPTH = 0.75  # how far the nose tip stands before the ears, as a share of the width between them
+_EYES_APART = 0.4  # in a frontal face, as a share of its box
 # They take a pass of the network, and calibration asks about each face many times.
 _borrowed_landmarks: WeakKeyDictionary[Face, NDArray[np.float32] | None] = WeakKeyDictionary()
 
@@ -30,8 +31,22 @@ def head_turn_degrees(face: Face) -> float:
     if landmarks is None:
         return 0.0
     nose, left_ear, right_ear = (complex(*landmarks[i]) for i in (2, 4, 5))
+    if left_ear == right_ear:
+        return 0.0
     offset = ((nose - (left_ear + right_ear) / 2) / (right_ear - left_ear)).real
     return round(math.degrees(math.atan(offset / _NOSE_DEPTH)), 1)
+
+
+def upright_edge(face: Face) -> complex:
+    """The box's top edge as a vector x + yj, tilted with the head where landmarks show how."""
+    if face.landmarks is None:
+        return complex(face.box.width)
+    left_eye, right_eye, _, mouth = face.landmarks[:4] @ np.array([1, 1j])
+    level = right_eye - left_eye - 1j * (mouth - (left_eye + right_eye) / 2)
+    # As the head turns, the landmarks draw together and a nod passes for a tilt. So the box gives the size,
+    # and the tilt counts less.
+    frontal = min(abs(right_eye - left_eye) / (_EYES_APART * face.box.width), 1)
+    return np.exp(1j * np.angle(level) * frontal**4) * face.box.width
 
 
 def pose_group(face: Face) -> int:

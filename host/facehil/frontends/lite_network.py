@@ -4,14 +4,23 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from facehil.errors import FacehilError
+from facehil.frontends.downloads.mediapipe import model_file
 
 _STDERR = 2
 _stderr_lock = threading.Lock()
+_per_thread = threading.local()
+
+
+def run_network(model: PurePosixPath, picture: np.ndarray) -> list[np.ndarray]:
+    networks = vars(_per_thread)
+    if model.name not in networks:
+        networks[model.name] = LiteNetwork(model_file(model))
+    return networks[model.name].run(picture)
 
 
 class LiteNetwork:

@@ -11,17 +11,21 @@ import numpy as np
 
 from facehil.frontends.face import Face
 
+SHIFT_SHARE = 0.07
 _COUNT = 64
 _KNOTS_ACROSS_BOX = 5
 
 
-def look_alikes(faces: Sequence[Face], shift_share: float = 0.07) -> list[Face]:
+def look_alikes(faces: Sequence[Face], shift_share: float | Sequence[float] = SHIFT_SHARE) -> list[Face]:
     """A fixed number, spread over `faces`, and the same every time.
 
-    `shift_share` is the standard deviation of a feature's move, as a share of the box's width.
+    `shift_share` is the standard deviation of a feature's move, as a share of the box's width: one
+    for all faces, or one each.
     """
     random = np.random.default_rng(0)
-    return [_warped(faces[number * len(faces) // _COUNT], shift_share, random) for number in range(_COUNT)]
+    shares = np.broadcast_to(shift_share, len(faces))
+    places = (number * len(faces) // _COUNT for number in range(_COUNT))
+    return [_warped(faces[place], shares[place], random) for place in places]
 
 
 def _warped(face: Face, shift_share: float, random: np.random.Generator) -> Face:

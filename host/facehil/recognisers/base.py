@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facehil.frontends.face import Face
+from facehil.frontends.look_alikes import look_alikes
 from facehil.link.messages import Frame, Verdict
 from facehil.recognisers.gallery import Gallery
 
@@ -35,6 +36,8 @@ class Recogniser(ABC):
     groups_are_poses: bool = False  # whether the one-pose variant makes sense
     full_score: int  # the score of a perfect match, so that reports can show shares
     start_up_s: float = 0  # how long its kernel may work after a reset before the device answers
+    # Below 1 where strangers' confidences have a longer tail than a large gallery's threshold assumes.
+    far_share: float = 1
     # C and assembly files. Relative ones are under firmware/recognisers, which is on the include path.
     sources: Sequence[str | Path]
 
@@ -48,6 +51,10 @@ class Recogniser(ABC):
     def enrol_calibrated(self, faces: Sequence[Face], names: Sequence[str], far: float) -> Gallery | None:
         """For a recogniser that sets its own thresholds, for the false accept rate `far`."""
         return None
+
+    def made_up_strangers(self, faces: Sequence[Face]) -> list[Face]:
+        """What a small gallery's threshold must reject. They should score no lower than real strangers."""
+        return look_alikes(faces)
 
     @abstractmethod
     def encode(self, face: Face, gallery: Gallery) -> Frame:

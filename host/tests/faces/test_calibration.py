@@ -32,7 +32,8 @@ def test_a_small_gallery_turns_strangers_away_with_no_look_at_other_faces(name, 
 
 def test_one_person_with_several_photos_lets_in_about_one_stranger_in_a_hundred():
     robust, found = load_recogniser("robust"), default_faces("blazeface")
-    frames, names = [robust.encode(face, None) for face in found.faces], np.array(found.names)
+    anyone = robust.enrol(found.faces[:1], found.names[:1])
+    frames, names = [robust.encode(face, anyone) for face in found.faces], np.array(found.names)
     let_in, named = [], []
     for person in np.unique(names):
         own = np.flatnonzero(names == person)

@@ -21,7 +21,8 @@ from facehil.link.protocol import DELIMITER, Request, decode_reply
 from facehil.recognisers import load_recogniser
 from facehil.recognisers.gallery_file import Enrolled, save_gallery
 from facehil.recognisers.robust import store
-from facehil.recognisers.robust.recogniser import Robust, templates_of
+from facehil.recognisers.robust.encoding import encode_cells, pack_cells
+from facehil.recognisers.robust.recogniser import Robust
 from facehil.recognisers.session import Session
 from facehil.targets.base import Exchange
 
@@ -51,6 +52,10 @@ def named(learner, faces):
     return [session.gallery.person(v.winner.pattern) if v.accepted else None for v in run.verdicts]
 
 
+def templates_of(faces):
+    return [pack_cells(encode_cells(face)) for face in faces]
+
+
 def sectors(learner):
     return learner.session.target.read_memory(STORE_ADDRESS, 2 * SECTOR_BYTES)
 
@@ -69,7 +74,7 @@ def test_a_person_is_learnt_kept_across_a_reset_and_erased(learner, faces):
 
     traces = [
         ZOE.encode(),
-        *(bytes(t[i : i + 16]) for t in templates_of(faces[20:24]) for i in (0, 200, 432)),
+        *(t[i : i + 16] for t in templates_of(faces[20:24]) for i in (0, 200, 432)),
     ]
     assert all(trace in sectors(learner) for trace in traces)
     learner.forget(ZOE)
@@ -92,7 +97,7 @@ def test_the_bytes_are_as_the_manual_gives_them(learner, faces):
     expected, covered = expected + sealed(expected), b""
     for photo, template in enumerate(templates_of(faces[50:52])):
         cohort_offset = learner.session.gallery.arrays["handicaps"][6 + photo]
-        slot = struct.pack("<64sHH448si", b"yan", photo, 2, bytes(template), cohort_offset)
+        slot = struct.pack("<64sHH448si", b"yan", photo, 2, template, cohort_offset)
         covered += slot
         expected += slot + sealed(covered)
     assert sectors(learner) == b"\xff" * SECTOR_BYTES + expected.ljust(SECTOR_BYTES, b"\xff")
@@ -100,7 +105,7 @@ def test_the_bytes_are_as_the_manual_gives_them(learner, faces):
 
 @pytest.mark.parametrize("change", ["learn", "forget"])
 def test_a_reset_at_any_moment_leaves_a_person_whole_or_gone(learner, faces, change):
-    session, templates = learner.session, list(map(bytes, templates_of(faces[20:23])))
+    session, templates = learner.session, templates_of(faces[20:23])
     learner.learn("yan", faces[50:52])
     outcomes = set()
     for delay_s in {"learn": (1e-4, 0.004, 0.1), "forget": (0.5, 1.01, 1.5, 2.5)}[change]:

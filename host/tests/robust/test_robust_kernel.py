@@ -15,14 +15,16 @@ from facehil.link.messages import Frame, Variant
 from facehil.recognisers.gallery import Gallery, even_group_sizes
 from facehil.recognisers.latency import measure_latency
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.robust.encoding import COLUMNS, ENCODING, ROWS, pack_cells
-from facehil.recognisers.robust.matching import FULL_SCORE, PLANS
+from facehil.recognisers.robust.encoding import BOX_ENCODING, COLUMNS, ENCODING, ROWS, pack_cells
+from facehil.recognisers.robust.matching import FULL_SCORE
 from facehil.recognisers.robust.recogniser import Robust
+from facehil.recognisers.robust.searches import NARROW, WIDE
 from facehil.recognisers.robust.store import enrol_requests
 from facehil.recognisers.session import Session
 from host_core import HostCore
 
-CYCLE_BUDGET = 1_000_000
+CYCLE_BUDGETS = {ENCODING: 500_000, BOX_ENCODING: 1_000_000}
+PLANS = [(ENCODING, plan) for plan in NARROW.plans[:-1]] + [(BOX_ENCODING, WIDE.plans[-2])]
 
 
 def cells_of(seed):
@@ -37,9 +39,9 @@ def frame_of(seed, down=0, across=0, mirrored=False):
     return Frame(ROWS, COLUMNS, pack_cells(cells[:, ::-1] if mirrored else cells))
 
 
-def made_up_gallery(patterns, people):
+def made_up_gallery(patterns, people, encoding=ENCODING):
     arrays = {
-        "encoding": np.array([ENCODING]),
+        "encoding": np.array([encoding]),
         "templates": np.array([list(frame_of(seed).data) for seed in range(patterns)], np.uint8),
         "handicaps": np.resize(np.array([0, 0, 0, 40, -40, 0, FULL_SCORE, 0], np.int16), patterns),
     }
@@ -71,12 +73,14 @@ def test_the_device_equals_the_twin_on_the_least_and_a_vast_gallery(renode, patt
         session.device.identify([Frame(COLUMNS, ROWS, frame_of(0).data)])
 
 
-@pytest.mark.parametrize("plan", PLANS[:-1], ids=lambda plan: str(plan.most_patterns))
-def test_each_plan_equals_the_twin_and_keeps_to_the_budget(renode, plan):
+@pytest.mark.parametrize(("encoding", "plan"), PLANS, ids=[f"{e}-{plan.most_patterns}" for e, plan in PLANS])
+def test_each_plan_equals_the_twin_and_keeps_to_the_budget(renode, encoding, plan):
     """With these few people the shortlist fills last, or just fails to, which costs most."""
-    session = Session(renode, Robust(), made_up_gallery(plan.most_patterns, -(-plan.shortlist // 4)))
+    session = Session(
+        renode, Robust(), made_up_gallery(plan.most_patterns, -(-plan.shortlist // 4), encoding)
+    )
     check_against_the_twin(session, 12)
-    assert measure_latency(session, session.identify([frame_of(1)])).cycles_worst <= CYCLE_BUDGET
+    assert measure_latency(session, session.identify([frame_of(1)])).cycles_worst <= CYCLE_BUDGETS[encoding]
 
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")

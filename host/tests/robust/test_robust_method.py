@@ -67,8 +67,8 @@ def test_one_threshold_serves_any_number_of_people(people):
         gallery = ROBUST.enrol(list(faces[member & enrols]), list(person[member & enrols]))
         known += verdicts(gallery, faces[member & ~enrols])
         strangers += verdicts(gallery, faces[person >= 20][first % 10 :: 10 // min(people, 10)])
-    assert np.mean([verdict.confidence >= 500 for verdict in known]) >= 0.85
-    assert np.mean([verdict.confidence >= 500 for verdict in strangers]) <= 0.03
+    assert np.mean([verdict.confidence >= 600 for verdict in known]) >= 0.95
+    assert np.mean([verdict.confidence >= 600 for verdict in strangers]) <= 0.03
 
 
 def test_pictures_that_are_no_face_get_no_confidence(gallery):
@@ -93,7 +93,7 @@ def test_the_encoding_has_not_changed_under_its_number():
     y, x = np.indices((96, 84))
     grey = (128 + 60 * np.sin(x / 3 + y * y / 500) + 60 * np.sin(y / 2.3 + x * x / 400)).astype(np.uint8)
     bits = np.unpackbits(encode_cells(face_of(grey)).reshape(4, -1, 1), axis=-1, count=4, bitorder="little")
-    assert ENCODING == 1
+    assert ENCODING == 2
     counts = [86, 88, 112, 109, 89, 87, 116, 111, 86, 97, 111, 110, 89, 88, 113, 134]
     assert bits.sum(axis=1).ravel() == pytest.approx(counts, abs=1)
 

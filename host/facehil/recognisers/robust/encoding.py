@@ -6,28 +6,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facehil.frontends.face import Face, sample_square
+from facehil.frontends.face import Face
+from facehil.recognisers.robust.alignment import aligned_head, boxed_head
 
-ENCODING = 1  # raise it with any change here, so that stored templates are refused and not misread
+# Raise it with any change here, so that stored templates are refused and not misread.
+ENCODING = 2
+BOX_ENCODING = 1  # the same bits, of a head that only a box or a crop aligned
 ROWS, COLUMNS = 32, 28
 FRAME_BYTES = ROWS * COLUMNS // 2
 WORD_ROWS = 4  # word (r, c) holds the cells (r, c), (r + 4, c) and so on, lowest nibble first
 
 _CELL_PIXELS = 3
 _SIZE = (COLUMNS * _CELL_PIXELS, ROWS * _CELL_PIXELS)
-# The head from hair to chin, in the detector's boxes, which run from the brow to the chin.
-_HEAD_WIDTH, _HEAD_HEIGHT, _HEAD_RISE = 1.16, 1.45, 0.12
-_CENTRE_BELOW_LANDMARKS = 0.05
-_EYES_APART = 0.4  # in a frontal face
 _CENTRES = slice(_CELL_PIXELS // 2, None, _CELL_PIXELS)
 _BIT_OF_MEASURE = np.array([1, 2, 4, 8], np.uint8)[:, None, None]
 _NIBBLE_SHIFTS = 4 * np.arange(8, dtype=np.uint32)[:, None, None]
 
 
-def encode_cells(face: Face) -> NDArray[np.uint8]:
+def encode_cells(face: Face, encoding: int = ENCODING) -> NDArray[np.uint8]:
     """Each bit is a sign that mirroring leaves alone, so a mirrored face is its columns in reverse."""
+    head = aligned_head(face, *_SIZE) if encoding == ENCODING else boxed_head(face, *_SIZE)
     # Light multiplies, so in logarithms it adds, and it changes too slowly for these filters to see.
-    logarithm = np.log(_head(face).astype(np.float32) + 4)
+    logarithm = np.log(head.astype(np.float32) + 4)
     detail = logarithm - _filtered(logarithm, 4)
     # Evening out the contrast keeps a shadow's edge from drowning its neighbourhood.
     levelled = detail / np.sqrt(_filtered(detail * detail, 4) + 1e-4)
@@ -53,22 +53,6 @@ def unpack_cells(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Faces × FRAME_BYTES become faces × ROWS × COLUMNS."""
     words = np.ascontiguousarray(packed).view("<u4").reshape(-1, 1, WORD_ROWS, COLUMNS)
     return (words >> _NIBBLE_SHIFTS & 15).astype(np.uint8).reshape(-1, ROWS, COLUMNS)
-
-
-def _head(face: Face) -> NDArray[np.uint8]:
-    if face.landmarks is None:
-        return face.crop(*_SIZE)
-    left_eye, right_eye, nose, mouth = face.landmarks[:4] @ np.array([1, 1j])
-    level = right_eye - left_eye - 1j * (mouth - (left_eye + right_eye) / 2)
-    # As the head turns, the landmarks draw together and a nod passes for a tilt. So the box gives the size,
-    # and the tilt counts less.
-    frontal = min(abs(right_eye - left_eye) / (_EYES_APART * face.box.width), 1)
-    across = np.exp(1j * np.angle(level) * frontal**4) * face.box.width
-    features = (left_eye + right_eye + nose + mouth) / 4 + 1j * across * _CENTRE_BELOW_LANDMARKS
-    centre = (features + complex(*face.box.centre)) / 2 - 1j * across * _HEAD_RISE
-    margin = round(_SIZE[0] * (_HEAD_HEIGHT / _HEAD_WIDTH - 1) / 2)
-    square = sample_square(face.grey, centre, across * _HEAD_HEIGHT, _SIZE[0] + 2 * margin, _SIZE[1])
-    return square[:, margin:-margin]
 
 
 def _softened(image: np.ndarray, sigma_pixels: float) -> np.ndarray:
