@@ -150,9 +150,17 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
                 csv.reader(_lines(path, file), delimiter=delimiter, skipinitialspace=True),
                 False,
             )
+            marks: set[str] = set()
             for cells in reader:
                 row = list(map(str.strip, cells))
                 if delimiter != ",":
+                    marks.update(_decimal_marks(row))
+                    if len(marks) > 1:
+                        raise UnreadableError(
+                            path,
+                            f"by line {reader.line_num} it has numbers with commas and with points. "
+                            "Save it with no marks between thousands",
+                        )
                     row = list(map(_with_point, row))
                 while row and not row[-1]:
                     row.pop()
@@ -163,6 +171,10 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         raise UnreadableError(path, "it is not UTF-8. Save it as CSV UTF-8") from None
     except (csv.Error, OSError) as error:
         raise UnreadableError(path, str(error)) from None
+
+
+def _decimal_marks(row: list[str]) -> list[str]:
+    return [mark for mark in ",." if any(mark in cell and _NUMBER.fullmatch(_with_point(cell)) for cell in row)]
 
 
 def _with_point(cell: str) -> str:

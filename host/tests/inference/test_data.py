@@ -43,6 +43,7 @@ def test_tables_as_people_save_them(tmp_path, text, label):
         ("0,1,digit\n1,2,0\n3,4,1\n", "only its first row has a word for a label"),
         ("1,2,0\n1,2,NA\n3,4,1\n", "sample 1 has no label"),
         ("1,2,0\n1,1e999,0\n", "line 2, column 2 is no plain number"),
+        ("1,5;2;0\n1.200;3;1\n", "by line 2 it has numbers with commas and with points"),
         ("1,2,0\n1,0\n", "line 2 has 2 cells, and the first row 3"),
         ("1,2,0\n1,,0\n", "line 2, column 2 is empty"),
         ("1,2,0\n1,secret,0\n", "line 2, column 2 is no plain number"),
