@@ -6,6 +6,7 @@ import tracemalloc
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from facehil.chip import load_chip
 from facehil.elf import read_elf
@@ -73,3 +74,8 @@ def test_a_video_is_refused_by_the_size_of_its_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(videos, "MAX_FRAME_PIXELS", 64 * 48 - 1)
     with pytest.raises(FacehilError, match="larger than the limit"):
         videos.Video(tmp_path / "a.avi")
+
+
+def test_an_avif_of_a_48_megapixel_camera_is_read(tmp_path):
+    Image.new("L", (8064, 6048), 90).save(tmp_path / "large.avif", speed=10)
+    assert read_picture(tmp_path / "large.avif").shape == (6048, 8064)

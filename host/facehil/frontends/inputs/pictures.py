@@ -28,6 +28,7 @@ _JPEG_REDUCTIONS = {
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # OpenCV's own complaints about a bad file name no file; ours do.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+Image.MAX_IMAGE_PIXELS = 2 * MAX_PIXELS  # Pillow decodes no AVIF of more than half this
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
