@@ -6,6 +6,7 @@ import os
 import random
 import tomllib
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -224,6 +225,15 @@ def test_a_board_file(tmp_path, name):
             chip = load_board(path).chip
             assert chip.accuracy
             assert len(new_model(chip)) == 1
+
+
+def test_output_gives_the_same_lines_wherever_it_is_cut():
+    for seed in range(ROUNDS):
+        chance = random.Random(seed)
+        lines = chance.choices(["a", "bc", "é"], k=5)
+        content = "".join(line + chance.choice(["\n", "\r", "\r\n", "\r\r\n"]) for line in lines).encode()
+        cuts, splitter = [0, *sorted(chance.choices(range(len(content)), k=8)), None], LineSplitter()
+        assert [line for start, end in pairwise(cuts) for line in splitter.feed(content[start:end])] == lines
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from facehil.targets.capabilities import HasProbe, InspectsCore, ModelsTheChip, 
 from facehil.targets.diagnosis import Examiner
 from facehil.targets.diagnosis.halts import fatal_error
 from facehil.targets.diagnosis.snapshot import Snapshot
-from facehil.targets.renode.probe import LR, SP, Probe
+from facehil.targets.renode.probe import LR, MOST_UNREAD_BYTES, SP, Probe
 from facehil.util.text import LineSplitter
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ class Runner:
     def run(self, timeout_s: float) -> Run:
         if not timeout_s > 0:
             raise FacehilError(f"The time limit must be more than 0 s, not {timeout_s:g}.")
+        if self._probe:
+            self._probe.parks_on_loss = True  # or a flood would take minutes to reach the step's end
         if self._probe and self._elf:
             self._watch_for_the_end(self._probe, self._elf)
         if self._debugger:
@@ -165,6 +167,11 @@ class Runner:
         if self._probe and isinstance(self._target, VirtualTime):
             self._target.run_for(duration_s)
             pieces = self._probe.take_output()
+            if self._probe.has_lost_output:
+                raise FacehilError(
+                    f"The firmware printed more than the limit of {MOST_UNREAD_BYTES >> 20} MiB at once, so "
+                    f"some of it is lost. {self._examiner.diagnose()}"
+                )
         else:
             pieces = [(0, self._firmware.listen(duration_s))]
         for source, data in pieces:

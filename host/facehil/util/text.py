@@ -18,13 +18,18 @@ class LineSplitter:
     """For bytes that come in pieces. A line ends with LF, CR or both."""
 
     def __init__(self) -> None:
-        self._rest = b""
+        self._rest, self._after_cr = bytearray(), False
 
     def feed(self, data: bytes) -> list[str]:
-        if self._rest == b"\r":  # which has ended its line already
-            self._rest, data = b"", data.lstrip(b"\r").removeprefix(b"\n")
-        *lines, rest = LINE_END.split(self._rest + data)
-        self._rest = b"\r" if data.endswith(b"\r") else rest[-_LONGEST_LINE_BYTES:]
+        # A CR has ended its line already.
+        fresh = data.lstrip(b"\r").removeprefix(b"\n") if self._after_cr else data
+        if data:
+            self._after_cr = data.endswith(b"\r")
+        *lines, rest = LINE_END.split(fresh)
+        if lines:
+            lines[0], self._rest = bytes(self._rest) + lines[0], bytearray()
+        self._rest += rest
+        del self._rest[:-_LONGEST_LINE_BYTES]
         return list(map(plain_line, lines))
 
 

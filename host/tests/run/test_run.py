@@ -53,6 +53,19 @@ def test_every_channel_arrives_in_order(renode, tmp_path):
     assert (result.status, result.cause) == (0, "main has returned 0.")
 
 
+def test_a_burst_of_output_is_whole_or_refused(renode, tmp_path):
+    def printing(statement):
+        main = f"char text[32768]; int main(void) {{ {statement}; return 0; }}"
+        return build_program(tmp_path, CHANNELS.partition("int main")[0] + main)
+
+    in_turns = 'for (int i = 0; i < 110000; i++) { *(volatile char *)0xE0000000 = 97; semihost(3, "b"); }'
+    assert ended(renode, printing(in_turns)).output == "ab" * 110_000
+    console = 'semihost(1, (unsigned[]){(unsigned)":tt", 4, 3});'
+    flood = "for (;;) semihost(5, (unsigned[]){1, (unsigned)text, sizeof text})"
+    with pytest.raises(FacehilError, match="limit of 16 MiB"):
+        ended(renode, printing(console + flood))
+
+
 def test_lines_of_every_channel_can_be_expected_and_stay_off_the_uart(renode, tmp_path):
     firmware = Firmware(build_program(tmp_path, CHANNELS), target=renode)
     assert firmware.read(8) == b"by UART\n"

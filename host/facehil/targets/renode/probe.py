@@ -20,7 +20,9 @@ SP, LR, PC = 13, 14, 15
 _STOPPED = 0  # the other event is semihosting
 _SEMIHOSTING = 0  # of the sources of output: then ITM, RTT and each UART
 _NO_UART = "-"
-_MOST_UNREAD = 100_000
+_MOST_UNREAD_LINES = 100_000
+MOST_UNREAD_BYTES = 16 << 20  # as in Probe.cs
+_LEAST_PIECE_BYTES = 8  # a smaller piece of output takes as much memory
 
 
 class _Command(IntEnum):
@@ -87,6 +89,7 @@ class Probe:
         self._fetch_output()
         output = list(self._output)
         self._output.clear()
+        self._unread_bytes = 0
         return output
 
     def unread_lines(self) -> deque[str]:
@@ -98,10 +101,13 @@ class Probe:
     def drop_output(self) -> None:
         self.unread_lines().clear()
         self._splitters.clear()
+        self.has_lost_output = self.parks_on_loss = False
 
     def print(self, data: bytes) -> None:
         self._fetch_output()
-        self._output.append((_SEMIHOSTING, data))
+        self._keep(_SEMIHOSTING, data)
+        if self.has_lost_output and self.parks_on_loss:
+            self.park()
 
     def park(self) -> None:
         """Time passes, and no instruction runs until a reset."""
@@ -156,9 +162,11 @@ class Probe:
             self._call(_Command.COUNT, bytes([bool(self._counts)]))
 
     def _forget(self) -> None:
-        self._output: deque[tuple[int, bytes]] = deque(maxlen=_MOST_UNREAD)
-        self._lines: deque[str] = deque(maxlen=_MOST_UNREAD)
-        self._splitters = defaultdict[int, LineSplitter](LineSplitter)
+        self._output: deque[tuple[int, bytes]] = deque()
+        self._unread_bytes = 0
+        self.has_lost_output = self.parks_on_loss = False
+        self._lines: deque[str] = deque(maxlen=_MOST_UNREAD_LINES)
+        self._splitters: defaultdict[int, LineSplitter] = defaultdict(LineSplitter)
         self._watches = defaultdict[int, list[Callable[[], bool]]](list)
         self._breakpoints, self._watched = set[int](), set[int]()
         self._steps = False
@@ -167,7 +175,14 @@ class Probe:
     def _fetch_output(self) -> None:
         reply = self._call(_Command.TAKE_OUTPUT) if self._is_attached else b""
         for source, pairs in groupby(zip(reply[::2], reply[1::2], strict=True), key=lambda pair: pair[0]):
-            self._output.append((source, bytes(value for _, value in pairs)))
+            self._keep(source, bytes(value for _, value in pairs))
+
+    def _keep(self, source: int, data: bytes) -> None:
+        self._output.append((source, data))
+        self._unread_bytes += max(len(data), _LEAST_PIECE_BYTES)
+        self.has_lost_output |= self._unread_bytes >= MOST_UNREAD_BYTES
+        while self._unread_bytes > MOST_UNREAD_BYTES:
+            self._unread_bytes -= max(len(self._output.popleft()[1]), _LEAST_PIECE_BYTES)
 
     def _set_breakpoints(self, passes_this_one: bool) -> None:
         lists = ({*self._breakpoints, *self._watches}, self._watched)
