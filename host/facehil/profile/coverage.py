@@ -40,7 +40,8 @@ class _Counts:
 def _cover_function(elf: Elf, function: Symbol, counts: _Counts) -> SourceCoverage:
     files, branches_on = SourceCoverage(), Counter[SourceLine]()
     line_before, conditional_left = None, 0
-    for instruction in _instructions(elf, function):
+    instructions = list(_instructions(elf, function))
+    for instruction in instructions:
         address, is_it = instruction.address, _IT.fullmatch(instruction.mnemonic)
         # Compilers give IT the line of what it guards, though it runs with the comparison before it.
         line = line_before if is_it else elf.debug.line_at(address)
@@ -48,10 +49,10 @@ def _cover_function(elf: Elf, function: Symbol, counts: _Counts) -> SourceCovera
         conditional_left = len(instruction.mnemonic) - 1 if is_it else conditional_left - 1
         if line is None:
             continue
-        file = files.setdefault(line.file, FileCoverage())
+        file = files.get(line.file) or files.setdefault(line.file, FileCoverage())
         file.lines[line.number] = max(file.lines.get(line.number, 0), counts.runs[address])
         if address == function.address:
-            file.functions[line.number, function.name] = _calls(elf, function, counts)
+            file.functions[line.number, function.name] = _calls(function, instructions, counts)
         if is_it and not elf.debug.is_unoptimised(address):  # where IT serves only arithmetic
             ways = [counts.runs[address + 2], counts.skips[address + 2]]
         else:
@@ -62,11 +63,9 @@ def _cover_function(elf: Elf, function: Symbol, counts: _Counts) -> SourceCovera
     return files
 
 
-def _calls(elf: Elf, function: Symbol, counts: _Counts) -> int:
+def _calls(function: Symbol, instructions: list[Instruction], counts: _Counts) -> int:
     """A loop may lead back to its first instruction."""
-    loops = (
-        i.address for i in _instructions(elf, function) if i.destination == function.address and not i.is_call
-    )
+    loops = (i.address for i in instructions if i.destination == function.address and not i.is_call)
     return counts.runs[function.address] - sum(counts.jumps[at, function.address] for at in loops)
 
 

@@ -41,6 +41,7 @@ class Bench:
     def __init__(self, monitor: Callable[[str], str]) -> None:
         self._monitor = monitor
         self._image: Path | None = None
+        self._listings: dict[str, list[str]] = {}  # of this machine, by command
         self._wiring: dict[Hashable, str] = {}  # the commands that made it, each under what it set
 
     def after_boot(self, image: Path) -> None:
@@ -48,6 +49,7 @@ class Bench:
         if image != self._image:
             self.unwire()
         self._image = image
+        self._listings.clear()
         for command in self._wiring.values():
             self._monitor(command)
 
@@ -56,13 +58,13 @@ class Bench:
         self._wiring.clear()
 
     def pins(self) -> list[str]:
-        return self._call("Pins").split()
+        return self._list("Pins")
 
     def analog_inputs(self) -> list[str]:
-        return self._call("AnalogInputs").split()
+        return self._list("AnalogInputs")
 
     def buses(self) -> list[str]:
-        return self._call("Buses").split()
+        return self._list("Buses")
 
     def drive(self, pin: str, level: bool | None) -> None:
         self._wire(pin, "Drive", pin, "z" if level is None else str(int(level)))
@@ -98,6 +100,11 @@ class Bench:
         return [
             Transfer(*map(bytes.fromhex, pair.split("/"))) for pair in self._call("Traffic", name).split()
         ]
+
+    def _list(self, command: str) -> list[str]:
+        if command not in self._listings:
+            self._listings[command] = self._call(command).split()
+        return self._listings[command]
 
     def _call(self, command: str, *arguments: str | int) -> str:
         return self._monitor(_command(command, *arguments))
