@@ -144,7 +144,7 @@ def _labels(path: Path, shape: tuple[int, ...], dtype: np.dtype, y: np.ndarray) 
         raise FacehilError(f"The x of {path} must be numbers, and is {dtype}.")
     if y.dtype.kind not in "biufUSO":
         raise FacehilError(f"The y of {path} must be numbers or words, and is {y.dtype}.")
-    if y.ndim == 2 and y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
+    if y.ndim == 2 and y.shape[1] > 1 and np.count_nonzero(y) == len(y) and (y == 1).any(axis=1).all():
         y = y.argmax(axis=1)  # one-hot
     if not shape or not y.ndim or y.size != len(y) or len(y) != shape[0]:
         raise FacehilError(

@@ -174,7 +174,9 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _decimal_marks(row: list[str]) -> list[str]:
-    return [mark for mark in ",." if any(mark in cell and _NUMBER.fullmatch(_with_point(cell)) for cell in row)]
+    return [
+        mark for mark in ",." if any(mark in cell and _NUMBER.fullmatch(_with_point(cell)) for cell in row)
+    ]
 
 
 def _with_point(cell: str) -> str:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from facehil.errors import FacehilError
 from facehil.util.files import read_limited
@@ -71,7 +71,7 @@ def _lookup(files: Mapping[str, Path]) -> Lookup:
             loose[spelling].append(path)
 
     def named(cell: str) -> list[Path]:
-        name = PureWindowsPath(cell).name  # which takes either slash
+        name = cell.replace("\\", "/").rpartition("/")[2]
         return [files[name]] if name in files else loose.get(name.casefold(), [])
 
     return named
