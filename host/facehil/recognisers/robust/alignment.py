@@ -18,7 +18,7 @@ _HEAD_WIDTH, _HEAD_HEIGHT, _HEAD_RISE = 1.16, 1.45, 0.12
 _CENTRE_BELOW_LANDMARKS = 0.05
 # These put the average face where the box alone puts it, so templates that were made either way compare.
 _MESH_SCALE, _MESH_CENTRE = 1.58, 0.11j
-_LANDMARK_REACH = 0.05
+_LANDMARK_REACH = 0.03
 # Towards a profile, the mesh grows unsteady and half of it is hidden. There the box takes over.
 _MESH_FADES_DEGREES = (20, 35)
 _KNOT_ROWS, _KNOT_COLUMNS = 32, 28
