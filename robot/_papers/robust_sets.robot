@@ -9,13 +9,18 @@ ORL, five photos each: half of LBPH's errors
     ${contest}=    Compare With LBPH    robust    orl    photos=5    splits=10
     Check Contest    orl    ${contest}
 
-A decision against 200 patterns takes half the cycles of plain C, and at most a million
+A decision against 200 patterns takes half the cycles of plain C, and at most 500,000
     Start Recogniser    robust    people=40    photos=5
-    ${run}=    Run Decisions    three threads    frames=100
+    ${run}=    Run Decisions    three threads    frames=200
     ${cycles}=    Count Cycles    ${run}
     Check Figure    robust_sets.cycles_worst    ${cycles.worst}
     ${share}=    Get Share Of Plain C Cycles    ${run}
     Check Figure    robust_sets.share_of_plain_c    ${share}
+
+ORL, each person's first photo: 95% are named
+    Start Recogniser    robust    people=40    photos=1
+    ${trial}=    Identify Probes    paced=False
+    Check Figure    robust_sets.orl_first_rank1    ${trial.rank1}
 
 ORL, one photo each: half of LBPH's errors
     ${contest}=    Compare With LBPH    robust    orl    photos=1    splits=3

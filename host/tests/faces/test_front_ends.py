@@ -142,3 +142,10 @@ def test_a_box_over_the_edge_is_padded_and_not_stretched():
     grey = np.arange(16, dtype=np.uint8).reshape(4, 4)
     assert Face(grey, Box(-2, 0, 4, 1)).crop(4, 1).tolist() == [[0, 0, 0, 1]]
     assert np.array_equal(Face(grey, Box(1, 1, 2, 2)).aligned(4, 4, scale=2), grey)
+
+
+@pytest.mark.parametrize("photo", ["danieln/danieln_right_happy", "glickman/glickman_right_happy"])
+def test_a_profile_in_dark_glasses_is_the_subject(data_dir, photo):
+    """Both score low from close by, and the second has a clearer bystander at the picture's edge."""
+    subject, *_ = find_main_faces(read_picture(data_dir / f"cmu/{photo}_sunglasses.png"), "blazeface")
+    assert 40 < subject.origin.box.centre[0] < 88

@@ -11,7 +11,8 @@ from facehil.frontends.default_faces import default_faces
 from facehil.frontends.face import Box, Face
 from facehil.link.messages import Frame
 from facehil.recognisers.reference import Reference
-from facehil.recognisers.robust.encoding import ENCODING, encode_cells, pack_cells, unpack_cells
+from facehil.recognisers.robust.alignment import aligned_head
+from facehil.recognisers.robust.encoding import BOX_ENCODING, ENCODING, encode_cells, pack_cells, unpack_cells
 from facehil.recognisers.robust.recogniser import Robust
 from grey_pictures import assorted_faces, face_of
 
@@ -26,6 +27,11 @@ def split():
 @pytest.fixture(scope="module")
 def gallery(split):
     return ROBUST.enrol(split.enrolled.faces, split.enrolled.names)
+
+
+@pytest.fixture(scope="module")
+def found():
+    return default_faces("blazeface")
 
 
 def verdicts(gallery, faces):
@@ -57,8 +63,7 @@ def test_mirroring_a_face_reverses_its_columns(split):
 
 
 @pytest.mark.parametrize("people", [1, 2, 5, 20])
-def test_one_threshold_serves_any_number_of_people(people):
-    found = default_faces("blazeface")
+def test_one_threshold_serves_any_number_of_people(found, people):
     person = np.unique(found.names, return_inverse=True)[1]
     faces, enrols = np.array(found.faces), np.arange(len(person)) % 2 == 0
     known, strangers = [], []
@@ -88,14 +93,42 @@ def test_a_frame_is_within_450_bytes_and_unpacks(split):
     assert np.array_equal(unpack_cells(np.frombuffer(packed, np.uint8))[0], cells)
 
 
-def test_the_encoding_has_not_changed_under_its_number():
-    """Boards keep templates. If this fails on purpose, raise ENCODING."""
+def bit_counts(encoding, landmarks=None):
     y, x = np.indices((96, 84))
     grey = (128 + 60 * np.sin(x / 3 + y * y / 500) + 60 * np.sin(y / 2.3 + x * x / 400)).astype(np.uint8)
-    bits = np.unpackbits(encode_cells(face_of(grey)).reshape(4, -1, 1), axis=-1, count=4, bitorder="little")
-    assert ENCODING == 2
+    face = Face(grey, Box(12, 22, 60, 60), np.float32(landmarks)) if landmarks else face_of(grey)
+    cells = encode_cells(face, encoding).reshape(4, -1, 1)
+    return np.unpackbits(cells, axis=-1, count=4, bitorder="little").sum(axis=1).ravel()
+
+
+@pytest.mark.parametrize("encoding", [BOX_ENCODING, ENCODING])
+def test_the_encoding_has_not_changed_under_its_number(encoding):
+    """Boards keep templates. If this fails on purpose, raise ENCODING."""
+    assert (BOX_ENCODING, ENCODING) == (1, 2)
     counts = [86, 88, 112, 109, 89, 87, 116, 111, 86, 97, 111, 110, 89, 88, 113, 134]
-    assert bits.sum(axis=1).ravel() == pytest.approx(counts, abs=1)
+    assert bit_counts(encoding) == pytest.approx(counts, abs=1)
+
+
+def test_a_gallery_of_0_2_0_gets_the_alignment_of_0_2_0():
+    landmarks = [[30, 36], [55, 40], [42, 53], [40, 65], [14, 42], [70, 48]]
+    counts = [82, 93, 118, 129, 85, 91, 110, 116, 80, 74, 106, 117, 84, 88, 112, 130]
+    assert bit_counts(BOX_ENCODING, landmarks) == pytest.approx(counts, abs=1)
+
+
+def test_only_aligned_faces_get_the_narrow_search(found, gallery):
+    first = found.pick(range(0, 200, 10))
+    aligned_crops = [face_of(aligned_head(face, 84, 96).astype(np.uint8)) for face in first.faces]
+    assert gallery.arrays["encoding"] == BOX_ENCODING
+    assert ROBUST.enrol(first.faces, first.names).arrays["encoding"] == ENCODING
+    assert ROBUST.enrol(aligned_crops, first.names).arrays["encoding"] == ENCODING
+
+
+def test_one_photo_each_names_95_percent(found):
+    is_first = np.array([path.stem == "1" for path in found.paths])
+    enrolled, probes = found.pick(np.flatnonzero(is_first)), found.pick(np.flatnonzero(~is_first))
+    gallery = ROBUST.enrol(enrolled.faces, enrolled.names)
+    named = [gallery.person(verdict.winner.pattern) for verdict in verdicts(gallery, probes.faces)]
+    assert np.mean(np.array(named) == probes.names) >= 0.95
 
 
 @pytest.mark.parametrize(
