@@ -56,7 +56,7 @@ class Results:
         elif (end := _ZTEST_END.search(line)) and self._suite + end["name"] == self.running:
             self._end(self.running, end["status"], "\n".join(self._message_lines))
         else:
-            self._feed_unity(line)
+            self._feed_unity(line.rstrip())
 
     def cut_short(self, cause: str) -> None:
         if self.running:

@@ -257,3 +257,10 @@ def test_a_fault_before_a_reset_fails_a_run_that_then_passes(renode, tmp_path):
     result = ended(renode, build_program(tmp_path, program, "-O0"))
     assert result.status == 125
     assert "after which the chip was reset" in result.cause
+
+
+def test_spaces_after_a_result_do_not_hide_it():
+    results = Results()
+    for line in ("t.c:3:a:PASS  ", "t.c:9:b:FAIL\t"):
+        results.feed(line)
+    assert [(test.name, test.status) for test in results.tests] == [("a", "pass"), ("b", "fail")]
