@@ -40,7 +40,7 @@ def examine() -> Iterator[Finding]:
         "Kernel": _kernel,
         "LiteRT": _litert,
         "Default faces": lambda: _download("orl"),
-        "BlazeFace detector": lambda: _download("blazeface"),
+        "Face models": lambda: _download("mediapipe"),
         "QEMU": _qemu,
         "pyrenode3": _pyrenode,
         "Serial ports": _serial_ports,
