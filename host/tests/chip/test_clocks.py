@@ -61,7 +61,8 @@ def test_the_core_follows_the_rcc(boot, renode, set_up, mhz):
         ("use_pll(2, PLL(16, 336, 4), APB1_HALF); FLASH(0) = 0x700;", "gives it 0"),
         ("use_pll(5, PLL(16, 336, 2), 0x1400);", "core runs at 168 MHz, above its limit of 84 MHz"),
         ("use_pll(2, PLL(16, 336, 4), 0);", "APB1 runs at 84 MHz, above its limit of 42 MHz"),
-        ("use_pll(2, HSE | PLL(25, 336, 4), 0);", "input is 0.32 MHz"),
+        ("use_pll(2, HSE | PLL(32, 432, 4), 0);", "input is 0.25 MHz"),
+        ("use_pll(2, HSE | PLL(25, 168, 2), 0);", "oscillator runs at 53.76 MHz.*HSE is 8 MHz"),
         ("use_pll(2, PLL(8, 336, 8), APB1_HALF);", "oscillator runs at 672 MHz"),
         ("use_pll(2, PLL(0, 336, 8), APB1_HALF);", "PLL's input"),
     ],
@@ -69,6 +70,13 @@ def test_the_core_follows_the_rcc(boot, renode, set_up, mhz):
 def test_a_clock_that_would_not_work_fails_with_its_cause(boot, set_up, cause):
     with pytest.raises(FirmwareError, match=f"{cause}.*main.c"):
         boot(set_up).run_for(0.001)
+
+
+def test_a_pll_set_for_a_25_mhz_crystal_runs_slowly_on_8_mhz_with_a_note(boot, renode):
+    firmware = boot("use_pll(2, HSE | PLL(25, 336, 4), 0);")
+    firmware.run_for(0.001)
+    assert renode.state().core_hz == 26.88e6
+    assert "input is 0.32 MHz" in firmware.diagnose()
 
 
 def test_a_block_is_dead_while_its_clock_is_off_and_forgets_in_its_reset(boot):

@@ -22,6 +22,7 @@ namespace Antmicro.Renode.Peripherals.Stm32
         {
             Series = Series.F4, MostAhbHz = 84e6, MostApb1Hz = 42e6, HzPerWaitState = 30e6, LsiHz = 32e3,
             PllInputHz = (0.95e6, 2.1e6), PllOscillatorHz = (100e6, 432e6),
+            LeastWorkingPllInputHz = 0.32e6, // ST's start-up code for a 25 MHz crystal, which many boards run on 8 MHz
             Pllcfgr = 4, Cfgr = 8, InterruptEnables = (0xC, 0x3F00), SleepEnables = (0x50, 0x64), Bdcr = 0x70, Csr = 0x74,
             PrescalerShifts = new[] { 4, 10, 13 }, PowerOnFlags = 0x0E00_0000,
             RccAtReset = new (uint, uint)[] { (0, 0x83), (4, 0x24003010), (0x50, 0x61909F), (0x54, 0x80), (0x60, 0x10E2C80F), (0x64, 0x77931), (0x84, 0x24003000) },

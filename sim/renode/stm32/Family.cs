@@ -15,6 +15,7 @@ namespace Antmicro.Renode.Peripherals.Stm32
         // The limits hold from 2.7 V to 3.6 V, with the regulator at its highest.
         public double MostAhbHz, MostApb1Hz, HzPerWaitState, LsiHz;
         public (double Least, double Most) PllInputHz, PllOscillatorHz;
+        public double? LeastWorkingPllInputHz; // below its range, yet known to lock
         public (string Divider, string Multiplier) PllFields = ("PLLM", "PLLN");
 
         // The RCC's registers, by their offsets.

@@ -229,7 +229,7 @@ namespace Antmicro.Renode.Peripherals.Stm32
         {
             if(Pll is var (inputHz, oscillatorHz))
             {
-                CheckRange($"the PLL's input is {Mhz(inputHz)} after {Family.PllFields.Divider}", inputHz, Family.PllInputHz);
+                CheckRange($"the PLL's input is {Mhz(inputHz)} after {Family.PllFields.Divider}", inputHz, Family.PllInputHz, Family.LeastWorkingPllInputHz);
                 CheckRange($"the PLL's oscillator runs at {Mhz(oscillatorHz)} after {Family.PllFields.Multiplier}", oscillatorHz, Family.PllOscillatorHz);
             }
             if(AhbHz > Family.MostAhbHz * Rounding)
@@ -254,11 +254,21 @@ namespace Antmicro.Renode.Peripherals.Stm32
             }
         }
 
-        private void CheckRange(string fact, double hz, (double Least, double Most) range)
+        private void CheckRange(string fact, double hz, (double Least, double Most) range, double? leastWorkingHz = null)
         {
-            if(!(hz * Rounding >= range.Least && hz <= range.Most * Rounding))
+            bool IsFrom(double leastHz) => hz * Rounding >= leastHz && hz <= range.Most * Rounding;
+            if(IsFrom(range.Least))
             {
-                Chip.Fail(FormattableString.Invariant($"{fact}, outside its range of {range.Least / 1e6} to {Mhz(range.Most)}"));
+                return;
+            }
+            var text = FormattableString.Invariant($"{fact}, outside its range of {range.Least / 1e6} to {Mhz(range.Most)}. The board's HSE is {Mhz(HseHz)}");
+            if(IsFrom(leastWorkingHz ?? range.Least))
+            {
+                Chip.Note(text);
+            }
+            else
+            {
+                Chip.Fail(text);
             }
         }
 
