@@ -1,5 +1,6 @@
 """Where a call's arguments and result go, by the Procedure Call Standard for the Arm Architecture."""
 
+import hashlib
 import numbers
 import operator
 from collections.abc import Sequence
@@ -63,6 +64,11 @@ def lay_out(elf: Elf, function: Symbol, arguments: Sequence[Argument], sp: int) 
         frame.stack += bytes(-len(frame.stack) % len(content)) + content
     frame.sp = (frame.sp - len(frame.stack)) & -_STACK_ALIGNMENT_BYTES
     return frame
+
+
+def digest_of(arguments: Sequence[Argument]) -> str:
+    texts = (each.tobytes() if isinstance(each, np.ndarray) else each for each in arguments)
+    return hashlib.sha256(" ".join(map(str, texts)).encode()).hexdigest()[:8] if arguments else ""
 
 
 def encode_variable(elf: Elf, name: str, value: float) -> bytes:

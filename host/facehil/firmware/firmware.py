@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
-from facehil.firmware.aapcs import Argument
+from facehil.firmware.aapcs import Argument, digest_of
 from facehil.firmware.calls import LIMIT_INSTRUCTIONS
 from facehil.firmware.console import TIMEOUT_S
 from facehil.firmware.memory import memory_use, stack_use
@@ -62,10 +63,11 @@ class Firmware(Uart, Symbols, Wiring):
     def measure_call(self, function: str, *arguments: Argument, **options: Any) -> Cost:
         """The cost and profile of `call`."""
         self._start_up()
+        inputs = digest_of(arguments)  # before the call changes them
         with self._stopwatch("profile").lap(None, None, is_real_time=False) as lap:
             lap.what, lap.is_of_calls = f"Call of {function}", True
             lap.spans.append(self.call(function, *arguments, **options).span)
-        return lap.cost
+        return replace(lap.cost, inputs=inputs)
 
     def flash(self) -> Reading:
         return memory_use(self.image, "flash")

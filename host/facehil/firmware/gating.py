@@ -1,6 +1,7 @@
 """Takes a firmware's readings to the gate, with their pages and the way to their source."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -64,6 +65,7 @@ def measurement_of(reading: Reading) -> Measurement:
         unit=reading.unit,
         flash_setting=reading.flash_setting,
         runs_timed=reading.timed,
+        inputs=reading.inputs,
         own_cycles=reading.own_cycles or 0 if reading.is_self_contained else 0,
     )
     if not reading.parts or reading.cycles is None or (profile := reading.profile) is None:
@@ -108,7 +110,7 @@ class ReadingGate(Gate):
         facts = facts or {
             "kernel": rtos_of(image),
             "compiler": compiler_of(image),
-            "image": self.relative(image),
+            "image": self._name_of(image),
         }
         self._contexts[image] = Context(
             target.name, board=firmware.board.name, emulator=target.version, **facts
@@ -118,6 +120,13 @@ class ReadingGate(Gate):
         self.find_place = partial(find_place, firmware.image)
         if target.cycle_source == "modelled" and (no_model := firmware.board.chip.no_model):
             self.record.add_note(Note(self.relative(image), no_model))
+
+    def _name_of(self, image: Path) -> str:
+        """Builds beside the project, as in a west workspace, often differ only in their folders."""
+        path = Path(os.path.normpath(image.absolute()))
+        if path.is_relative_to(self.project.parent) and not path.is_relative_to(self.project):
+            return os.path.relpath(path, self.project)
+        return self.relative(image)
 
     def start_coverage(self, target: Target, *sources: str | Path) -> Coverage:
         """It counts from now on. Where the target cannot, its checks are skipped."""

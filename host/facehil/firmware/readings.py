@@ -95,6 +95,7 @@ class Cost(Reading):
     # busiest thread's, where there is a profile.
     own_cycles: int | None = field(default=None, repr=False)
     is_self_contained: bool = field(default=False, repr=False)  # no run waited for another thread or handler
+    inputs: str = field(default="", repr=False)  # a digest of the arguments, if the host made the call
 
     @property
     def cycles(self) -> int | None:

@@ -15,12 +15,17 @@ from robot.utils import is_truthy
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.debugger import debug_failure
 from facehil.firmware.gating import ReadingGate
-from facehil.keywords.scope import list_tests, top_sources
+from facehil.keywords.scope import list_tests, rerun_failures, top_sources
 from facehil.results.gate import LAST_TEST, STOPPED, Failure, Place, project_folder
 from facehil.results.record import Record, Scope
 from facehil.results.report import STAGING_DIR, ReportFolders
+from facehil.util.reports import find_reports
 
 _KEYWORD = "Nothing Should Be Worse Than The Baseline"
+_RERUN = (
+    "The first run did not meet the baseline, and --rerunfailed leaves out the tests that measured its "
+    "figures. Run them all again."
+)
 
 
 def variable(name: str, default: Any = None) -> Any:
@@ -62,11 +67,11 @@ class Recorder:
         shared = next((folder for folder in self.output.parents if folder.name == "pabot_results"), None)
         shared = shared if variable("PABOTQUEUEINDEX") is not None else None
         self.output = shared.parent if shared else self.output
-        reports = (started_in / variable("REPORTS", "reports")).resolve()
-        has_own_folder = self.output.resolve() not in (started_in.resolve(), reports / "latest")
-        report = self.output / "facehil" if has_own_folder else reports / "latest"
         sources = top_sources(self._root) if self._root else []
         first = Path(sources[0] if sources else variable("SUITE_SOURCE") or started_in).resolve()
+        reports = (started_in / (variable("REPORTS") or find_reports(started_in, first))).resolve()
+        has_own_folder = self.output.resolve() not in (started_in.resolve(), reports / "latest")
+        report = self.output / "facehil" if has_own_folder else reports / "latest"
         gate = ReadingGate(
             ReportFolders(reports, report, staging, shared),
             project_folder(reports, started_in.resolve(), first),
@@ -74,6 +79,8 @@ class Recorder:
             is_truthy(variable("REQUIRE_BASELINE", False)),
             self._data_sets,
         )
+        if any(map(_failed_on_the_baseline, rerun_failures())):
+            gate.record.unfinished = gate.record.unfinished or _RERUN
         if source := variable("SUITE_SOURCE"):
             gate.place = Place(variable("SUITE_NAME").rpartition(".")[2], gate.relative(Path(source)))
         return gate
@@ -217,6 +224,11 @@ class Recorder:
         self._note_failure(LAST_TEST, message)
         if self._root_result:
             self._root_result.tests.create(LAST_TEST, status="FAIL", message=message)
+
+
+def _failed_on_the_baseline(test: Any) -> bool:
+    steps = _steps_that_ended(test)
+    return test.name == LAST_TEST or any(getattr(step, "name", "") == _KEYWORD for step in steps)
 
 
 def _skipped_in_setup(suite: Any) -> Any:

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from robot.api import get_model
+from robot.api import ExecutionResult, get_model
 from robot.api.parsing import TestCase
 from robot.errors import DataError
-from robot.running import TestSuite
+from robot.running import EXECUTION_CONTEXTS, TestSuite
 
 from facehil.results.gate import Gate
 
@@ -15,6 +15,12 @@ from facehil.results.gate import Gate
 def top_sources(root: Any) -> list[Path]:
     """The files and folders that the command line named."""
     return [root.source] if root.source else [suite.source for suite in root.suites if suite.source]
+
+
+def rerun_failures() -> list[Any]:
+    """The failed tests of the run that `--rerunfailed` names. ${OPTIONS} does not have that option."""
+    output = EXECUTION_CONTEXTS.current.output._settings["ReRunFailed"]
+    return [test for test in ExecutionResult(output).suite.all_tests if test.failed] if output else []
 
 
 def list_tests(root: Any, gate: Gate) -> dict[str, list[str]]:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from facehil.util.reports import find_reports
+
 if TYPE_CHECKING:
     from facehil.firmware import Coverage, Firmware
     from facehil.pytest_plugin.recorder import Recorder
@@ -106,13 +108,19 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    if isinstance(collector, pytest.Module):
-        collector.config.stash[_COLLECTED].setdefault(collector.path, [])
-    return (yield)
-
-
-def pytest_itemcollected(item: pytest.Item) -> None:
-    item.config.stash[_COLLECTED].setdefault(item.path, []).append(item.nodeid.partition("::")[2])
+    """Here are even the tests that `file::name` leaves out. A class stands for its tests until it is read."""
+    report = yield
+    if isinstance(collector, pytest.Module | pytest.Class):
+        names = collector.config.stash[_COLLECTED].setdefault(collector.path, [])
+        inner = [
+            node.nodeid.partition("::")[2] + "::" * isinstance(node, pytest.Collector)
+            for node in report.result
+        ]
+        own = collector.nodeid.partition("::")[2] + "::"
+        names[:] = dict.fromkeys(
+            each for name in names or [own] for each in (inner if name == own else [name])
+        )
+    return report
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -154,9 +162,11 @@ def _recorder(config: pytest.Config) -> "Recorder":
 
 
 def _reports(config: pytest.Config) -> Path:
-    """Beside where pytest was started, unless a folder further up the project has a baseline."""
+    """Beside where pytest was started, unless a folder above that or above the tests has a baseline."""
     start = config.invocation_params.dir
     if named := config.getoption("--facehil-reports"):
         return (start / named).resolve()
     above = (folder for folder in (start, *start.parents) if folder.is_relative_to(config.rootpath))
-    return next((f for f in above if (f / "reports/baseline").is_dir()), start).resolve() / "reports"
+    project = next((folder for folder in above if (folder / "reports/baseline").is_dir()), start)
+    tests = start / "".join(config.args[:1]).partition("::")[0]
+    return find_reports(project.resolve(), tests.resolve())

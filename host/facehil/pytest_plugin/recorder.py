@@ -132,9 +132,12 @@ class Recorder:
         tests: dict[str, list[str]] = {
             source: [] for source in sources if not (gate.project / source).exists()
         }
-        # These two ways of choosing tests collect only the chosen.
-        if not config.getoption("lf", False) and not any("::" in argument for argument in config.args):
-            tests |= {gate.relative(path): names for path, names in self._collected.items()}
+        if not config.getoption("lf", False):  # which collects only the tests that failed
+            for path, names in self._collected.items():
+                source, unread = gate.relative(path), tuple(name for name in names if name.endswith("::"))
+                accepted = (figure.test for figure in gate.accepted if figure.source == source)
+                tests[source] = [name for name in names if name not in unread]
+                tests[source] += dict.fromkeys(name for name in accepted if name.startswith(unread))
         gate.record.scope = replace(gate.record.scope, tests=tests)
 
     def _fail(self, session: pytest.Session, message: str) -> None:

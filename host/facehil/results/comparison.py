@@ -44,8 +44,7 @@ class Change:
             return "changed" if changed_answers(self.old.measured, self.new.measured) else "same"
         if not definition.better:
             return "changed"
-        scale = 1 if definition.unit == "share" else abs(self.before)
-        if abs(self.difference) <= max(definition.tolerance * scale, definition.noise) + 1e-9:
+        if abs(self.difference) <= definition.allowance(self.before):
             return "within tolerance"
         return "better" if (self.difference < 0) == (definition.better == "lower") else "worse"
 

@@ -62,6 +62,7 @@ class Measurement:
     own_cycles: int = field(default=0, repr=False)  # without interrupts; compared in place of the value
     own_parts: Mapping[str, int] = field(default_factory=dict, repr=False)  # where they differ from `parts`
     explanation: str = field(default="", repr=False)  # of a worst instance
+    inputs: str = field(default="", repr=False)  # a digest of a call's arguments, which tells calls apart
     # These two are not stored. The first takes the name of a part, or FLASH_SETTING.
     find_source: Callable[[str], Excerpt | None] | None = field(default=None, repr=False, compare=False)
     context: Context | None = field(default=None, repr=False, compare=False)
@@ -93,6 +94,11 @@ class Definition:
     noise: float = 0.0  # a difference that is always within tolerance
     headline: int = 0  # its place in the report's first table, if any
     summary: str = ""  # its key in summary.json, if any
+
+    def allowance(self, accepted: float) -> float:
+        """The largest difference from an accepted value that is within tolerance."""
+        scale = 1 if self.unit == "share" else abs(accepted)
+        return max(self.tolerance * scale, self.noise) + 1e-9
 
 
 @dataclass(frozen=True)

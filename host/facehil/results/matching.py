@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from difflib import get_close_matches
-from functools import cached_property
+from difflib import SequenceMatcher
+from functools import cache, cached_property
+from itertools import product
 from pathlib import PurePosixPath
 
 from facehil.results.figure import HOST_ONLY, Context, Figure
 from facehil.results.record import EndedTest, Record
 
 Key = Callable[[Figure], Hashable]
+# How alike two tests' names must be to count for more than their figures' values, and than their order.
+_NEARLY_THE_SAME, _ALIKE = 0.8, 0.5
 
 
 def series_of(figure: Figure) -> Hashable:
@@ -43,6 +46,12 @@ class Matching:
         def image(figure: Figure) -> tuple[str, str]:
             return PurePosixPath(figure.context.image).name, figure.context.board
 
+        def inputs(figure: Figure) -> Hashable:
+            return figure.measured.inputs, figure.source, image(figure)
+
+        # A row or parameter that is put in front gives those after it the places of others.
+        self._pair(lambda f: (f.test, f.context.image, inputs(f)), lambda f: bool(f.measured.inputs))
+        self._pair(inputs, lambda f: bool(f.measured.inputs) and self._has_left_its_test(f))
         self._pair(lambda f: (f.source, f.test, f.context.image, f.context.board), lambda f: bool(f.source))
         # Format 1 knew no tests, and kept the last figure of a name.
         self._pair(lambda f: (f.suite, image(f)[0]), lambda f: not f.source, backwards=True)
@@ -62,9 +71,8 @@ class Matching:
     @property
     def missing(self) -> list[Figure]:
         """Those that this run should have measured."""
-        # One that was measured on another image than the one accepted is not among them.
-        measured = {*map(series_of, self._run.figures), *(figure.id for figure in self._run.figures)}
-        left = (old for old in self._left if (series_of(old) if old.source else old.id) not in measured)
+        ids = {figure.id for figure in self._run.figures}
+        left = (old for old in self._left if old.source or old.id not in ids)
         return list(filter(self._is_due, left))
 
     def failed_before(self, figure: Figure) -> bool:
@@ -76,12 +84,18 @@ class Matching:
         waiting = defaultdict[Hashable, list[Figure]](list)
         for old in filter(eligible, self._left):
             waiting[old.name, key(old)].append(old)
-        unpaired = [item for item in enumerate(self._run.figures) if item[0] not in self.pairs]
-        for place, new in reversed(unpaired) if backwards else unpaired:
-            queue = waiting[new.name, key(new)]
-            if candidates := [old for old in queue if self._may_continue(old.context, new.context)]:
-                self.pairs[place] = match = _with_the_nearest_name(candidates, new.test)
-                waiting[new.name, key(new)] = [old for old in queue if old is not match]
+        rivals = defaultdict[tuple[Hashable, Hashable], list[int]](list)
+        for place, new in enumerate(self._run.figures):
+            if place not in self.pairs and (group := (new.name, key(new))) in waiting:
+                rivals[group, (new.context.target, _data_set(new.context))].append(place)
+        for (group, _), places in reversed(rivals.items()) if backwards else rivals.items():
+            news = {place: self._run.figures[place] for place in places}
+            context = news[places[0]].context
+            olds = [old for old in waiting[group] if self._may_continue(old.context, context)]
+            pairs = dict(zip(reversed(places), olds, strict=False)) if backwards else _likeliest(olds, news)
+            self.pairs |= pairs
+            taken = set(map(id, pairs.values()))
+            waiting[group] = [old for old in waiting[group] if id(old) not in taken]
         taken = set(map(id, self.pairs.values()))
         self._left = [figure for figure in self._left if id(figure) not in taken]
 
@@ -172,11 +186,45 @@ def _nearest_of_each_series(accepted: Sequence[Figure], new: Sequence[Figure]) -
     return [max(values, key=nearness) if len(values) > 1 else values[0] for values in series.values()]
 
 
-def _with_the_nearest_name(candidates: list[Figure], test: str) -> Figure:
-    """Or the first, if no test's name is like this one."""
-    names = {figure.test for figure in candidates}
-    nearest = get_close_matches(test, names, n=1, cutoff=0.5) if len(names) > 1 else []
-    return next(figure for figure in candidates if not nearest or figure.test == nearest[0])
+def _likeliest(olds: list[Figure], news: dict[int, Figure]) -> dict[int, Figure]:
+    """Pairs figures of one name: by their tests' names, then those that are unchanged, then in order.
+
+    Where figures were added too, the order says nothing, so a doubt is settled for one that is worse.
+    """
+    if len(olds) >= len(news) and len({figure.test for figure in (*olds, *news.values())}) == 1:
+        return _of_one_test(olds, news)
+    has_additions = len(news) > len(olds)
+
+    def doubt(pair: tuple[Figure, int]) -> tuple[float, ...]:
+        old, new = pair[0], news[pair[1]]
+        likeness, growth = _likeness(old.test, new.test), new.measured.value - old.measured.value
+        has_changed = abs(growth) > new.definition.allowance(old.measured.value)
+        is_better = has_changed and (growth > 0) == (new.definition.better == "higher")
+        by_value = (is_better, abs(growth)) if has_additions else ()
+        strong, weak = (-likeness * (likeness >= least) for least in (_NEARLY_THE_SAME, _ALIKE))
+        return strong, has_changed, *by_value, weak
+
+    pairs: dict[int, Figure] = {}
+    taken: set[int] = set()
+    for old, place in sorted(product(olds, news), key=doubt):
+        if place not in pairs and id(old) not in taken:
+            pairs[place] = old
+            taken.add(id(old))
+    return pairs
+
+
+def _of_one_test(olds: list[Figure], news: dict[int, Figure]) -> dict[int, Figure]:
+    """In order, unless its rows were only moved or deleted."""
+    by_value = defaultdict[float, list[Figure]](list)
+    for old in olds:
+        by_value[old.measured.value].append(old)
+    same = {place: each.pop(0) for place, new in news.items() if (each := by_value[new.measured.value])}
+    return same if len(same) == len(news) else dict(zip(news, olds, strict=False))
+
+
+@cache
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one, other).ratio()
 
 
 def _data_set(context: Context) -> Hashable:

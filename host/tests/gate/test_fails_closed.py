@@ -289,3 +289,63 @@ def test_a_suite_whose_setup_lacks_an_optional_data_set_owes_no_figures(project,
     assert "Dropped" not in project.console
     project.write("robot/a.robot", suite(LONG, SHORT, settings="Suite Setup    Skip"))
     assert project.robot() == 1
+
+
+def rows(*values):
+    return suite(
+        ("Rows", "[Template]    Check Figure", *(figure("cost", v).split("    ", 1)[1] for v in values))
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "failure"),
+    [
+        ((5000, 100, 1000), ""),
+        ((5000, 100, 995), ""),
+        ((1000, 100), ""),
+        ((10, 100, 1400), "1,000 -> 1,400"),
+        ((95, 140, 1000), "100 -> 140"),
+        ((1000, 1000), "100 -> 1,000"),
+        ((1000,), "was 100, and was not measured"),
+    ],
+)
+def test_rows_that_are_added_or_moved_hide_nothing(tmp_path, values, failure):
+    project = Project(tmp_path)
+    project.write("robot/a.robot", rows(100, 1000))
+    project.accept_a_run()
+    project.write("robot/a.robot", rows(*values))
+    assert project.robot() == bool(failure)
+    assert failure in project.failures.get(LAST_TEST, "")
+    assert project.facehil("accept") == 0 and project.robot("-v", "REQUIRE_BASELINE:True", "robot") == 0
+
+
+@pytest.mark.parametrize("added", [8, 8000])
+@pytest.mark.parametrize("size", [800, 900])
+def test_a_new_test_does_not_take_the_baseline_of_a_renamed_one(project, added, size):
+    project.write("robot/b.robot", suite(("Fresh", figure("size", added)), ("Bytes", figure("size", size))))
+    assert project.robot() == (size > 800)
+    assert "The test was Size, and is now Bytes." in project.page
+
+
+def test_tests_that_are_renamed_and_moved_keep_their_figures(project):
+    project.write("robot/a.robot", suite(("Ping", figure("cost", 500)), ("Dump", figure("cost", 1400))))
+    assert project.robot() == 0
+
+
+@pytest.mark.parametrize("last", [[COMPARE], []], ids=["keyword", "last test"])
+def test_a_rerun_of_the_failures_cannot_clear_a_regression(project, last):
+    flaky = ("Flaky", "Should Be True    ${OK}")
+    project.write("robot/a.robot", suite(LONG, ("Short", figure("cost", 540)), flaky, *last))
+    assert project.robot("-v", "OK:0", "-o", "first.xml", "robot") == 2
+    assert project.robot("-v", "OK:1", "--rerunfailed", "first.xml", "robot")
+    assert "--rerunfailed leaves out" in str(project.failures) and project.facehil("accept")
+    project.write("robot/a.robot", suite(LONG, SHORT, flaky, *last))
+    assert project.robot("-v", "OK:0", "-o", "first.xml", "robot") == 1
+    assert project.robot("-v", "OK:1", "--rerunfailed", "first.xml", "robot") == 0
+
+
+def test_a_run_from_another_folder_meets_the_baseline(project, tmp_path_factory):
+    project.write("robot/b.robot", suite(("Size", figure("size", 900))))
+    for start in (project.folder / "robot", tmp_path_factory.mktemp("elsewhere")):
+        assert Project(start).robot(str(project.folder / "robot")) == 1
+        assert "800 -> 900" in project.failures[LAST_TEST]

@@ -108,3 +108,36 @@ def test_each_test_of_a_shared_cost_that_was_not_measured_is_skipped(tmp_path):
     project.write("app.elf", checksum_bytes())
     assert project.run("pytest", "--facehil-target", "qemu") == 0
     assert [test["status"] for test in project.summary["tests"]] == ["skip"] * 3
+
+
+def test_a_renamed_test_that_is_run_alone_from_another_folder_meets_its_baseline(tmp_path):
+    project, in_class = (
+        Project(tmp_path / "project"),
+        "class TestIt:\n    " + host_tests(own=9).replace("(check", "(self, check").replace("\n ", "\n     "),
+    )
+    project.write("tests/test_a.py", host_tests(short=500) + in_class)
+    assert project.run("pytest") == 0 and project.facehil("accept") == 0
+    project.write("tests/test_a.py", host_tests(brief=600) + in_class)
+    (outside := Project(tmp_path)).run("pytest", "project/tests/test_a.py::test_brief")
+    assert "500 -> 600" in outside.console and "not measured" not in outside.console
+    assert not project.summary["passed"]
+
+
+CALLS = """
+import pytest
+
+@pytest.mark.parametrize("data", [bytearray(size) for size in {}])
+def test_call(boot_firmware, data):
+    boot_firmware("app.elf").measure_call("checksum", data, len(data)).at_most(10_000)
+"""
+
+
+def test_a_parameter_put_in_front_does_not_hand_on_the_baselines(tmp_path):
+    project = Project(tmp_path)
+    project.write("test_calls.py", CALLS.format([60]))
+    project.write("app.elf", checksum_bytes())
+    assert project.run("pytest") == 0 and project.facehil("accept") == 0
+    project.write("test_calls.py", CALLS.format([1, 60]))
+    project.write("app.elf", checksum_bytes(SLOW_LOOP))
+    assert project.run("pytest") == 1
+    assert "The test was test_call[data0], and is now test_call[data1]." in project.console

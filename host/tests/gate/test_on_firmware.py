@@ -64,14 +64,17 @@ def test_another_image_compiler_and_emulator_meet_the_old_baseline(project):
     assert project.facehil("compare", "--check") == 1
 
 
-def test_images_that_one_suite_takes_in_turn_each_keep_a_baseline(project):
-    project.write("slow.elf", checksum_bytes(SLOW_LOOP))
+@pytest.mark.parametrize(("slow", "fast"), [("slow.elf", "app.elf"), ("../a/app.elf", "../b/app.elf")])
+def test_images_that_one_suite_takes_in_turn_each_keep_a_baseline(project, slow, fast):
+    project = Project(project.folder / "project", project.target)
+    project.write(slow, checksum_bytes(SLOW_LOOP))
+    project.write(fast, checksum_bytes())
     project.write("robot/a.robot", suite(time_checksum(image="${IMAGE}")))
-    project.accept_a_run("-v", "IMAGE:slow.elf", "robot")
-    project.accept_a_run("-v", "IMAGE:app.elf", "robot")
-    assert project.robot("-v", "IMAGE:slow.elf", "robot") == 0
-    project.write("app.elf", checksum_bytes(SLOW_LOOP))
-    assert project.robot("-v", "IMAGE:app.elf", "robot") == 1
+    project.accept_a_run("-v", f"IMAGE:{slow}", "robot")
+    project.accept_a_run("-v", f"IMAGE:{fast}", "robot")
+    assert project.robot("-v", f"IMAGE:{slow}", "robot") == 0
+    project.write(fast, checksum_bytes(SLOW_LOOP))
+    assert project.robot("-v", f"IMAGE:{fast}", "robot") == 1
 
 
 def test_a_failure_leads_with_the_line_that_caused_it(project):
