@@ -10,6 +10,7 @@ from facehil.elf.dwarf import declared, text_of, value_of
 from facehil.elf.reader import Elf, Symbol
 
 _KINDS = {2: "u", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}  # by DW_ATE_*
+_NO_CALL = 3  # DW_CC_nocall
 _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 
@@ -52,6 +53,7 @@ class Prototype:
     result: CType
     parameters: tuple[CType, ...]
     is_variadic: bool
+    is_callable: bool = True  # clang drops the arguments and result that a static function does not need
 
 
 def variable_type(elf: Elf, variable: Symbol) -> CType | None:
@@ -67,6 +69,7 @@ def prototype(elf: Elf, function: Symbol) -> Prototype | None:
         entry = elf.debug.function_entry(function.address)
         if entry is None or value_of(entry.cu.get_top_DIE(), "DW_AT_language") == 0x8001:  # assembly
             return None
+        convention = value_of(declared(entry, "DW_AT_calling_convention"), "DW_AT_calling_convention")
         if "DW_AT_abstract_origin" in entry.attributes:  # a copy may list its parameters in another order
             entry = entry.get_DIE_from_attribute("DW_AT_abstract_origin")
         children = list(entry.iter_children())
@@ -74,6 +77,7 @@ def prototype(elf: Elf, function: Symbol) -> Prototype | None:
             _type_of(entry),
             tuple(_type_of(child) for child in children if child.tag == "DW_TAG_formal_parameter"),
             any(child.tag == "DW_TAG_unspecified_parameters" for child in children),
+            convention != _NO_CALL,
         )
     return None
 

@@ -26,6 +26,7 @@ _STATIC_LOCATION = re.compile(rb"\x05\x03(?=(....))", re.DOTALL)
 _ABBREVIATION = re.compile(
     rb"(?!\0)(LEB)(LEB[\0\x01](?:(?!\0)LEB\x21?LEB)*+\0\0)".replace(b"LEB", rb"[\x80-\xff]*+[\0-\x7f]")
 )
+_OP_ADDR = 3
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 _WRAPPED_TYPES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type", "DW_TAG_array_type")
 # What damaged or unsupported DWARF raises. Anything else is a fault in this file or its patch of pyelftools.
@@ -41,6 +42,7 @@ _BAD_DATA = (
         RecursionError,
     ),
 )
+_MERGED = "<artificial>"
 _MAX_SOURCE_BYTES = 2_000_000
 
 
@@ -80,6 +82,7 @@ class DebugInfo:
         self._file = file
         self._line_tables: dict[int, tuple[list[int], list[SourceLine | None]]] = {}
         self._inlined_calls: dict[int, list[tuple[int, int, InlinedCall]]] = {}
+        self._units_before_linking = cache(_units_before_linking)
 
     def line_at(self, address: int) -> SourceLine | None:
         with self.reading():
@@ -113,10 +116,11 @@ class DebugInfo:
         """The source file that was compiled into the code here, or into the variable that starts here."""
         with self.reading():
             if unit := self._unit_of_code(address) or self._units_by_variable.get(address):
-                name = text_of(unit.get_top_DIE())
+                unit = self._units_before_linking(unit).get(address, unit)
+                name = text_of(unit.get_top_DIE())  # with -gsplit-dwarf it has none
                 # gcc's link-time optimiser merges all files into one unit, and rustc those of a crate.
                 crate_root, is_crate, _ = name.replace("\\", "/").partition("/@/")
-                if name != "<artificial>" and not is_crate:
+                if name not in (_MERGED, "") and not is_crate:
                     return _absolute(unit, name)
                 if line := self.line_at(address):
                     return line.file
@@ -292,6 +296,16 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
         names |= {path: tail for path, tail in tails.items() if uses[tail] == 1}
         left, depth = left - names.keys(), depth + 1
     return names
+
+
+def _units_before_linking(unit: Any) -> dict[int, Any]:
+    """Of the variables of a unit that gcc's link-time optimiser made, by their addresses."""
+    top = unit.get_top_DIE()
+    return {
+        int.from_bytes(location[1:], "little"): declared(entry, "DW_AT_name").cu
+        for entry in (top.iter_children() if text_of(top) == _MERGED else ())
+        if isinstance(location := value_of(entry, "DW_AT_location"), list) and location[:1] == [_OP_ADDR]
+    }
 
 
 def _read(section: Any, offset: int, size_bytes: int) -> bytes:

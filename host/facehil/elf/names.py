@@ -11,6 +11,7 @@ _RUST_CONSTANT = re.compile(r"(?:\.L)?(?:anon\.|alloc_)[0-9a-f]{32}")
 _RUST_LEGACY_HASH = re.compile(r"::h[0-9a-f]{16}$")
 _RUST_ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
 _MANGLED = re.compile(r"(_ZN.*17h[0-9a-f]{16}E|_[RZ][^.]+)(.*)")
+_VARIANT = re.compile(r"\.(?:constprop|isra|part|specialized)(?:\.\d+)?\b")
 _ANONYMOUS = "(anonymous namespace)::"
 _OPERATOR = re.compile(r"\boperator\b(?:\(\)|[^(])*")
 _INNERMOST_ARGUMENTS = re.compile(r"(?<=\w)(?:::)?<[^<>]*>|\([^()]*\)|\[abi:\w+\]")
@@ -35,6 +36,11 @@ def demangle(symbol: str) -> str:
 def unnumbered(label: str) -> str:
     """Without the numbers that gcc appends to local names, which change from build to build."""
     return re.sub(r"\.\d+\b", "", label)
+
+
+def original_of(name: str) -> str:
+    """The function of which this may be a copy, that the compiler made for some of its callers."""
+    return _VARIANT.sub("", name)
 
 
 def bare_name(label: str) -> str:

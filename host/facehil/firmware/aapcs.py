@@ -10,6 +10,8 @@ import numpy as np
 
 from facehil.elf import Elf, Symbol
 from facehil.elf.c_types import VOID, CType, Prototype, prototype, variable_type
+from facehil.elf.lookup import find_symbol
+from facehil.elf.names import original_of
 from facehil.errors import FacehilError
 
 # For a pointer: an address, a symbol's name, None, or bytes to copy onto the stack.
@@ -46,8 +48,10 @@ def lay_out(elf: Elf, function: Symbol, arguments: Sequence[Argument], sp: int) 
     types = (*declared.parameters, *(_DOUBLE if _is_float(each) else each for each in extra))
     free_fp = list(range(_FP_REGISTERS)) if frame.uses_fp_registers else []
     for place, (argument, type_) in enumerate(zip(arguments, types, strict=True), 1):
-        value = _pointer(elf, frame, argument) if type_.is_pointer else argument
-        content = _encode(value, type_, f"Argument {place} of {function.label}")
+        what = f"Argument {place} of {function.label}"
+        if isinstance(argument, np.ndarray) and type_.is_pointer and type_.entry:
+            _check_elements(argument, type_.pointee, what)
+        content = _encode(_pointer(elf, frame, argument) if type_.is_pointer else argument, type_, what)
         words = len(content) // 4
         if _is_float(type_) and frame.uses_fp_registers:
             first = next((n for n in free_fp if n % words == 0 and n + words - 1 in free_fp), None)
@@ -72,7 +76,7 @@ def digest_of(arguments: Sequence[Argument]) -> str:
 
 
 def encode_variable(elf: Elf, name: str, value: float) -> bytes:
-    symbol = elf.symbol(name)
+    symbol = find_symbol(elf, name)
     type_ = variable_type(elf, symbol)
     if type_ is None and symbol.size_bytes in (1, 2, 4, 8) and isinstance(value, numbers.Integral):
         number = np.dtype(f"<{'i' if value < 0 else 'u'}{symbol.size_bytes}")
@@ -84,7 +88,7 @@ def encode_variable(elf: Elf, name: str, value: float) -> bytes:
 
 def _check(function: Symbol, declared: Prototype, arguments: Sequence[Argument]) -> None:
     name, wanted = function.label, len(declared.parameters)
-    if any(mark in function.name for mark in (".constprop", ".isra", ".part")):
+    if original_of(function.name) != function.name or not declared.is_callable:
         raise FacehilError(
             f"{function.name} is the compiler's own variant, with other arguments. "
             "Mark the function __attribute__((used))."
@@ -95,6 +99,18 @@ def _check(function: Symbol, declared: Prototype, arguments: Sequence[Argument])
     for type_ in (declared.result, *declared.parameters):
         if (type_.number is None and type_.name != VOID.name) or type_.shape:
             raise FacehilError(f"{name} passes {type_} by value. Only numbers and pointers can be passed.")
+
+
+def _check_elements(array: np.ndarray, element: CType, what: str) -> None:
+    """Bytes may stand for anything. NumPy's own choice, of 8 bytes an element, is seldom meant as bytes."""
+    if (wanted := element.number) is None or array.itemsize == 1 or array.dtype.names:
+        return
+    is_alike = array.itemsize == wanted.itemsize and (array.dtype.kind == "f") == _is_float(element)
+    if not is_alike and (wanted.itemsize > 1 or array.itemsize == 8):
+        raise FacehilError(
+            f"{what} points to {element}, and the array holds {array.dtype}. "
+            f"Give it the dtype {wanted}, or pass bytes."
+        )
 
 
 def _type_like(argument: Argument) -> CType:
@@ -109,9 +125,10 @@ def _is_float(type_: CType) -> bool:
 
 def _pointer(elf: Elf, frame: Frame, argument: Argument) -> Argument:
     if isinstance(argument, str):
-        symbol = elf.symbol(argument)
+        symbol = find_symbol(elf, argument)
         return symbol.address | (symbol.kind == "function")
     if isinstance(argument, bytes | bytearray | np.ndarray):
+        argument = argument + b"\0" if isinstance(argument, bytes) else argument  # it may be a C string
         frame.sp = (frame.sp - memoryview(argument).nbytes) & -_STACK_ALIGNMENT_BYTES  # type: ignore[arg-type]
         frame.buffers.append((frame.sp, argument))
         return frame.sp

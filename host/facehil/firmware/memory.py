@@ -6,6 +6,7 @@ from pathlib import Path
 from facehil.chip import Region
 from facehil.elf import Elf
 from facehil.elf.image_file import is_hex, read_blocks
+from facehil.elf.lookup import find_symbol
 from facehil.elf.stacks import array_under, main_stack
 from facehil.errors import FacehilError, NotMeasurableError
 from facehil.firmware.readings import Reading
@@ -51,7 +52,7 @@ def stack_use(
     """The high-water mark, from the stack pointers' record or else from paint."""
     region, what = main_stack(elf, vector_table), "Main stack"
     if array:
-        symbol = elf.symbol(array)
+        symbol = find_symbol(elf, array)
         if not symbol.size_bytes:
             raise FacehilError(f"{array} has no size. Name the array that holds the stack.")
         region, what = Region(symbol.address, symbol.size_bytes), f"Stack {array}"

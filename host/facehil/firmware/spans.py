@@ -1,6 +1,6 @@
 """Finds a function's calls, or the ranges between two addresses, in a trace's rows, and their own cycles."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,21 +16,23 @@ _ICSR, _ISPR, _STIR = 0xE000_ED04, 0xE000_E200, 0xE000_EF00
 _SVC, _SVCALL, _PENDSV = 0xDF, 11, 14
 
 
-def address_ranges(chunks: Iterable[np.ndarray], first: int, start: int, end: int) -> Iterator[Span]:
-    """From each arrival at `start` to the next at `end`. `first` is the number of the first row."""
+def address_ranges(
+    chunks: Iterable[np.ndarray], first: int, starts: Sequence[int], ends: Sequence[int]
+) -> Iterator[Span]:
+    """From each arrival at a start to the next at an end. `first` is the number of the first row."""
     began = None
     for rows in chunks:
         pcs = rows["pc"]
-        for row in np.flatnonzero((pcs == start) | (pcs == end)).tolist():
-            if began is not None and pcs[row] == end:
+        for row in np.flatnonzero(np.isin(pcs, [*starts, *ends])).tolist():
+            if began is not None and pcs[row] in ends:
                 yield Span(began, first + row - began)
                 began = None
-            if began is None and pcs[row] == start:
+            if began is None and pcs[row] in starts:
                 began = first + row
         first += len(rows)
 
 
-def calls(chunks: Iterable[np.ndarray], first: int, entry: int, end: int = 0) -> list[Span]:
+def calls(chunks: Iterable[np.ndarray], first: int, entries: Sequence[int], end: int = 0) -> list[Span]:
     """Each outermost call, with its callees and whatever interrupts it.
 
     A call ends at its return address, not at a count of returns, which other threads would upset.
@@ -42,7 +44,7 @@ def calls(chunks: Iterable[np.ndarray], first: int, entry: int, end: int = 0) ->
     depth = nested = 0
     return_address: int | None = None
     after_return = False
-    for number, pc, flags, next_pc in _turning_points(chunks, first, entry):
+    for number, pc, flags, next_pc in _turning_points(chunks, first, entries):
         if flags & _ENTRY:
             waiting.append(_HANDLER)
         elif began is not None and pc == return_address and after_return:
@@ -50,7 +52,7 @@ def calls(chunks: Iterable[np.ndarray], first: int, entry: int, end: int = 0) ->
                 spans.append(Span(began, number - began))
                 began = None
             nested -= 1
-        if began is None and pc == entry:
+        if began is None and pc in entries:
             began, depth, nested, return_address = number, len(waiting), 0, waiting[-1] if waiting else None
         after_return = bool(flags & (_RETURN | _EXIT))
         if flags & _CALL:
@@ -72,10 +74,12 @@ def calls(chunks: Iterable[np.ndarray], first: int, entry: int, end: int = 0) ->
     return spans
 
 
-def _turning_points(chunks: Iterable[np.ndarray], first: int, entry: int) -> Iterator[tuple[int, ...]]:
-    """The rows that call, return, follow a return or lie at `entry`."""
+def _turning_points(
+    chunks: Iterable[np.ndarray], first: int, entries: Sequence[int]
+) -> Iterator[tuple[int, ...]]:
+    """The rows that call, return, follow a return or lie at an entry."""
     for rows in chunks:
-        wanted = (rows["flags"] & (_CALL | _RETURN | _ENTRY | _EXIT) != 0) | (rows["pc"] == entry)
+        wanted = (rows["flags"] & (_CALL | _RETURN | _ENTRY | _EXIT) != 0) | np.isin(rows["pc"], entries)
         wanted[1:] |= rows["flags"][:-1] & (_RETURN | _EXIT) != 0
         wanted[:1] = True
         numbers, chosen = np.flatnonzero(wanted) + first, rows[wanted]

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from facehil.chip import Board
 from facehil.elf import Elf
-from facehil.elf.lookup import as_place, find_function
+from facehil.elf.lookup import as_place, find_entries
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
 from facehil.firmware.readings import Cost, Detail
 from facehil.firmware.realtime import Observation, RealTime
@@ -72,7 +73,7 @@ class Stopwatch:
     detail: Detail | None
 
     def first_call(self, function: str, limit_instructions: int) -> Cost:
-        entry = self._address(function)
+        entry = self._first_called(self._entries(function), limit_instructions)
         with require_tracing(self.target).scratch() as folder:
             try:
                 call = capture_call(
@@ -96,7 +97,7 @@ class Stopwatch:
             raise FacehilError(f"A span that ends at {end} needs a start.")
         if start and self.detail == "events":
             raise FacehilError(f"Timing {start} needs a trace.")
-        addresses = [self._address(symbol) for symbol in (start, end) if symbol]
+        addresses = [self._entries(symbol) for symbol in (start, end) if symbol]
         lap = Lap(f"From {start} to {end}" if end else f"Call of {start}" if start else "Span")
         target, is_bounded = require_tracing(self.target), not (start or self.detail)
         with target.scratch() as folder:
@@ -186,12 +187,23 @@ class Stopwatch:
             return find_rtos(self.elf).threads(memory_of(self.target))
         return []
 
-    def _address(self, symbol: str) -> int:
+    def _first_called(self, entries: list[int], limit_instructions: int) -> int:
+        """By ever longer runs, since a copy that is never called would take the whole limit."""
+        target, starts = require_tracing(self.target), dict[int, int]()
+        limits = [limit_instructions // divisor for divisor in (1000, 30, 1)] if len(entries) > 1 else []
+        for limit in takewhile(lambda _: not starts, limits):
+            for entry in entries:
+                target.boot(self.image, self.board)
+                with suppress(FirmwareError):
+                    starts[entry] = target.run_through_call(self.image, entry, limit).start_instruction
+        return min(starts, key=starts.__getitem__, default=entries[0])
+
+    def _entries(self, symbol: str) -> list[int]:
         if isinstance(address := as_place(symbol), int):
-            return address & ~1
+            return [address & ~1]
         if self.elf is None:
             raise FacehilError(f"A HEX file has no symbols. Give the ELF, or the address of {symbol}.")
-        return find_function(self.elf, symbol).address & ~1
+        return [entry.address & ~1 for entry in find_entries(self.elf, symbol)]
 
     def _prepare(
         self, what: str, trace: Trace, spans: Sequence[Span], is_of_one_context: bool

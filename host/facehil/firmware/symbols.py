@@ -1,6 +1,10 @@
 """The part of `Firmware` that calls its functions, and reads and writes its variables."""
 
+import numpy as np
+
 from facehil.elf import Elf
+from facehil.elf.c_types import variable_type
+from facehil.elf.lookup import find_symbol
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.aapcs import Argument, encode_variable
 from facehil.firmware.base import FirmwareBase
@@ -39,7 +43,7 @@ class Symbols(FirmwareBase):
         """At a symbol or an address. Firmware that has not run starts up first."""
         target = require_calls(self.target)
         if isinstance(place, str):
-            symbol = self._symbols().symbol(place)
+            symbol = find_symbol(self._symbols(), place)
             if symbol.size_bytes and len(content) > symbol.size_bytes:
                 raise FacehilError(
                     f"{place} has {symbol.size_bytes:,} bytes, so {len(content):,} do not fit."
@@ -50,17 +54,21 @@ class Symbols(FirmwareBase):
         self._start_up()
         target.write_memory(place, content)
 
-    def read_symbol(self, name: str, signed: bool = False) -> int:
-        """An integer variable's value. `read_bytes` reads any other."""
+    def read_symbol(self, name: str, signed: bool | None = None) -> int | float:
+        """A number, as its type holds it; or with `signed`, as an integer. `read_bytes` reads any other."""
         content = self.read_bytes(name)
         if len(content) not in (1, 2, 4, 8):
             raise FacehilError(f"{name} has {len(content):,} bytes, so it is no integer. Read it as bytes.")
-        return int.from_bytes(content, "little", signed=signed)
+        elf = self._symbols()
+        type_ = variable_type(elf, find_symbol(elf, name)) if signed is None else None
+        if type_ and type_.number is not None and type_.number.itemsize == len(content):
+            return np.frombuffer(content, type_.number).item()
+        return int.from_bytes(content, "little", signed=bool(signed))
 
     def read_bytes(self, place: str | int, size_bytes: int | None = None) -> bytes:
         """At a symbol, by default all of it, or at an address."""
         if isinstance(place, str):
-            symbol = self._symbols().symbol(place)
+            symbol = find_symbol(self._symbols(), place)
             address, size_bytes = symbol.address, size_bytes or symbol.size_bytes
         else:
             address = place

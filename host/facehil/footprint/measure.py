@@ -79,6 +79,8 @@ def _places(section: Section, flash_windows: set[int]) -> dict[Memory, int]:
     places: dict[Memory, int] = {"flash": section.load_address} if section.stored else {}
     if section.load_address != section.address:
         places["sram"] = section.address
+    elif flash_windows and section.address in ARCHITECTURAL_SRAM:
+        places = {"sram": section.address}  # lld stores zeros for a stack, which no programmer puts in flash
     elif _window(section.address) in flash_windows:
         places["flash"] = section.address
     elif section.writable or (not section.stored and section.address in SRAM_ADDRESSES):

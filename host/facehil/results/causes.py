@@ -1,8 +1,10 @@
 """Why a figure moved, with the likeliest cause first."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
+from facehil.elf.names import original_of, unnumbered
 from facehil.results.figure import FLASH_SETTING, Measurement
 
 PLACE = re.compile(r"(?<=\()([^\n():]+:\d{1,7})(?=\))")  # as in "in main (main.c:42)"
@@ -19,6 +21,7 @@ def changed_parts(old: Measurement, new: Measurement) -> list[tuple[str, float]]
     """Functions or symbols, with those first that moved furthest the way that the whole did."""
     if not old.parts or not new.parts:
         return []
+    old = _named_as_in(new, old)
     names = sorted({*old.parts, *new.parts})
     moved = [(name, new.parts.get(name, 0) - old.parts.get(name, 0)) for name in names]
     direction = -1 if new.value < old.value else 1
@@ -46,7 +49,7 @@ def explained(measured: Measurement) -> list[Cause]:
 
 def find_causes(old: Measurement, new: Measurement) -> list[Cause]:
     weighed: list[tuple[float, Cause]] = []
-    stalled = []
+    stalled, old = [], _named_as_in(new, old)
     for name, by in changed_parts(old, new):
         if _only_stalls_more(name, by, old, new):
             stalled.append((name, by))
@@ -62,6 +65,20 @@ def find_causes(old: Measurement, new: Measurement) -> list[Cause]:
         causes.append(Cause(f"{len(added):,} new probes, such as {min(added)}"))
     more = len(causes) - _MOST_NAMED
     return causes[:_MOST_NAMED] + [Cause(f"and {more} more")] * (more > 0)
+
+
+def _named_as_in(new: Measurement, old: Measurement) -> Measurement:
+    """A function that the compiler has begun to call `fir.isra.0` is not a new one."""
+    gone, come = (
+        {unnumbered(original_of(name)).removesuffix(".lto_priv"): name for name in sorted(names)}
+        for names in (old.parts.keys() - new.parts.keys(), new.parts.keys() - old.parts.keys())
+    )
+    names = {gone[original]: come[original] for original in gone.keys() & come.keys()}
+    return replace(
+        old,
+        parts={names.get(name, name): size for name, size in old.parts.items()},
+        instructions={names.get(name, name): count for name, count in old.instructions.items()},
+    )
 
 
 def _only_stalls_more(name: str, by: float, old: Measurement, new: Measurement) -> bool:

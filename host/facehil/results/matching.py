@@ -84,7 +84,7 @@ class Matching:
         waiting = defaultdict[Hashable, list[Figure]](list)
         for old in filter(eligible, self._left):
             waiting[old.name, key(old)].append(old)
-        rivals = defaultdict[tuple[Hashable, Hashable], list[int]](list)
+        rivals = defaultdict[tuple[tuple[str, Hashable], Hashable], list[int]](list)
         for place, new in enumerate(self._run.figures):
             if place not in self.pairs and (group := (new.name, key(new))) in waiting:
                 rivals[group, (new.context.target, _data_set(new.context))].append(place)

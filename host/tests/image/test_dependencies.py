@@ -85,9 +85,9 @@ def test_new_files_and_variables_count(project, monkeypatch):
         project.build()
 
 
-@pytest.mark.parametrize("directive", ["incbin", "include"])
-def test_what_the_assembler_reads_counts(project, directive):
-    project.toy.sources += (project.write("blob.S", f'.section .vectors,"a"\n.{directive} "blob"\n'),)
+@pytest.mark.parametrize(("source", "directive"), [("blob.S", "incbin"), ("blob.s", "include")])
+def test_what_the_assembler_reads_counts(project, source, directive):
+    project.toy.sources += (project.write(source, f'.section .vectors,"a"\n.{directive} "blob"\n'),)
     digests = set()
     for text in (".word 1\n", ".word 2\n"):
         project.write("blob", text)

@@ -42,8 +42,9 @@ class Compiler:
         def compile_one(output: Path) -> set[str]:
             source, depfile = objects[output], output.with_suffix(".d")
             listing = () if source.suffix == ".s" else ("-MD", "-MP", "-MF", depfile)  # not preprocessed
+            options = listing or ("-Wno-unused-command-line-argument",)
             if not output.exists():
-                run_tool([*self.compile_command, *C_FLAGS, *flags, *listing, "-c", source, "-o", output])
+                run_tool([*self.compile_command, *C_FLAGS, *flags, *options, "-c", source, "-o", output])
             return {str(source), *(read_depfile(depfile) if listing else ())}
 
         read = dict(zip(objects, map_in_threads(compile_one, objects), strict=True))
