@@ -121,7 +121,8 @@ def _compare_runs(old: Path, new: Path) -> "Comparison":
 
 
 def _is_elf(path: Path) -> bool:
-    if not path.is_file():
-        return path.suffix == ".elf"
+    """Or meant as one."""
+    if not path.is_file() or path.suffix in (".hex", ".bin"):
+        return path.suffix in (".elf", ".hex", ".bin")
     with path.open("rb") as file:
         return file.read(4) == b"\x7fELF"

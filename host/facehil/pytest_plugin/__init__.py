@@ -106,11 +106,12 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         _recorder(session.config)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    """Here are even the tests that `file::name` leaves out. A class stands for its tests until it is read."""
+    """Here are even the tests that `file::name` and --lf leave out. An unread class stands for its tests."""
     report = yield
-    if isinstance(collector, pytest.Module | pytest.Class):
+    is_unread = collector.config.getoption("lf", False) and not report.result  # it has no failure
+    if isinstance(collector, pytest.Module | pytest.Class) and not is_unread:
         names = collector.config.stash[_COLLECTED].setdefault(collector.path, [])
         inner = [
             node.nodeid.partition("::")[2] + "::" * isinstance(node, pytest.Collector)

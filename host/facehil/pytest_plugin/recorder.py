@@ -127,17 +127,16 @@ class Recorder:
             pytest.skip(gate.why_unmeasured)
 
     def _list_tests(self) -> None:
-        gate, config = self.gate, self._config
+        gate = self.gate
         sources = {figure.source for figure in gate.accepted if figure.source.endswith(".py")}
         tests: dict[str, list[str]] = {
             source: [] for source in sources if not (gate.project / source).exists()
         }
-        if not config.getoption("lf", False):  # which collects only the tests that failed
-            for path, names in self._collected.items():
-                source, unread = gate.relative(path), tuple(name for name in names if name.endswith("::"))
-                accepted = (figure.test for figure in gate.accepted if figure.source == source)
-                tests[source] = [name for name in names if name not in unread]
-                tests[source] += dict.fromkeys(name for name in accepted if name.startswith(unread))
+        for path, names in self._collected.items():
+            source, unread = gate.relative(path), tuple(name for name in names if name.endswith("::"))
+            accepted = (figure.test for figure in gate.accepted if figure.source == source)
+            tests[source] = [name for name in names if name not in unread]
+            tests[source] += dict.fromkeys(name for name in accepted if name.startswith(unread))
         gate.record.scope = replace(gate.record.scope, tests=tests)
 
     def _fail(self, session: pytest.Session, message: str) -> None:

@@ -78,9 +78,8 @@ def _tables(comparison: Comparison) -> Iterator[tuple[list[str], list[tuple[str,
     """Heads and rows of all that has moved within each figure, even where the moves cancel out."""
     for change in comparison.changes:
         old, new, title = change.old.measured, change.new.measured, change.new.definition.title
-        parts = [
-            (name, old.parts.get(name, 0), new.parts.get(name, 0), by) for name, by in changed_parts(old, new)
-        ]
+        sizes = ((name, new.parts.get(name, 0), by) for name, by in changed_parts(old, new))
+        parts = [(name, size - by, size, by) for name, size, by in sizes]
         stalls: list[tuple[str, float, float, float]] = [
             (name, old.stalls.get(name, 0), new.stalls.get(name, 0), by)
             for name, by in changed_stalls(old, new)

@@ -134,7 +134,8 @@ class Matching:
         if context.target not in (HOST_ONLY.target, scope.target):
             return False
         if self._is_gone(figure):
-            in_scope = not figure.source or any(_is_within(figure.source, path) for path in scope.paths)
+            paths = (*scope.paths, *self._former_folders)
+            in_scope = not figure.source or any(_is_within(figure.source, path) for path in paths)
             return in_scope and figure.test not in self._possible_successors
         tests = self._tests_of(figure)
         if not tests or (any if figure.test or not figure.source else all)(test.excused for test in tests):
@@ -146,6 +147,12 @@ class Matching:
             # Unless the user's own data stands in for the usual, or the other way round.
             or not any(context.data_version or other.data_version for other in with_data)
         )
+
+    @cached_property
+    def _former_folders(self) -> set[str]:
+        """Where the suites were that this run has under new names."""
+        moved = (old.source for old in self.pairs.values() if self._run.scope.tests.get(old.source) == [])
+        return {str(PurePosixPath(source).parent) for source in moved}
 
     @cached_property
     def _possible_successors(self) -> set[str]:

@@ -349,3 +349,10 @@ def test_a_run_from_another_folder_meets_the_baseline(project, tmp_path_factory)
     for start in (project.folder / "robot", tmp_path_factory.mktemp("elsewhere")):
         assert Project(start).robot(str(project.folder / "robot")) == 1
         assert "800 -> 900" in project.failures[LAST_TEST]
+
+
+def test_a_figure_that_is_lost_as_its_folder_is_renamed_fails(project):
+    (project.folder / "robot").rename(project.folder / "hil")
+    assert project.robot("hil") == 0
+    (project.folder / "hil/b.robot").unlink()
+    assert project.robot("hil") == 1 and "was not measured" in project.failures[LAST_TEST]

@@ -56,6 +56,14 @@ def test_renamed_and_deleted_tests(project, workers):
     project.write("tests/test_a.py", host_tests(long=1400))
     assert project.run("pytest", *workers) == 1
     assert '"test_short" was 500, and was not measured' in project.console
+    assert workers or project.run("pytest", "--lf") == 1
+
+
+def test_the_last_failures_owe_only_their_own_figures(project):
+    project.write("tests/test_a.py", host_tests(long=1400, short=600))
+    assert project.run("pytest") == 1
+    project.write("tests/test_a.py", host_tests(long=1400, short=500))
+    assert project.run("pytest", "--lf") == 0 and len(project.summary["figures"]) == 1
 
 
 def test_a_part_of_the_tests_passes(project):
