@@ -32,11 +32,18 @@ def address_ranges(
         first += len(rows)
 
 
-def calls(chunks: Iterable[np.ndarray], first: int, entries: Sequence[int], end: int = 0) -> list[Span]:
+def calls(
+    chunks: Iterable[np.ndarray],
+    first: int,
+    entries: Sequence[int],
+    end: int = 0,
+    long_jumps: Sequence[int] = (),
+) -> list[Span]:
     """Each outermost call, with its callees and whatever interrupts it.
 
     A call ends at its return address, not at a count of returns, which other threads would upset.
     One that is still running at the instruction `end` counts if it has outlasted all that returned.
+    One is also over when a function of `long_jumps` leads to a setjmp that was called before it.
     """
     spans: list[Span] = []
     waiting: list[int] = []  # return addresses
@@ -44,7 +51,15 @@ def calls(chunks: Iterable[np.ndarray], first: int, entries: Sequence[int], end:
     depth = nested = 0
     return_address: int | None = None
     after_return = False
-    for number, pc, flags, next_pc in _turning_points(chunks, first, entries):
+    called_at: dict[int, int] = {}  # the latest call, by its return address
+    jump_depth = 0
+    for number, pc, flags, next_pc in _turning_points(chunks, first, [*entries, *long_jumps]):
+        if len(waiting) < jump_depth and not flags & _ENTRY:
+            jump_depth = 0
+            if began is not None and called_at.get(pc, -1) < began:
+                spans.append(Span(began, number - began))
+                began = None
+        jump_depth = len(waiting) if pc in long_jumps else jump_depth
         if flags & _ENTRY:
             waiting.append(_HANDLER)
         elif began is not None and pc == return_address and after_return:
@@ -57,6 +72,7 @@ def calls(chunks: Iterable[np.ndarray], first: int, entries: Sequence[int], end:
         after_return = bool(flags & (_RETURN | _EXIT))
         if flags & _CALL:
             waiting.append(next_pc)
+            called_at[next_pc] = number
             nested += next_pc == return_address
         elif after_return:
             # A handler has no caller, and a tail call's may have been called before the trace began.

@@ -114,7 +114,7 @@ class Stopwatch:
                 if end:
                     lap.spans = list(address_ranges(rows, first, *addresses))
                 else:
-                    lap.spans = calls(rows, first, addresses[0], _end_of(trace))
+                    lap.spans = calls(rows, first, addresses[0], _end_of(trace), self._long_jumps())
             if trace and trace.path.stat().st_size and (lap.spans or addresses):
                 if not lap.spans:
                     raise self._nothing_ran(lap, trace.instructions or 0)
@@ -186,6 +186,10 @@ class Stopwatch:
         with suppress(NotMeasurableError):  # then they go by their stacks
             return find_rtos(self.elf).threads(memory_of(self.target))
         return []
+
+    def _long_jumps(self) -> list[int]:
+        found = (self.elf.find_symbol(name) for name in ("longjmp", "_longjmp") if self.elf)
+        return [symbol.address for symbol in found if symbol]
 
     def _first_called(self, entries: list[int], limit_instructions: int) -> int:
         """By ever longer runs, since a copy that is never called would take the whole limit."""

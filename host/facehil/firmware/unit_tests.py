@@ -1,4 +1,4 @@
-"""Reads the results that Unity and Zephyr's ztest print."""
+"""Reads the results that Unity, CppUTest and Zephyr's ztest print."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 Status = Literal["pass", "fail", "skip"]
 _STATUSES: dict[str, Status] = {"PASS": "pass", "FAIL": "fail", "IGNORE": "skip", "SKIP": "skip"}
 _UNITY_CASE = re.compile(
-    r"(?P<place>.+?:\d+):(?P<name>\w[^:]*):(?P<status>PASS|FAIL|IGNORE)"
+    r"(?P<place>.+?:\d+):(?P<name>\w[^:]*|\w+\(.*\)):(?P<status>PASS|FAIL|IGNORE)"
     r"(?: \(\d+ \w+\))?(?:: ?(?P<message>.*))?$"
 )
 # Its fixtures print the name first, and then whatever the test does.
@@ -15,6 +15,9 @@ _FIXTURE_START = re.compile(r"(?P<ignored>IGNORE_)?(?P<name>TEST\(\w+, \w+\))")
 _FIXTURE_PASS = re.compile(r" PASS( \(\d+ \w+\))?$")
 _FIXTURE_END = re.compile(r"(?P<place>.+?:\d+)::(?P<status>FAIL|IGNORE)(?:: ?(?P<message>.*))?")
 _UNITY_CLOSING = re.compile(r"\b\d+ Tests (?P<failures>\d+) Failures \d+ Ignored")
+# With -v, CppUTest starts a test as those fixtures do.
+_CPPUTEST_END = re.compile(r" - \d+ ms$")
+_CPPUTEST_CLOSING = re.compile(r"^(?:OK \(|Errors \((?P<failures>\d+) failures, )\d+ tests, \d+ ran")
 _ZTEST_SUITE = re.compile(r"Running (?:TESTSUITE|test suite) (\S+)")
 _ZTEST_START = re.compile(r"START - (\S+)")
 _ZTEST_END = re.compile(r"(?P<status>PASS|FAIL|SKIP) - (?P<name>[^\s\[]+)")
@@ -43,9 +46,9 @@ class Results:
         self._message_lines: list[str] = []
 
     def feed(self, line: str) -> None:
-        if closing := _UNITY_CLOSING.search(line):
+        if closing := _UNITY_CLOSING.search(line) or _CPPUTEST_CLOSING.search(line):
             self.is_closed, self.running = True, ""
-            self.reports_failure |= bool(closing["failures"].strip("0"))
+            self.reports_failure |= bool((closing["failures"] or "").strip("0"))
         elif closing := _ZTEST_CLOSING.search(line):
             self.is_closed = self.is_final = True
             self.reports_failure |= closing[1] == "FAILED"
@@ -75,6 +78,9 @@ class Results:
             self._end(name, case["status"], message)
         elif is_fixture and _FIXTURE_PASS.search(line):
             self._end(self.running, "PASS", "")
+        elif is_fixture and _CPPUTEST_END.search(line):
+            message = "\n".join(self._message_lines)
+            self._end(self.running, "FAIL" if f"Failure in {self.running}" in message else "PASS", message)
         elif line.strip():
             self._message_lines = [*self._message_lines, line.strip()][-_MOST_MESSAGE_LINES:]
 

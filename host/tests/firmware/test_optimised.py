@@ -1,8 +1,9 @@
-"""Functions and variables that the compiler has copied, renamed or changed."""
+"""Code and variables that the compiler has copied or changed, and calls that do not return."""
 
 import numpy as np
 import pytest
 
+from board_programs import NEWLIB, build_program
 from facehil import Firmware, compare_images
 from facehil.elf import read_elf
 from facehil.errors import FacehilError
@@ -101,3 +102,22 @@ def test_a_heap_that_lld_stores_at_its_place_in_sram_takes_no_flash(tmp_path):
     plain = measure_footprint(link(tmp_path / "plain", SOURCES))
     reserved = measure_footprint(link(tmp_path / "heap", SOURCES, sections=heap))
     assert (reserved.flash_bytes, reserved.sram_bytes) == (plain.flash_bytes, plain.sram_bytes + 512)
+
+
+LEAVES = """
+#include <setjmp.h>
+jmp_buf way_out;
+volatile int turns;
+__attribute__((noipa)) void spin(int count) { while (count--) turns++; }
+__attribute__((noipa)) void parse(int size) { spin(size); if (size > 100) longjmp(way_out, 1); }
+__attribute__((noipa)) void attempt(int size) { if (!setjmp(way_out)) parse(size); spin(500); }
+int main(void) { attempt(200); spin(5000); attempt(10); }
+"""
+
+
+@pytest.mark.parametrize(("function", "turns"), [("parse", 200), ("attempt", 700)])
+def test_a_call_ends_where_longjmp_leaves_it(tmp_path, renode, function, turns):
+    firmware = Firmware(build_program(tmp_path, LEAVES, *NEWLIB), target=renode)
+    with firmware.measure(function) as lap:
+        firmware.run_for(0.02)
+    assert lap.cost.runs == 2 and 4 * turns < lap.cost.instructions < 7 * turns

@@ -264,3 +264,22 @@ def test_spaces_after_a_result_do_not_hide_it():
     for line in ("t.c:3:a:PASS  ", "t.c:9:b:FAIL\t"):
         results.feed(line)
     assert [(test.name, test.status) for test in results.tests] == [("a", "pass"), ("b", "fail")]
+
+
+@pytest.mark.parametrize(
+    ("output", "statuses"),
+    [
+        ('a.c:1:test_splits("a:b"):PASS\n1 Tests 0 Failures 0 Ignored', ["pass"]),
+        ("TEST(G, a) - 0 ms\nIGNORE_TEST(G, b) - 0 ms\n\nOK (2 tests, 1 ran, 1 checks)", ["pass", "skip"]),
+        (
+            "TEST(G, a)\nt.cpp:5: Failure in TEST(G, a)\n\n - 1 ms\nErrors (1 failures, 1 tests, 1 ran)",
+            ["fail"],
+        ),
+    ],
+)
+def test_results_with_arguments_and_those_of_cpputest_are_read(output, statuses):
+    results = Results()
+    for line in output.split("\n"):
+        results.feed(line)
+    assert [test.status for test in results.tests] == statuses
+    assert results.is_closed and results.reports_failure == ("fail" in statuses)
