@@ -88,6 +88,17 @@ def test_a_block_is_dead_while_its_clock_is_off_and_forgets_in_its_reset(boot):
     assert "TIM2 was used while its clock was off (RCC_APB1ENR.TIM2EN)" in firmware.diagnose()
 
 
+def test_a_place_in_rusts_library_comes_with_the_users_line(boot):
+    library = (
+        '#line 9 "/rustc/0/library/core/src/ptr/mod.rs"\n'
+        "static inline __attribute__((always_inline)) void write_volatile(void) { TIM2(0x28) = 5; }\n"
+        '#line 20 "main.rs"'
+    )
+    firmware = boot("write_volatile();", library)
+    firmware.run_for(0.001)
+    assert "(mod.rs:9), inlined at main.rs:20" in firmware.diagnose()
+
+
 def test_power_on_and_the_reset_line_set_their_flags(boot):
     firmware = boot("keep(RCC(0x74) >> 24); RCC(0x74) |= 1u << 24;")
     assert firmware.kept() == [0x0E]

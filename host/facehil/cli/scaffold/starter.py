@@ -129,7 +129,8 @@ def _try_out(firmware: Firmware, trial: FirstRun) -> None:
             trial.greeting = firmware.expect_line(_GREETING, _GREETING_S).string
         except FirmwareError:
             trial.remarks.append(
-                f"It printed no line on {uart}, so the suite expects none. {firmware.diagnose()}"
+                f"It printed no line on {uart}, so the suite expects none; --uart names another. "
+                f"{firmware.diagnose()}"
             )
     for function in [] if is_hex(firmware.image) else _longest_start_up_calls(firmware):
         with suppress(FacehilError):

@@ -4,6 +4,7 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from facehil.elf import Elf, Symbol
@@ -15,6 +16,8 @@ from facehil.targets.diagnosis.control_flow import Code
 SYSTEM_ADDRESSES = 0xE000_0000  # the PC holds one while an exception returns
 _VTOR = 0xE000_ED08
 _STACK_WORDS = 64
+_RUST_LIBRARY = "/rustc/"
+_CALLERS_NAMED = 3
 
 
 class Crash(NamedTuple):
@@ -66,9 +69,20 @@ class Snapshot:
         return self.elf.function_at(address) if self.elf else None
 
     def place(self, address: int) -> str:
-        named = f" in {self.elf.describe(address)}" if self.elf and self.elf.function_at(address) else ""
-        return f"{address:#010x}{named}"
+        if not (self.elf and self.elf.function_at(address)):
+            return f"{address:#010x}"
+        return f"{address:#010x} in {self.elf.describe(address)}{_users_lines(self.elf, address & ~1)}"
 
     def call_before(self, return_address: int) -> int | None:
         """A call that never returns may be its function's last instruction, so name the call itself."""
         return self.code.call_before(return_address - 1) if return_address & 1 else None
+
+
+def _users_lines(elf: Elf, address: int) -> str:
+    """Rust reaches every register through its library, whose line says nothing of the place."""
+    line = elf.debug.line_at(address)
+    if not (line and line.file.startswith(_RUST_LIBRARY)):
+        return ""
+    callers = filter(None, (call.called_from for call in reversed(elf.debug.inlined_at(address))))
+    names = [f"{Path(c.file).name}:{c.number}" for c in callers if not c.file.startswith(_RUST_LIBRARY)]
+    return f", inlined at {', '.join(names[:_CALLERS_NAMED])}" if names else ""
