@@ -48,20 +48,19 @@ def profile(
 
         if out:
             check_profile_folder(out)
-        firmware = Firmware(
-            elf,
-            platform,
-            target=target,
-            chip=chip,
-            wait_states=wait_states,
-            accelerator=accelerator,
-            vector_table=vector_table,
-        )
         try:
-            with firmware:
-                cost = firmware.measure_first_call(
-                    function, limit_instructions, "flash settings" if out else "other chips"
-                )
+            cost = Firmware.first_call_in(
+                elf,
+                function,
+                limit_instructions,
+                "flash settings" if out else "other chips",
+                platform=platform,
+                target=target,
+                chip=chip,
+                wait_states=wait_states,
+                accelerator=accelerator,
+                vector_table=vector_table,
+            )
         except FirmwareError as error:
             raise FirmwareError(f"Cannot profile {error}") from error
     assert cost.profile

@@ -47,8 +47,7 @@ def compare_images(
 
 def _first_call(image: Path, function: str, options: dict[str, Any]) -> Reading:
     try:
-        with Firmware(image, **options) as firmware:
-            return firmware.measure_first_call(function)
+        return Firmware.first_call_in(image, function, **options)
     except FirmwareError as error:
         raise FirmwareError(f"In {image}: {error}") from error
 

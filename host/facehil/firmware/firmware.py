@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from facehil.errors import FacehilError, FirmwareError, NotMeasurableError
@@ -157,6 +158,19 @@ class Firmware(Uart, Symbols, Wiring):
             return stopwatch.first_call(function, limit_instructions)
         finally:
             self.power_cycle()
+
+    @classmethod
+    def first_call_in(
+        cls,
+        image: Path,
+        function: str,
+        limit_instructions: int = LIMIT_INSTRUCTIONS,
+        detail: Detail = "profile",
+        **options: Any,
+    ) -> Cost:
+        """`measure_first_call` of an image that has no other use, which spares two boots."""
+        with cls(image, **options) as firmware:
+            return firmware._stopwatch(detail).first_call(function, limit_instructions, is_just_booted=True)
 
     def _stopwatch(self, detail: Detail | None) -> "Stopwatch":
         require_tracing(self.target)

@@ -72,7 +72,7 @@ class Stopwatch:
     elf: Elf | None
     detail: Detail | None
 
-    def first_call(self, function: str, limit_instructions: int) -> Cost:
+    def first_call(self, function: str, limit_instructions: int, is_just_booted: bool = False) -> Cost:
         entry = self._first_called(self._entries(function), limit_instructions)
         with require_tracing(self.target).scratch() as folder:
             try:
@@ -83,6 +83,7 @@ class Stopwatch:
                     folder / "trace",
                     limit_instructions,
                     self.board,
+                    is_just_booted,
                 )
             except FirmwareError as error:
                 raise FirmwareError(f"{function}: {error}") from None

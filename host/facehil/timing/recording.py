@@ -67,12 +67,14 @@ def capture_call(
     path: Path,
     limit_instructions: int = 1_000_000_000,
     board: Board | None = None,
+    is_just_booted: bool = False,
 ) -> Call:
     """Boot `elf` and record the first call of the function at `entry_address`. It leaves the CPU halted."""
     _require_the_model(target)
     entry_address &= ~1
     # A first run finds the call. Runs repeat exactly, so the second knows when to record.
-    target.boot(elf, board)
+    if not is_just_booted:
+        target.boot(elf, board)
     span = target.run_through_call(elf, entry_address, limit_instructions)
     needed_bytes, free_bytes = span.instructions * _LEAST_RECORD_BYTES, shutil.disk_usage(path.parent).free
     if needed_bytes > free_bytes:
