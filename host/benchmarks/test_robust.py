@@ -1,6 +1,6 @@
 """`robust` on the host against OpenCV's LBPH: from found faces to names, with the same gallery.
 
-Both front ends have done their work beforehand, which for `robust` includes finding the landmark meshes.
+Neither front end is timed. For `robust` that includes the landmark mesh, which only the warm-up round finds.
 """
 
 import time
@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from facehil.frontends.default_faces import default_faces
-from facehil.frontends.face_mesh import meshes_of
 from facehil.recognisers.reference import Reference
 from facehil.recognisers.robust.recogniser import Robust
 
@@ -23,8 +22,6 @@ def test_against_opencv_lbph(benchmark, ratios, patterns):
     enrolled = [found.faces[2 * i % len(found.faces)] for i in range(patterns)]
     people = np.arange(patterns, dtype=np.int32) // 5
     probes = found.faces[1::10]
-    for face in probes:
-        meshes_of(face)
     gallery = robust.enrol(enrolled, list(map(str, people)))
     reference = Reference(robust, gallery)
     lbph = cv2.face.LBPHFaceRecognizer.create()
@@ -37,7 +34,9 @@ def test_against_opencv_lbph(benchmark, ratios, patterns):
         return time.perf_counter() - started
 
     benchmark.pedantic(
-        lambda: reference.identify([robust.encode(face, gallery) for face in probes]), rounds=5
+        lambda: reference.identify([robust.encode(face, gallery) for face in probes]),
+        rounds=5,
+        warmup_rounds=1,
     )
     ratios[f"robust_{patterns}_faces_per_s"] = len(probes) / benchmark.stats["min"]
     ratios[f"robust_{patterns}_ratio"] = min(time_lbph() for _ in range(3)) / benchmark.stats["min"]

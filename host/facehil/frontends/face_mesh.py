@@ -5,7 +5,6 @@ A mesh is landmarks × (x, y, depth), in sides of that square from its centre.
 
 import functools
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -37,16 +36,11 @@ class Meshes(NamedTuple):
         return float(np.degrees(abs(turns[0] - turns[1]) / 2))
 
 
-_found: WeakKeyDictionary[Face, Meshes] = WeakKeyDictionary()  # calibration asks about each face many times
-
-
 def meshes_of(face: Face) -> Meshes:
-    if face not in _found:
-        centre, across = complex(*face.box.centre), upright_edge(face) * _TILE_BOXES
-        tile = sample_square(face.grey, centre, across, _TILE_PIXELS, _TILE_PIXELS)
-        levels = cv2.normalize(tile.astype(np.float32), np.empty(0), 0, 1, cv2.NORM_MINMAX)
-        _found[face] = Meshes(centre, across, _run(levels), _run(cv2.flip(levels, 1)))
-    return _found[face]
+    centre, across = complex(*face.box.centre), upright_edge(face) * _TILE_BOXES
+    tile = sample_square(face.grey, centre, across, _TILE_PIXELS, _TILE_PIXELS)
+    levels = cv2.normalize(tile.astype(np.float32), np.empty(0), 0, 1, cv2.NORM_MINMAX)
+    return Meshes(centre, across, _run(levels), _run(cv2.flip(levels, 1)))
 
 
 @functools.cache

@@ -5,6 +5,8 @@ Lengths are in the detector's boxes, which run from the brow to the chin.
 """
 
 import functools
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -32,20 +34,24 @@ def _centres(count: int) -> NDArray[np.float64]:
 _KNOTS = _HEAD_WIDTH * _centres(_KNOT_COLUMNS) + 1j * _HEAD_HEIGHT * _centres(_KNOT_ROWS)[:, None]
 
 
+class _Alignment(NamedTuple):
+    warp: np.ndarray
+    mesh_share: float
+
+
+# They take two passes of a network, and calibration asks about each face many times.
+_alignments: WeakKeyDictionary[Face, _Alignment] = WeakKeyDictionary()
+
+
 def mesh_share(face: Face) -> float:
     """How much of the face's alignment is the mesh's, from 0 to 1."""
-    if face.landmarks is None:
-        return 0
-    turn_degrees = max(abs(head_turn_degrees(face)), meshes_of(face).turn_degrees)
-    return float(np.interp(turn_degrees, _MESH_FADES_DEGREES, (1, 0)))
+    return 0 if face.landmarks is None else _alignment(face, face.landmarks).mesh_share
 
 
 def aligned_head(face: Face, columns: int, rows: int) -> np.ndarray:
     if face.landmarks is None:
         return face.crop(columns, rows)
-    # Not tilted, since a turned head's landmarks tell its tilt badly, and any other follows its mesh.
-    warp = _head_centre(face.landmarks, face.box, face.box.width) + face.box.width * _KNOTS
-    warp += mesh_share(face) * (_mesh_warp(meshes_of(face)) - warp)
+    warp = _alignment(face, face.landmarks).warp
     # Warping does not average, so sample finely enough and let the resize do it.
     fine = max(round(face.box.width * _HEAD_HEIGHT / rows), 1)
     points = _interpolated(warp - (0.5 + 0.5j), columns * fine, rows * fine)
@@ -62,6 +68,17 @@ def boxed_head(face: Face, columns: int, rows: int) -> NDArray[np.uint8]:
     margin = round(columns * (_HEAD_HEIGHT / _HEAD_WIDTH - 1) / 2)
     square = sample_square(face.grey, centre, across * _HEAD_HEIGHT, columns + 2 * margin, rows)
     return square[:, margin:-margin]
+
+
+def _alignment(face: Face, landmarks: np.ndarray) -> _Alignment:
+    if face not in _alignments:
+        # Not tilted, since a turned head's landmarks tell its tilt badly, and any other follows its mesh.
+        by_box = _head_centre(landmarks, face.box, face.box.width) + face.box.width * _KNOTS
+        meshes = meshes_of(face)
+        turn_degrees = max(abs(head_turn_degrees(face)), meshes.turn_degrees)
+        share = float(np.interp(turn_degrees, _MESH_FADES_DEGREES, (1, 0)))
+        _alignments[face] = _Alignment(by_box + share * (_mesh_warp(meshes) - by_box), share)
+    return _alignments[face]
 
 
 def _head_centre(landmarks: np.ndarray, box: Box, across: complex) -> complex:
