@@ -35,7 +35,7 @@ def _begins_and_ends(profile: Profile, events: list[Event]) -> Iterator[dict[str
     def record(phase: str, cycle: int, event: Event) -> dict[str, Any]:
         return {
             "ph": phase,
-            "ts": round(cycle * 1e6 / profile.chip.clock_hz, 3),
+            "ts": round(cycle * 1e6 / profile.core_hz, 3),
             "name": event_label(profile, event),
         }
 

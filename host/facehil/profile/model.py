@@ -75,10 +75,11 @@ class Step(NamedTuple):
 
 class Profile:
     def __init__(
-        self, elf: Elf, chip: Chip, chunks: Iterable[np.ndarray], names: Names | None = None
+        self, elf: Elf, chip: Chip, chunks: Iterable[np.ndarray], names: Names | None = None, core_hz: int = 0
     ) -> None:
-        """`chunks` hold the timing model's rows."""
-        collected = Collector(elf, chunks, names or Names(), chip.clock_hz)
+        """`chunks` hold the timing model's rows. `core_hz` is by default the chip's full clock."""
+        self.core_hz = core_hz or chip.clock_hz
+        collected = Collector(elf, chunks, names or Names(), self.core_hz)
         self.elf, self.chip = elf, chip
         self.other_chips: list[OtherChip] = []
         self._inlined_at = cache(elf.debug.inlined_at)
@@ -202,6 +203,7 @@ class Profile:
             "sleep_ns": self.sleep_ns,
             "chip": self.chip.name,
             "clock_hz": self.chip.clock_hz,
+            "core_hz": self.core_hz,
             "by_cause": _named(self.by_cause),
             "threads": [{"name": name, **cost.as_json()} for name, cost in self.threads.items()],
             "functions": [

@@ -36,7 +36,7 @@ def profile_span(
                 on_rows(chunk)
             yield chunk
 
-    return Profile(read_elf(image), chip, shown(), names)
+    return Profile(read_elf(image), chip, shown(), names, trace.core_hz)
 
 
 def flash_settings(trace: Trace, span: Span, chip: Chip | None = None) -> list[FlashSetting]:

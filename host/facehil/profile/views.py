@@ -188,7 +188,7 @@ def _chart_data(profile: Profile) -> dict[str, Any]:
     return {
         "cycles": profile.cycles,
         "elapsed": profile.elapsed_cycles,
-        "clockHz": profile.chip.clock_hz,
+        "clockHz": profile.core_hz,
         "complete": profile.timeline.shortest_cycles == 1,
         "stacks": stacks,
         "lanes": list(lanes.values()),

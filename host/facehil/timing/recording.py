@@ -28,8 +28,8 @@ class Recorder(Protocol):
     def start_recording(self, path: Path, most_bytes: int = ...) -> Trace:
         """A trace that outgrows `most_bytes` is left empty."""
 
-    def stop_recording(self) -> int:
-        """The number of the instruction after the last one recorded."""
+    def stop_recording(self) -> tuple[int, int]:
+        """The number of the instruction after the last one recorded, and the core's clock in Hz."""
 
     def run_to_instruction(self, count: int, limit_instructions: int) -> None: ...
 
@@ -57,7 +57,8 @@ def capture(target: Recorder, path: Path, most_bytes: int = 2**62) -> Iterator[T
         with suppress(FacehilError):  # the first error says more
             target.stop_recording()
         raise
-    trace.instructions = target.stop_recording() - trace.first_instruction
+    end, trace.core_hz = target.stop_recording()
+    trace.instructions = end - trace.first_instruction
 
 
 def capture_call(

@@ -14,6 +14,7 @@ class Trace:
     instructions: int | None = None
     flash_control: int = 0  # FLASH_ACR when recording began
     model: bytes = field(default=b"", repr=False)  # the timing model's state then
+    core_hz: int = 0  # when recording ended, if known
 
 
 class Span(NamedTuple):

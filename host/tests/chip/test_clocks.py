@@ -177,3 +177,12 @@ def test_what_differs_from_the_chip_is_named(boot, set_up, note):
     firmware = boot("RCC(0x40) |= 1u << 28;" + set_up)
     firmware.run_for(0.001)
     assert note in firmware.diagnose()
+
+
+@pytest.mark.parametrize(
+    ("set_up", "core_hz"), [("", 16e6), ("use_pll(2, PLL(16, 336, 4), APB1_HALF);", 84e6)]
+)
+def test_a_profiles_time_is_at_the_clock_that_ran(boot, set_up, core_hz):
+    firmware = boot(f"{set_up} spin(1000); work();", "__attribute__((noinline)) void work(void) { keep(1); }")
+    profile = firmware.measure_first_call("work").profile
+    assert (profile.as_json()["core_hz"], profile.as_json()["clock_hz"]) == (core_hz, 84e6)

@@ -96,3 +96,11 @@ def test_but_a_wild_pointer_still_faults(renode, tmp_path, address):
     elf = build_program(tmp_path, f"int main(void) {{ R(0x20000000) = R({address}); }}")
     with pytest.raises(FirmwareError, match=f"The address was {address}"):
         Firmware(elf, target=renode, platform="cortex_m4").run_for(0.001)
+
+
+def test_semihosting_left_in_a_product_is_named(renode, tmp_path):
+    elf = build_program(tmp_path, 'int main(void) { __asm__("movs r0, #0x11; bkpt 0xAB" ::: "r0"); }')
+    (product := Firmware(elf, target=renode)).run_for(0.001)
+    assert ["hard fault on a board with no debugger" in note.text for note in product.notes()] == [True]
+    (test_image := Firmware(elf, target=renode)).run_to_end().check()
+    assert not test_image.notes()

@@ -55,7 +55,7 @@ def test_perfetto_finds_every_slice_and_no_error(open_app, profile, tmp_path):
     expected = [[event_label(profile, event), event.end - event.start] for event in profile.timeline.events]
     assert sorted(row[:2] for row in slices) == sorted(expected)
     for _, cycles, duration_ns in slices:
-        assert duration_ns == pytest.approx(cycles * 1e9 / profile.chip.clock_hz, abs=2)
+        assert duration_ns == pytest.approx(cycles * 1e9 / profile.core_hz, abs=2)
 
 
 def test_speedscope_shows_each_functions_cycles(open_app, profile, tmp_path):

@@ -178,6 +178,7 @@ namespace Facehil
             case Operation.StopRecording:
                 recorder.Stop();
                 reply.Write(recorder.WasReset ? -1 : core.Instructions);
+                reply.Write(core.Clock.CoreHz);
                 break;
             case Operation.RunToInstruction:
                 recorder.RunToInstruction(request.ReadInt64(), request.ReadInt64());

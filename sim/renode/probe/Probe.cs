@@ -51,6 +51,7 @@ namespace Facehil
                 reply.Write(core.Clock.NowPs);
                 return;
             case Command.ListenToUarts:
+                runsTestImage = true;
                 ListenToUarts(request.ReadString(), atAnyRate: request.ReadBoolean());
                 return;
             case Command.FollowRtt:
@@ -171,6 +172,10 @@ namespace Facehil
         private uint Semihost()
         {
             var (operation, argument) = (core.Tlib.Registers[0], core.Tlib.Registers[1]);
+            if(!runsTestImage)
+            {
+                core.Chip.Note("the firmware used semihosting, which is a hard fault on a board with no debugger");
+            }
             if(operation != WriteCharacter)
             {
                 return AskHost(Event.Semihosting, operation, argument);
@@ -213,7 +218,7 @@ namespace Facehil
         private enum Source : byte { Semihosting, Itm, Rtt, FirstUart }
 
         private Rtt rtt;
-        private bool isStepping, hasHit;
+        private bool isStepping, hasHit, runsTestImage;
         private (uint Pc, long Instructions) resumedAt = (0, -1);
         private HashSet<uint> breakpoints = new();
         private (uint Address, IntPtr Pointer, byte Value)[] watchedBytes = { };

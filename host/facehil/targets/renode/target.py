@@ -211,13 +211,13 @@ class RenodeTarget(Target):
         write = self.last_flash_control_write()
         return Trace(path, int.from_bytes(reply[:8], "little"), None, write.value if write else 0, reply[8:])
 
-    def stop_recording(self) -> int:
-        (end,) = struct.unpack("<q", self.host.channel.call(Operation.STOP_RECORDING))
+    def stop_recording(self) -> tuple[int, int]:
+        end, core_hz = struct.unpack("<qd", self.host.channel.call(Operation.STOP_RECORDING))
         if end < 0:
             raise FirmwareError(
                 "The chip was reset while it was being traced, so its cycles cannot be counted."
             )
-        return end
+        return end, round(core_hz)
 
     def run_to_instruction(self, count: int, limit_instructions: int) -> None:
         self.host.channel.call(
