@@ -73,7 +73,7 @@ class FlashInterface(_Table):
     instruction_cache: Switch = Switch(1 << 9, 1 << 9)
     data_cache: Switch = Switch(1 << 10, 1 << 10)
     prefetch_gives_way: bool = False  # to a read that the core waits for
-    prefetches_late: bool = False  # at a line's last word, and not its first
+    prefetches_late: bool = False  # at a line's last word, and not its first; ST's caches are then not used
     starves_wide_loads: bool = False  # with wait states, a 32-bit instruction may not overlap a load
     line_buffer: Switch = ALWAYS
     cache: Cache | None = None  # in place of ST's prefetch and caches

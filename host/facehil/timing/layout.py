@@ -132,7 +132,7 @@ FLASH = np.dtype(
         *((name, _SWITCH) for name in ("prefetch", "instruction_cache", "data_cache", "line_buffer")),
         *integers("current_line", "prefetched_line", "prefetched_at", "free_at"),
         *integers("busy_until"),  # while it programs or erases
-        *integers("has_sets", "prefetch_gives_way", "prefetches_late", "starves_wide_loads"),
+        *integers("has_sets", "prefetch_gives_way", "is_unusual", "starves_wide_loads"),
         ("instructions", _CACHE),
         ("data", _CACHE),
         ("sets", _SETS),

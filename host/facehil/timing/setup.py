@@ -101,14 +101,9 @@ def _set_flash(flash: np.void, chip: Chip) -> None:
     flash["origin"], flash["size_bytes"] = chip.flash.origin, chip.flash.size_bytes
     flash["line_shift"] = _log2(facts.line_bytes, "A flash line's bytes", chip)
     flash["control_register"] = facts.control_register or layout.NO_ADDRESS
-    for name in (
-        "wait_states_mask",
-        "prefetch_gives_way",
-        "prefetches_late",
-        "starves_wide_loads",
-        "is_unsettled",
-    ):
+    for name in ("wait_states_mask", "prefetch_gives_way", "starves_wide_loads", "is_unsettled"):
         flash[name] = getattr(facts, name)
+    flash["is_unusual"] = facts.prefetches_late or facts.cache is not None
     flash["fixed_wait_states"] = 0 if facts.wait_states_mask else facts.wait_states
     flash["current_line"] = flash["prefetched_line"] = NO_LINE
     _set_switches(flash, facts)

@@ -13,6 +13,8 @@ from facehil.timing.kernel.exports import compile_all
 _INLINED = re.compile(
     r"_ZN7facehil6timing6kernel(5buses|6cycles|5fetch|5flash|9set_cache5is_on|7execute|8pipeline|5state|4live\d+_)"
 )
+# But these would crowd the path that most chips take.
+_APART = re.compile(r"_ZN7facehil6timing6kernel(5flash13_read_unusual|8pipeline13_step_unusual)")
 
 
 def build(library: Path) -> None:
@@ -25,7 +27,9 @@ def build(library: Path) -> None:
             value.name = exported[value.name]
         elif not value.is_declaration:
             value.linkage = "internal"
-            if value.is_function and _INLINED.match(value.name):
+            if value.is_function and _APART.match(value.name):
+                value.add_function_attribute("noinline")
+            elif value.is_function and _INLINED.match(value.name):
                 value.add_function_attribute("alwaysinline")
         elif not value.name.startswith("llvm."):
             value.linkage = "external_weak"  # Python's own, which only an exception would call

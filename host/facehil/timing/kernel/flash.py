@@ -24,12 +24,9 @@ def wait_states_of(flash: Any) -> int:
 
 @compiled
 def read_code(flash: Any, address: int, line: int, cycle: int) -> int:
-    if flash.has_sets:
-        return read_through_sets(flash, address, True, wait_states_of(flash), cycle)
-    is_due = not flash.prefetches_late or line_of(flash, address + 4) != line
+    if flash.is_unusual:
+        return _read_unusual(flash, address, line, True, cycle)
     if line == flash.current_line:
-        if flash.prefetches_late and is_due and flash.prefetched_line != line + 1:
-            _prefetch(flash, line + 1, cycle)
         return 0
     flash.current_line = line
     caches = is_on(flash, flash.instruction_cache)
@@ -39,28 +36,39 @@ def read_code(flash: Any, address: int, line: int, cycle: int) -> int:
         ready_at = max(cycle + 1, flash.prefetched_at)
     else:
         ready_at = _read_on_demand(flash, cycle)
-    if not is_due:
-        flash.prefetched_line = NO_LINE
-    elif not (caches and _slot_of(flash.instructions, line + 1) >= 0):
-        _prefetch(flash, line + 1, ready_at)
+    if is_on(flash, flash.prefetch) and not (caches and _slot_of(flash.instructions, line + 1) >= 0):
+        flash.prefetched_line = line + 1
+        flash.prefetched_at = _read_array(flash, ready_at)
     return ready_at - cycle - 1
 
 
 @compiled
-def _prefetch(flash: Any, line: int, cycle: int) -> None:
-    if is_on(flash, flash.prefetch):
-        flash.prefetched_line, flash.prefetched_at = line, _read_array(flash, cycle)
+def read_data(flash: Any, address: int, cycle: int) -> int:
+    if flash.is_unusual:
+        return _read_unusual(flash, address, NO_LINE, False, cycle)
+    if is_on(flash, flash.data_cache) and _use(flash.data, line_of(flash, address)):
+        return 0
+    return _read_on_demand(flash, cycle) - cycle - 1
 
 
 @compiled
-def read_data(flash: Any, address: int, cycle: int) -> int:
+def _read_unusual(flash: Any, address: int, line: int, is_code: bool, cycle: int) -> int:
+    """A set-associative cache, or no cache and a prefetch that starts at a line's last word."""
     if flash.has_sets:
-        return read_through_sets(flash, address, False, wait_states_of(flash), cycle)
-    if is_on(flash, flash.data_cache) and _use(flash.data, line_of(flash, address)):
-        return 0
-    ready_at = _read_on_demand(flash, cycle)
-    if flash.prefetch_gives_way and flash.prefetched_at > cycle + 1:
-        _prefetch(flash, flash.prefetched_line, ready_at)  # it starts again
+        return read_through_sets(flash, address, is_code, wait_states_of(flash), cycle)
+    if not is_code:
+        ready_at = _read_on_demand(flash, cycle)
+        if flash.prefetch_gives_way and flash.prefetched_at > cycle + 1:
+            flash.prefetched_at = _read_array(flash, ready_at)  # it starts again
+        return ready_at - cycle - 1
+    ready_at, next_at = cycle + 1, cycle
+    if line != flash.current_line:
+        is_there = line == flash.prefetched_line
+        ready_at = next_at = max(ready_at, flash.prefetched_at) if is_there else _read_on_demand(flash, cycle)
+        flash.current_line, flash.prefetched_line = line, NO_LINE
+    ends_line = address + 4 >> flash.line_shift != address >> flash.line_shift
+    if ends_line and is_on(flash, flash.prefetch) and flash.prefetched_line == NO_LINE:
+        flash.prefetched_line, flash.prefetched_at = line + 1, _read_array(flash, next_at)
     return ready_at - cycle - 1
 
 

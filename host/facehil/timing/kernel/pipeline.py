@@ -44,12 +44,8 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
     began_at = core.now
     if model.rules.pipeline == Pipeline.ARMV7M:
         _step_armv7m(model, instruction, record, target, is_entry, row)
-    elif model.rules.pipeline == Pipeline.ARMV6M:
-        step_armv6m(model, instruction, record, target, is_entry, row)
-    elif model.rules.pipeline == Pipeline.CORTEX_M33:
-        step_m33(model, instruction, record, target, is_entry, row)
     else:
-        step_unmodelled(core, instruction, record, target, is_entry, row)
+        _step_unusual(model, instruction, record, target, is_entry, row)
     if flash.is_unsettled:
         for cause in (Cause.FLASH_CODE.value, Cause.FLASH_DATA.value):
             row.by_cause[Cause.UNKNOWN.value] += row.by_cause[cause]
@@ -58,6 +54,16 @@ def step(model: Any, instruction: Any, record: Any, target: int, is_entry: bool,
     row.cycles_low = row.cycles - row.by_cause[Cause.UNKNOWN.value]
     if record.flash_busy_cycles:
         flash.busy_until = core.now + record.flash_busy_cycles
+
+
+@compiled
+def _step_unusual(model: Any, instruction: Any, record: Any, target: int, is_entry: bool, row: Any) -> None:
+    if model.rules.pipeline == Pipeline.ARMV6M:
+        step_armv6m(model, instruction, record, target, is_entry, row)
+    elif model.rules.pipeline == Pipeline.CORTEX_M33:
+        step_m33(model, instruction, record, target, is_entry, row)
+    else:
+        step_unmodelled(model.core, instruction, record, target, is_entry, row)
 
 
 @compiled
@@ -136,17 +142,15 @@ def _start(model: Any, instruction: Any, kind: int, address: int, decoded_at: in
     spend(core, row, Cause.FETCH, decoded_at + 1 - core.now)
 
     core.overlapped = late_cycles < 0 and core.now == free_at and _can_overlap(model, instruction, kind, bus)
-    starves = core.overlapped and instruction.size_bytes == 4 and _may_starve(model.flash, core.next_pc)
-    core.overlapped = core.overlapped and not starves
+    if core.overlapped and model.flash.starves_wide_loads:
+        _doubt_overlap(model, instruction, row)
     core.started_at = core.now - core.overlapped
     # The queue counts on the decoder moving on, except behind an instruction that may take longer.
     counts_on_it = not (waits_for_address or (core.holds_queue and core.started_at <= free_at))
     make_room(fetch, core.next_pc, core.started_at - counts_on_it)
     if kind >= Kind.LOAD:
         core.bus = bus
-    if starves:
-        spend(core, row, Cause.UNKNOWN, 1)
-    elif not core.overlapped:
+    if not core.overlapped:
         spend(core, row, Cause.EXECUTE, 1)
     if (
         core.kind == Kind.STORE
@@ -157,8 +161,13 @@ def _start(model: Any, instruction: Any, kind: int, address: int, decoded_at: in
 
 
 @compiled
-def _may_starve(flash: Any, pc: int) -> bool:
-    return flash.starves_wide_loads and wait_states_of(flash) > 0 and line_of(flash, pc) >= 0
+def _doubt_overlap(model: Any, instruction: Any, row: Any) -> None:
+    """The cycle that it then takes to start is a range."""
+    is_in_flash = line_of(model.flash, model.core.next_pc) >= 0
+    if instruction.size_bytes == 4 and is_in_flash and wait_states_of(model.flash) > 0:
+        model.core.overlapped = False
+        row.by_cause[Cause.UNKNOWN.value] += 1
+        row.by_cause[Cause.EXECUTE.value] -= 1
 
 
 @compiled
