@@ -1,6 +1,5 @@
 """`facehil infer` and `facehil merge`."""
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -66,10 +65,7 @@ def infer(
     target: Annotated[
         str, typer.Option(metavar="NAME", help="renode, pyrenode, qemu or serial:PORT.")
     ] = "renode",
-    platform: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="A board or Renode platform, if not the NUCLEO-F401RE."),
-    ] = None,
+    platform: options.Platform = None,
     uart: Annotated[str | None, typer.Option(metavar="NAME", help="In place of the board's.")] = None,
     baud: options.Baud = None,
     wait_states: Annotated[
@@ -145,7 +141,6 @@ def _report(
     from facehil.inference import check
     from facehil.inference.views import inference_text, write_inference_page
     from facehil.results.figure import BudgetError
-    from facehil.util.text import printable_lines
 
     if html:
         write_inference_page(result, html)
@@ -154,5 +149,5 @@ def _report(
     try:
         check(result, accuracy, cycles)
     except BudgetError as error:
-        print(f"facehil: {printable_lines(error)}", file=sys.stderr)
+        options.say_error(error)
         raise typer.Exit(1) from None

@@ -75,8 +75,6 @@ def check(
 
 def _publish(result: Inference, gate: ReadingGate) -> str:
     gate.set_context(replace(result.context, image=gate.relative(Path(result.context.image))))
-    path, link = gate.folders.page(
-        f"{gate.page_name(f'inference {result.data} {len(gate.record.figures)}')}.html"
-    )
+    path, link = gate.new_page(f"inference {result.data}")
     write_inference_page(result, path, with_profile=True)
     return link

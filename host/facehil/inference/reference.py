@@ -28,8 +28,8 @@ class Reference:
     output: Tensor | None = None
     operators: tuple[str, ...] = ()
 
-    def __init__(self, function: Callable[[np.ndarray], ArrayLike]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[np.ndarray], ArrayLike], identity: bytes = b"") -> None:
+        self._function, self.identity = function, identity or getattr(function, "__name__", "").encode()
 
     def run(self, sample: np.ndarray) -> np.ndarray:
         return np.asarray(self._function(sample.copy())).ravel()
@@ -82,6 +82,7 @@ class LiteReference(Reference):
         from facehil.inference.lite_rounding import with_fixed_point_rounding
 
         self._path, content = path, read_limited(path, _MOST_MODEL_BYTES)
+        self.identity = content
         interpret = partial(Interpreter, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
         with self._naming_the_model():
             as_given = interpret(model_content=content)
@@ -127,7 +128,7 @@ def open_reference(model: Model) -> Reference:
         return LiteReference(Path(model))
     if not callable(function := runpy.run_path(f"{file}.py").get(name)):
         raise FacehilError(f"{file}.py has no function {name}.")
-    return Reference(function)
+    return Reference(function, name.encode() + Path(f"{file}.py").read_bytes())
 
 
 def _tensor(name: str, details: dict[str, Any]) -> Tensor:

@@ -23,7 +23,7 @@ from facehil.inference.data import Data, number_classes, open_data
 from facehil.inference.encoding import Encoding
 from facehil.inference.layers import find_layers
 from facehil.inference.mlperf import MlperfRunner
-from facehil.inference.reference import Model, open_reference
+from facehil.inference.reference import Model, Reference, open_reference
 from facehil.inference.result import Inference
 from facehil.inference.runner import Runner
 from facehil.inference.scoring import Scorer
@@ -33,6 +33,8 @@ from facehil.results.figure import Context
 from facehil.targets.capabilities import ReadsMemory, require_tracing
 from facehil.timing import capture, rows_in
 from facehil.util.progress import with_progress
+
+_SAMPLES_IN_THE_ID = 8
 
 
 def infer(
@@ -118,7 +120,9 @@ def infer(
             ),
             model_error=firmware.board.chip.accuracy if is_modelled else "",
             no_model=firmware.board.chip.no_model if is_modelled else "",
-            run_id=_run_id(firmware, truth, encoding, function, output, timed, bool(reference), tolerance),
+            run_id=_run_id(
+                firmware, truth, encoding, reference, function, input, output, setup, timed, tolerance
+            ),
         )
         if result.worst_sample is not None:
             (job,) = _jobs(encoding, [result.worst_sample])
@@ -167,13 +171,27 @@ def _jobs(encoding: Encoding, numbers: Sequence[int]) -> Iterator[Job]:
         yield Job(number, name, content, for_reference)
 
 
-def _run_id(firmware: Firmware, truth: np.ndarray, encoding: Encoding, *options: object) -> str:
-    """The same for the shards of one run."""
+def _run_id(
+    firmware: Firmware, truth: np.ndarray, encoding: Encoding, reference: Reference | None, *options: object
+) -> str:
+    """The same for the shards of one run. The data is known by its labels and its first samples."""
     board = firmware.board
-    facts = (board.name, board.wait_states, encoding.scale, encoding.offset, encoding.is_quantised, *options)
+    facts = (
+        board.name,
+        board.chip.name,
+        board.wait_states,
+        board.accelerator,
+        encoding.scale,
+        encoding.offset,
+        encoding.is_quantised,
+        *options,
+    )
     digest = hashlib.sha256(repr(facts).encode() + truth.tobytes())
     for block in read_blocks(firmware.image):
         digest.update(block.data)
+    for job in _jobs(encoding, range(min(len(truth), _SAMPLES_IN_THE_ID))):
+        digest.update(job.content)
+    digest.update(reference.identity if reference else b"")
     return digest.hexdigest()
 
 
