@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from facehil.util.reports import find_reports
-
 if TYPE_CHECKING:
     from facehil.firmware import Coverage, Firmware
     from facehil.pytest_plugin.recorder import Recorder
@@ -164,6 +162,8 @@ def _recorder(config: pytest.Config) -> "Recorder":
 
 def _reports(config: pytest.Config) -> Path:
     """Beside where pytest was started, unless a folder above that or above the tests has a baseline."""
+    from facehil.util.reports import find_reports
+
     start = config.invocation_params.dir
     if named := config.getoption("--facehil-reports"):
         return (start / named).resolve()

@@ -1,4 +1,4 @@
-"""Finds the baseline of some tests, wherever their run starts. Every pytest run imports this."""
+"""Finds the baseline of some tests, wherever their run starts. Every pytest run uses this."""
 
 import json
 from pathlib import Path
