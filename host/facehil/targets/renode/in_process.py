@@ -95,7 +95,10 @@ def hand_over(
     _load_monitor().internal.Machine = machine.internal
     target = PyrenodeTarget()
     try:
-        is_ours = "(FlashInterface)" in target.monitor("peripherals")
+        listed = target.monitor("peripherals")
+        is_ours = (
+            "(FlashInterface)" in listed and "<0x20000000, 0x20017FFF>" in listed
+        )  # an F407 has more SRAM
         facts = load_chip(chip) if chip or is_ours else unmodelled_chip("the machine that was handed over")
         target.attach(_vector_table(machine), replace(load_board(), uart=uart, baud=baud, chip=facts))
     except BaseException:
