@@ -1,5 +1,6 @@
 """The default faces, with their boxes kept in the cache so that a warm run detects nothing."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
@@ -30,14 +31,24 @@ def read_default_faces(entries: Sequence[Entry], detector: str, task: str = "") 
     check_front_end(detector)
     folder = orl.orl_folder()
     name = f"boxes/{orl.CACHE_ENTRY}-{detector}-{_front_end_version()}"
-    saved = json.loads((cached(name, lambda into: _detect(folder, detector, into)) / _FILE).read_text())
+    boxes = cached(name, lambda into: _detect(folder, detector, into)) / _FILE
     for entry in entries:
-        faces = []
-        for box, landmarks, turn_degrees in saved.get(str(entry.path.relative_to(folder)), ()):
-            detection = Detection(Box(*box), landmarks and np.array(landmarks, np.float32))
-            face = Face.cut_from(read_picture(entry.path), detection)
-            faces.append(replace(face, turn_degrees=turn_degrees))
-        yield Reading(entry, faces)
+        yield Reading(entry, _faces_in(entry.path, str(entry.path.relative_to(folder)), boxes))
+
+
+@functools.cache
+def _faces_in(path: Path, key: str, boxes: Path) -> tuple[Face, ...]:
+    """The same objects each time, so that what is kept for a face, such as its warp, serves every split."""
+    faces = []
+    for box, landmarks, turn_degrees in _saved(boxes).get(key, ()):
+        detection = Detection(Box(*box), landmarks and np.array(landmarks, np.float32))
+        faces.append(replace(Face.cut_from(read_picture(path), detection), turn_degrees=turn_degrees))
+    return tuple(faces)
+
+
+@functools.cache
+def _saved(boxes: Path) -> dict[str, list]:
+    return json.loads(boxes.read_text())
 
 
 def default_faces(detector: str) -> FaceSet:
