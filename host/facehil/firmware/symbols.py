@@ -54,16 +54,16 @@ class Symbols(FirmwareBase):
         self._start_up()
         target.write_memory(place, content)
 
-    def read_symbol(self, name: str, signed: bool | None = None) -> int | float:
-        """A number, as its type holds it; or with `signed`, as an integer. `read_bytes` reads any other."""
+    def read_symbol(self, name: str, signed: bool = False) -> int | float:
+        """An integer or floating-point variable's value. `read_bytes` reads any other."""
         content = self.read_bytes(name)
         if len(content) not in (1, 2, 4, 8):
             raise FacehilError(f"{name} has {len(content):,} bytes, so it is no integer. Read it as bytes.")
         elf = self._symbols()
-        type_ = variable_type(elf, find_symbol(elf, name)) if signed is None else None
-        if type_ and type_.number is not None and type_.number.itemsize == len(content):
+        type_ = variable_type(elf, find_symbol(elf, name))
+        if type_ and type_.number is not None and type_.number == f"f{len(content)}":
             return np.frombuffer(content, type_.number).item()
-        return int.from_bytes(content, "little", signed=bool(signed))
+        return int.from_bytes(content, "little", signed=signed)
 
     def read_bytes(self, place: str | int, size_bytes: int | None = None) -> bytes:
         """At a symbol, by default all of it, or at an address."""

@@ -150,16 +150,15 @@ class FirmwareKeywords(Topic):
         return self.rig.firmware.request(as_bytes(data), as_bytes(expected), timeout.total_seconds())
 
     @keyword
-    def read_symbol(self, name: str, signed: bool | None = None) -> int | float:
-        """Returns a number as its type holds it. With ``signed``, or with no type known, it is an integer."""
+    def read_symbol(self, name: str, signed: bool = False) -> int | float:
+        """Returns the value of an integer variable of 1, 2, 4 or 8 bytes, or of a float or double."""
         return self.rig.firmware.read_symbol(name, signed)
 
     @keyword
     def symbol_should_be(self, name: str, expected: int) -> None:
-        """Fails unless the variable has this whole value, whether it is read as signed or not."""
+        """Fails unless the variable has this whole value. A negative one reads it as signed."""
         firmware = self.rig.firmware
-        actual = firmware.read_symbol(name)
-        if actual != expected and firmware.read_symbol(name, signed=expected < 0) != expected:
+        if (actual := firmware.read_symbol(name, signed=expected < 0)) != expected:
             content = show(firmware.read_bytes(name), as_text=False)
             raise FacehilError(
                 f"{name}: expected {expected}, but it is {actual} ({content}). {firmware.diagnose()}"

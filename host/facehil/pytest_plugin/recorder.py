@@ -55,6 +55,17 @@ class Recorder:
         yield from self._run_phase(item)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
+        """A shared fixture's figures are its file's, whichever test is the first to need it."""
+        place = self.gate.place
+        if fixturedef.scope != "function":
+            self.gate.place = place._replace(test="")
+        try:
+            return (yield)
+        finally:
+            self.gate.place = place
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         """A test fails on its own figures. Those of a renamed one can only be told at the end."""
         gate = self.gate

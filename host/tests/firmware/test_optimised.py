@@ -73,8 +73,8 @@ def test_buffers_reach_a_function_as_it_expects_them(firmware):
 def test_variables_are_read_by_their_types_and_source_names(firmware):
     firmware.run_for(0.05)
     names = ("error", "celsius", "ticks", "main.c:level", "other.c:level")
-    assert [firmware.read_symbol(name) for name in names] == [-5, 1.5, 7, 1, 2]
-    assert firmware.read_symbol("error", signed=False) == 2**32 - 5
+    assert [firmware.read_symbol(name, signed=True) for name in names] == [-5, 1.5, 7, 1, 2]
+    assert firmware.read_symbol("error") == 2**32 - 5
     with pytest.raises(FacehilError, match=r"level does not pick one symbol\. Name main\.c:level or"):
         firmware.write_symbol("level", 3)
 

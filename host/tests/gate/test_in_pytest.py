@@ -149,3 +149,28 @@ def test_a_parameter_put_in_front_does_not_hand_on_the_baselines(tmp_path):
     project.write("app.elf", checksum_bytes(SLOW_LOOP))
     assert project.run("pytest") == 1
     assert "The test was test_call[data0], and is now test_call[data1]." in project.console
+
+
+CHECKED_IN_A_FIXTURE = """
+import pytest
+
+@pytest.fixture(scope="module")
+def checked(check_figure):
+    check_figure("cost", {}, better="lower")
+    yield
+
+def test_first(checked): pass
+
+def test_second(checked): pass
+"""
+
+
+def test_a_shared_fixtures_figure_meets_its_baseline_whichever_test_runs(tmp_path):
+    project = Project(tmp_path)
+    project.write("test_it.py", CHECKED_IN_A_FIXTURE.format(500))
+    assert project.run("pytest") == 0 and project.facehil("accept") == 0
+    assert project.run("pytest", "-k", "second") == project.run("pytest", "-n", "2") == 0
+    project.write("test_it.py", CHECKED_IN_A_FIXTURE.format(6000))
+    assert project.run("pytest", "-k", "second") == 1 and "500 -> 6,000" in project.console
+    project.write("test_it.py", CHECKED_IN_A_FIXTURE.replace('check_figure("cost"', "# "))
+    assert project.run("pytest") == 1 and "this run lacks" in project.console
