@@ -32,6 +32,7 @@ def measured(firmware, duration_s=0.05):
         (["-g"], FREERTOS),
         ([], FREERTOS),
         (["-g", "-DUNUSUAL"], FREERTOS),
+        (["-g", "-DUNUSUAL", "-DxStateListItem=xGenericListItem"], FREERTOS),  # before version 9
         (["-g", "-DZEPHYR"], {"fast": -1, "slow": 0, "idle": 1}),
     ],
 )

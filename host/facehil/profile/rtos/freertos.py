@@ -43,9 +43,10 @@ class FreeRtos(Rtos):
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
         switch = elf.find_symbol("vTaskSwitchContext")
-        self._task = task = (
-            elf.debug.members("tskTaskControlBlock", switch.address if switch else 0) or _USUAL_TASK
-        )
+        members = elf.debug.members("tskTaskControlBlock", switch.address if switch else 0)
+        # Before version 9, the state's list item had another name.
+        task = {path.replace("xGenericListItem", "xStateListItem"): at for path, at in members.items()}
+        self._task = task = task if task.keys() >= _USUAL_TASK.keys() else _USUAL_TASK
         self._owners = [task[f"x{item}ListItem.pvOwner"].offset for item in ("State", "Event")]
         self._state_list, self._event_list = (owner + 4 for owner in self._owners)
         self._wake_tick = task["xStateListItem.xItemValue"].offset
