@@ -35,7 +35,10 @@ def test_the_default_suites(benchmark, ratios, tmp_path, monkeypatch):
     assert robot.run_cli(["--quiet", *map(str, options)], exit=False) == 0
     assert len(starts) == 1
 
-    figures = {figure.id: figure.measured.value for figure in read_record(tmp_path / "latest").figures}
+    figures = {
+        figure.id: figure.measured.value
+        for figure in read_record(tmp_path / "latest" / "summary.json").figures
+    }
     ratios["paper_cycles_ratio"] = 7.56e6 / figures["paper.cycles_worst"]
     assert ratios["paper_cycles_ratio"] >= 150
     assert ratios["suites_s"] < 30

@@ -36,6 +36,7 @@ from facehil.timing.setup import describe_setting
 _MOST_TRACE_BYTES = 400 * 10**6
 _MOST_PROFILED_INSTRUCTIONS = 50 * 10**6
 _MOST_COMPARED_INSTRUCTIONS = 500_000  # of a trace that is costed on the other chips unasked
+_MOST_ASKED_INSTRUCTIONS = 30 * 10**6  # and by the command with no page, whose time that would double
 
 
 class Lap(RealTime):
@@ -248,7 +249,8 @@ class Stopwatch:
             else None
         )
         is_short = (trace.instructions or 0) <= _MOST_COMPARED_INSTRUCTIONS
-        if profile and (is_short or self.detail in ("other chips", "flash settings")):
+        is_worth_it = self.detail == "other chips" and spans[number].instructions <= _MOST_ASKED_INSTRUCTIONS
+        if profile and (is_short or is_worth_it or self.detail == "flash settings"):
             profile.other_chips = other_chips(trace, spans[number], profile)
         totals = totals or ([profile] if profile else [])
         largest, write = totals[number], write_at(sum(spans[number]))

@@ -81,7 +81,7 @@ class Npz(Samples):
                     content = x.read(size_bytes)
                 position = number + 1
                 yield np.frombuffer(content, self._dtype).reshape(shape)
-            while x.read(_MOST_SAMPLE_BYTES):  # the checksum is tested only at the end
+            while x.read(1 << 16):  # the checksum is tested only at the end
                 pass
 
     def _check_size(self, what: str, shape: tuple[int, ...], dtype: np.dtype, most_bytes: int) -> None:

@@ -14,7 +14,8 @@ from facehil.firmware import Firmware
 from facehil.inference.runner import Outputs, Runner
 from facehil.targets import open_target
 
-_BATCH_S, _MOST_BATCH_SAMPLES, _MOST_BATCH_BYTES = 0.5, 500, 1 << 20
+_BATCH_S, _MOST_BATCH_SAMPLES = 0.5, 500
+_MOST_BATCH_BYTES = 80_000  # .NET is slow to collect arrays of over 85,000
 _WORTH_AN_EMULATOR_S = 4  # of work left, for each
 _MOST_JOBS = 16
 _CAN_MULTIPLY = ("renode", "qemu")
