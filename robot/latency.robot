@@ -71,7 +71,7 @@ Other sizes are measured apart
 
 A frame is answered in time at 2 Mbaud
     Rebuild At Baud Rate    2000000
-    ${run}=    Run Decisions    three threads
+    ${run}=    Run Decisions    three threads    frames=64
     No Byte Should Have Been Lost
     ${time}=    Get Worst End To End Time    ${run}
     Check Figure    paper.end_to_end_2_mbaud_ms    ${time}
