@@ -27,7 +27,6 @@ DOTNET_SETTINGS = {
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_LTTNG": "0",
     "DOTNET_gcConcurrent": "0",
-    "DOTNET_GCgen0size": "800000",  # 8 MiB in hexadecimal; by default garbage grows to the size of the L3 cache
     # A run lasts seconds, and by default .NET would take most of them to optimise its hot code.
     "DOTNET_TC_CallCountingDelayMs": "0",
     "DOTNET_TC_CallCountThreshold": "400",
