@@ -14,10 +14,9 @@ from facehil.elf.image_file import elf_of
 from facehil.errors import FacehilError, FirmwareError
 from facehil.firmware.console import growing_steps
 from facehil.firmware.unit_tests import Results, UnitTest
-from facehil.targets.capabilities import HasProbe, InspectsCore, ModelsTheChip, VirtualTime
+from facehil.targets.capabilities import HasProbe, ModelsTheChip, VirtualTime
 from facehil.targets.diagnosis import Examiner
 from facehil.targets.diagnosis.halts import fatal_error
-from facehil.targets.diagnosis.snapshot import Snapshot
 from facehil.targets.renode.probe import LR, MOST_UNREAD_BYTES, SP, Probe
 from facehil.util.text import LineSplitter
 
@@ -136,7 +135,8 @@ class Runner:
         results, is_whole = self._best, not status
         if is_whole:
             status, cause = self._exit() or (0, "The tests have ended.")
-            if status and (core := self._core()) and (fatal := fatal_error(core)):  # as abort ends in _exit
+            core = self._examiner.snapshot() if status else None
+            if core and (fatal := fatal_error(core)):  # as abort ends in _exit
                 cause = f"{cause} {fatal.message}"
             if (results.tests or results.running) and not results.is_closed:
                 status, cause, is_whole = status or 1, f"{cause} Its tests had not ended.", False
@@ -194,12 +194,8 @@ class Runner:
 
     def _is_idle_for_ever(self) -> bool:
         """A loop that sleeps may be that of an RTOS, whose threads have more to do."""
-        loop = core.code.dead_loop(core.pc) if (core := self._core()) else []
+        loop = core.code.dead_loop(core.pc) if (core := self._examiner.snapshot()) else []
         return [instruction.mnemonic for instruction in loop] in (["b"], ["nop", "b"])
-
-    def _core(self) -> Snapshot | None:
-        target = self._target
-        return Snapshot(target, self._elf, target.registers()) if isinstance(target, InspectsCore) else None
 
     def _watch_for_the_end(self, probe: Probe, elf: Elf) -> None:
         names = ("main", "exit", "_exit", "_Exit")

@@ -37,7 +37,7 @@ class Examiner:
 
     def diagnose(self) -> str:
         """One or two sentences that name the cause and the place."""
-        if (core := self._snapshot()) is None:
+        if (core := self.snapshot()) is None:
             name = self._target.name
             return f"The {name} target cannot tell where the firmware is. Check that it runs {self._image}."
         notes = _findings(core, failures=False)
@@ -48,25 +48,25 @@ class Examiner:
     def notes(self) -> list[Finding]:
         """What the chip's models have seen that is no failure, each with its place in its text."""
         findings = self._target.findings() if isinstance(self._target, ModelsTheChip) else []
-        core = self._snapshot() if findings else None
+        core = self.snapshot() if findings else None
         return [f._replace(text=_with_place(core, f)) for f in findings if core and not f.is_failure]
 
     def find_crash(self) -> Crash | None:
         """A boot loop, a stack overflow, a fault or a fatal error, if the target can see one."""
-        core = self._snapshot()
+        core = self.snapshot()
         for _ in range(0 if isinstance(self._target, VirtualTime) else _LOOKS_FOR_A_HANDLER):
             # A free-running core is often caught between a fault's return and its next coming.
             if core and core.exception not in FAULTS and fault_status(core):
-                core = self._snapshot()
+                core = self.snapshot()
         return self._crash(core) if core else None
 
     def find_hang(self) -> Crash | None:
         """A loop that only a reset ends. Firmware may wait in one for its watchdog, so ask at the end."""
-        core = self._snapshot()
+        core = self.snapshot()
         return masked_spin(core) if core else None
 
     def find_overflow(self) -> Crash | None:
-        core = self._snapshot()
+        core = self.snapshot()
         return self._overflows.find(core) if core else None
 
     @cached_property
@@ -74,7 +74,7 @@ class Examiner:
         board = self._target.board
         return Overflows(main_stack(self._elf, board.vector_table if board else None) if self._elf else None)
 
-    def _snapshot(self) -> Snapshot | None:
+    def snapshot(self) -> Snapshot | None:
         target = self._target
         return Snapshot(target, self._elf, target.registers()) if isinstance(target, InspectsCore) else None
 
