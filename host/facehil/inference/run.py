@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -189,7 +190,8 @@ def _run_id(
     digest = hashlib.sha256(repr(facts).encode() + truth.tobytes())
     for block in read_blocks(firmware.image):
         digest.update(block.data)
-    for job in _jobs(encoding, range(min(len(truth), _SAMPLES_IN_THE_ID))):
+    count = min(len(truth), _SAMPLES_IN_THE_ID)
+    for job in islice(_jobs(encoding, range(count)), count):  # or the reader goes on to the file's checksum
         digest.update(job.content)
     digest.update(reference.identity if reference else b"")
     return digest.hexdigest()
