@@ -30,9 +30,8 @@ class EndedTest:
     message: str
     source: str = ""
     excused: bool = False  # skipped on request, or for want of an optional input, so it owes no figures
-    excerpts: dict[str, Excerpt] = field(
-        default_factory=dict, hash=False
-    )  # by the places that its failures name
+    # By the places that its failures name.
+    excerpts: dict[str, Excerpt] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
